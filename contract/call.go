@@ -1,0 +1,44 @@
+package contract
+
+import (
+	"encoding/json"
+	"errors"
+)
+
+// Caller is who a call is made for. It is trusted, so it must come from the
+// host program and never from a model's arguments.
+type Caller struct {
+	ID, Tenant, Role string
+	Scopes           []string
+}
+
+// Call is one request to run a tool.
+type Call struct {
+	// ID is the provider's id for the call. It is only echoed, since providers
+	// reuse ids and a model's retry gets a new one.
+	ID   string
+	Name string
+	// Arguments are exactly as the model sent them.
+	Arguments json.RawMessage
+	// Key is an idempotency key from the host program: calls of one caller to
+	// one tool with an equal key are one operation. A tool's Identity takes its place.
+	Key string
+	// Incomplete says that the model's turn was cut off. The call never runs,
+	// even if its arguments happen to parse.
+	Incomplete bool
+}
+
+var (
+	// ErrNotApplied says that a write had no effect and never will. A handler
+	// wraps it in a dependency error when its request provably never arrived,
+	// and Reconcile returns it on the downstream system's word.
+	//
+	// It permits a second run. A connection that dropped, or a search that
+	// found nothing, is no proof.
+	ErrNotApplied = errors.New("the operation was not applied")
+
+	// ErrNoTrace is Reconcile's answer when it found nothing but the request
+	// may still be on its way. It counts as [ErrNotApplied] only once the
+	// tool's Settle time has passed.
+	ErrNoTrace = errors.New("no trace of the operation was found")
+)

@@ -1,0 +1,29 @@
+package contract
+
+import (
+	"encoding/json"
+
+	"github.com/toolcontract/toolcontract/sideeffect"
+)
+
+// Definition is what can be said of a tool as plain data. Adapters show part
+// of it to models, and snapshots keep it.
+type Definition struct {
+	Name         string           `json:"name"`
+	Title        string           `json:"title,omitempty"`
+	Description  string           `json:"description"`
+	InputSchema  json.RawMessage  `json:"input_schema"`
+	OutputSchema json.RawMessage  `json:"output_schema,omitempty"`
+	Effect       sideeffect.Class `json:"effect"`
+
+	Scopes     []string `json:"scopes,omitempty"`
+	Idempotent bool     `json:"idempotent,omitempty"`
+	Recovery   string   `json:"recovery,omitempty"`
+	// HasIdentity and HasReconcile say whether the Spec sets those functions.
+	HasIdentity  bool `json:"has_identity,omitempty"`
+	HasReconcile bool `json:"has_reconcile,omitempty"`
+	// Examples are valid arguments.
+	Examples []json.RawMessage `json:"examples,omitempty"`
+	// Secrets are the names of the properties that are never logged.
+	Secrets []string `json:"secrets,omitempty"`
+}

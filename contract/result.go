@@ -1,0 +1,106 @@
+package contract
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/clip"
+)
+
+// Result is the answer to one [Call].
+type Result struct {
+	CallID, Name string
+	// Output conforms to the tool's output schema. It is nil on failure.
+	Output json.RawMessage
+	// Content is what the handler added with [Attach].
+	Content []Content
+	// Err is nil, or an *errors.Error.
+	Err error
+	// Operation is the id of a write's record: what [KeyFrom] gives the handler.
+	Operation string
+	// Approval is the id of the approval that the call waits for.
+	Approval string
+	// Replayed says that this is the answer of an earlier run, and that the
+	// handler did not run for this call.
+	Replayed bool
+	// Repairs lists the slips in the arguments that were mended.
+	Repairs []Repair
+	// TextLimit is the most bytes that [Result.Text] gives of a success: 100 KiB when zero.
+	TextLimit int
+}
+
+// Repair is one lossless change to a call's arguments.
+type Repair struct {
+	// Pointer is an RFC 6901 pointer into the arguments.
+	Pointer string
+	Message string
+	// Dropped says that a null was taken as an absent property.
+	Dropped bool
+}
+
+const (
+	defaultTextLimit = 100 << 10
+	maxDroppedText   = 400
+)
+
+// Text returns what the model reads. It is never empty.
+//
+// A failure is {"error":{...}}, holding an errors.Envelope. A success is the
+// output, then any text and links of Content, then a note if the text was cut,
+// the answer was replayed, or a write ignored a null.
+func (r Result) Text() string {
+	if r.Err != nil {
+		return r.failureText()
+	}
+	body := cmp.Or(string(r.Output), "null")
+	for _, c := range r.Content {
+		switch c.Type {
+		case ContentText:
+			body += "\n\n" + c.Text
+		case ContentLink:
+			body += fmt.Sprintf("\n\nLink: %s <%s>", c.Name, c.URI)
+		case ContentResource:
+			body += fmt.Sprintf("\n\nResource <%s>\n%s", c.URI, c.Text)
+		case ContentImage, ContentAudio: // Adapters carry these, or say that they cannot.
+		}
+	}
+	notes := r.notes()
+	if limit := cmp.Or(r.TextLimit, defaultTextLimit); len(body)+len(notes) > limit {
+		notes = fmt.Sprintf("\n\nNote: the call succeeded, but its result of %d bytes was cut here.", len(body)) + notes
+		body = clip.Text(body, limit-len(notes))
+	}
+	return body + notes
+}
+
+func (r Result) notes() string {
+	var notes string
+	if r.Replayed {
+		notes += "\n\nNote: this is the replayed result of an earlier call. Nothing ran again."
+	}
+	var dropped []string
+	for _, repair := range r.Repairs {
+		if repair.Dropped && r.Operation != "" {
+			dropped = append(dropped, repair.Pointer)
+		}
+	}
+	if len(dropped) > 0 {
+		notes += "\n\nNote: null was taken as absent, and cleared nothing, at " + clip.Text(strings.Join(dropped, ", "), maxDroppedText)
+	}
+	return notes
+}
+
+func (r Result) failureText() string {
+	var body struct {
+		Error errors.Envelope `json:"error"`
+	}
+	body.Error = errors.EnvelopeOf(r.Err)
+	body.Error.Operation, body.Error.Approval = r.Operation, r.Approval
+	var text strings.Builder
+	enc := json.NewEncoder(&text)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(body) // Strings and integers always encode.
+	return strings.TrimSuffix(text.String(), "\n")
+}

@@ -1,0 +1,82 @@
+package idempotency
+
+import (
+	"fmt"
+	"time"
+)
+
+// retryWindow is how long a settled operation whose outcome was once unknown
+// waits for its retry under a new key.
+const retryWindow = 24 * time.Hour
+
+// AwaitsRetry reports whether a call with r's intent and a new key belongs to r.
+func (r Record) AwaitsRetry() bool {
+	return r.Open && (!r.Settled() || r.AsOf.Before(r.Since.Add(retryWindow)))
+}
+
+// Start returns r running under a new attempt. r must be new or released, or
+// unknown if its tool is idempotent. An expired lease permits nothing: such a
+// record must first be finished as unknown.
+func (r Record) Start(attempt string, lease time.Duration, idempotent bool) (Record, error) {
+	switch {
+	case r.State == "" || r.State == Released:
+		r.InDoubt = false
+	case r.State == Unknown && idempotent:
+		r.InDoubt = true
+	default:
+		return r, fmt.Errorf("operation %s is %s, and cannot start", r.ID, r.State)
+	}
+	r.State, r.Attempt, r.Open = Running, attempt, true
+	r.Since, r.TTL, r.LeaseEnd = time.Time{}, lease, time.Time{}
+	return r, nil
+}
+
+// Finish returns r after the attempt's own report, on time or late: Done,
+// Released or Unknown. A settled record is kept for the retention.
+//
+// An attempt speaks only for itself, so while an earlier one is in doubt its
+// Released leaves the record unknown. Its Done stands even against a release,
+// since the effect is a fact and a rerun would double it.
+func (r Record) Finish(attempt string, outcome State, retention time.Duration) (Record, error) {
+	if r.Attempt != attempt || r.State == Done || r.State == Released && outcome != Done {
+		return r, r.refuse(attempt, outcome)
+	}
+	if outcome == Released && r.InDoubt {
+		outcome = Unknown
+	}
+	return r.enter(outcome, retention)
+}
+
+// Settle returns an unknown r after a verdict, Done or Released, on the whole
+// operation. attempt is the latest one that the verdict took into account.
+func (r Record) Settle(attempt string, verdict State, retention time.Duration) (Record, error) {
+	if r.Attempt != attempt || r.State != Unknown || verdict == Unknown {
+		return r, r.refuse(attempt, verdict)
+	}
+	r.InDoubt = false
+	return r.enter(verdict, retention)
+}
+
+func (r Record) enter(state State, retention time.Duration) (Record, error) {
+	if state != Done && state != Released && state != Unknown {
+		return r, r.refuse(r.Attempt, state)
+	}
+	if r.State == Running {
+		r.LeaseEnd = r.Since.Add(r.TTL)
+	}
+	if state != r.State {
+		r.Since = time.Time{}
+	}
+	r.State, r.TTL = state, retention
+	r.WasUnknown = r.WasUnknown || state == Unknown
+	// An intent stays open for as long as a model may be about to retry it.
+	r.Open = r.Open && r.WasUnknown
+	if r.Open {
+		r.TTL = max(retention, retryWindow)
+	}
+	return r, nil
+}
+
+func (r Record) refuse(attempt string, to State) error {
+	return fmt.Errorf("operation %s is %s under attempt %s, so attempt %s cannot make it %s", r.ID, r.State, r.Attempt, attempt, to)
+}
