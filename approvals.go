@@ -1,0 +1,123 @@
+package toolcontract
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/clip"
+	"github.com/toolcontract/toolcontract/internal/persist"
+	"github.com/toolcontract/toolcontract/sideeffect"
+)
+
+// Pending lists the requests that this approver may decide, oldest first: other
+// people's in the tenant, for tools whose scope "approve:<tool name>" the
+// approver holds, and the approver's own confirmations.
+func (e *Executor) Pending(ctx context.Context, approver contract.Caller) ([]approval.Request, error) {
+	if approver.ID == "" {
+		return nil, missingID()
+	}
+	var pending []approval.Request
+	for page := (approval.Page{Tenant: approver.Tenant, Limit: persist.Batch}); ; {
+		requests, err := e.approvals.List(ctx, page)
+		if err != nil {
+			return nil, storeDown(err)
+		}
+		for _, r := range requests {
+			if mayDecide(approver, r) == nil {
+				pending = append(pending, r)
+			}
+			page.After = r.ID
+		}
+		if len(requests) < page.Limit {
+			return pending, nil
+		}
+	}
+}
+
+// Approval returns the request that a Result names, to the caller who made it
+// or to someone who may decide it.
+func (e *Executor) Approval(ctx context.Context, caller contract.Caller, id string) (approval.Request, error) {
+	r, err := e.tenantRequest(ctx, caller, id)
+	if err == nil && r.CallerID != caller.ID {
+		err = mayDecide(caller, r)
+	}
+	if err != nil {
+		return approval.Request{}, err
+	}
+	return r, nil
+}
+
+// Approve consents to a request. It runs nothing: the call must be issued
+// again. To approve twice is no error.
+//
+// Call it only on a person's word. Whoever can reach it with an approver's
+// identity can pay, so it must never be a tool.
+func (e *Executor) Approve(ctx context.Context, approver contract.Caller, id string) error {
+	return e.decide(ctx, approver, id, approval.Approved, "")
+}
+
+// Deny refuses a request, or takes back an approval that has not been spent.
+// The model reads the reason.
+func (e *Executor) Deny(ctx context.Context, approver contract.Caller, id, reason string) error {
+	return e.decide(ctx, approver, id, approval.Denied, reason)
+}
+
+func (e *Executor) decide(ctx context.Context, approver contract.Caller, id string, decision approval.State, reason string) error {
+	for {
+		r, err := e.tenantRequest(ctx, approver, id)
+		if err != nil {
+			return err
+		}
+		if err := mayDecide(approver, r); err != nil {
+			return err
+		}
+		if r.State == decision && !r.Expired() {
+			return nil
+		}
+		if r, err = r.Decide(decision, approver.ID, reason); err != nil {
+			return err
+		}
+		switch _, err = e.approvals.Swap(ctx, id, r); {
+		case err == nil:
+			e.log.InfoContext(ctx, "approval decided",
+				"approval", id, "tool", r.Tool, "tenant", r.Tenant, "caller", r.CallerID, "approver", approver.ID, "decision", decision)
+			return nil
+		case !errors.Is(err, approval.ErrConflict):
+			return storeDown(err)
+		}
+	}
+}
+
+// tenantRequest reads a request. Another tenant's reads the same as none.
+func (e *Executor) tenantRequest(ctx context.Context, caller contract.Caller, id string) (approval.Request, error) {
+	if caller.ID == "" {
+		return approval.Request{}, missingID()
+	}
+	r, err := e.approvals.Get(ctx, approval.Query{ID: id})
+	switch {
+	case errors.Is(err, approval.ErrNotFound), err == nil && r.Tenant != caller.Tenant:
+		return r, errors.Validation("unknown_approval",
+			fmt.Sprintf("There is no request %q. It may have expired, or been replaced after its description changed.", clip.Text(id, maxNameText)))
+	case err != nil:
+		return r, storeDown(err)
+	}
+	return r, nil
+}
+
+// mayDecide says why an approver of the request's tenant may not decide it.
+func mayDecide(approver contract.Caller, r approval.Request) error {
+	if approver.ID == r.CallerID {
+		if r.Consent == sideeffect.Confirmation {
+			return nil
+		}
+		return errors.Authorization("self_approval", "This call needs the approval of someone other than its caller.")
+	}
+	if scope := "approve:" + r.Tool; !slices.Contains(approver.Scopes, scope) {
+		return missingScope(scope)
+	}
+	return nil
+}

@@ -1,0 +1,68 @@
+package contract
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/codec"
+	"github.com/toolcontract/toolcontract/internal/engine"
+)
+
+// bind gives t the functions of s, with their types erased.
+func (s Spec[In, Out]) bind(t *engine.Tool) {
+	t.Flat = isFlat(reflect.TypeFor[In]())
+	t.Decode = func(arguments []byte) (any, *errors.Error) {
+		in := new(In)
+		return in, codec.Decode(arguments, in)
+	}
+	t.Handler, t.Reconcile = eraseOutput(s.Handler), eraseOutput(s.Reconcile)
+	t.Consent, t.Identity = erasePure(s.Consent), erasePure(s.Identity)
+	if s.Authorize != nil {
+		t.Authorize = func(ctx context.Context, in any) (any, error) {
+			return nil, s.Authorize(ctx, CallerFrom(ctx), *in.(*In))
+		}
+	}
+	if s.Check != nil {
+		t.Check = func(ctx context.Context, in any) (any, error) { return nil, s.Check(ctx, *in.(*In)) }
+	}
+	if s.Describe != nil {
+		t.Describe = func(ctx context.Context, in any) (any, error) { return s.Describe(ctx, *in.(*In)) }
+	}
+}
+
+// eraseOutput gives the output by pointer, which the encoder needs for methods
+// with pointer receivers.
+func eraseOutput[In, Out any](f func(context.Context, In) (Out, error)) engine.Func {
+	if f == nil {
+		return nil
+	}
+	return func(ctx context.Context, in any) (any, error) {
+		out, err := f(ctx, *in.(*In))
+		return &out, err
+	}
+}
+
+func erasePure[In, T any](f func(In) T) engine.Func {
+	if f == nil {
+		return nil
+	}
+	return func(_ context.Context, in any) (any, error) { return f(*in.(*In)), nil }
+}
+
+// isFlat reports whether a copy of a value of type t shares nothing mutable with it.
+func isFlat(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Map, reflect.Interface, reflect.Chan, reflect.Func, reflect.UnsafePointer:
+		return false
+	case reflect.Array:
+		return isFlat(t.Elem())
+	case reflect.Struct:
+		for field := range t.Fields() {
+			if !isFlat(field.Type) {
+				return false
+			}
+		}
+	}
+	return true
+}

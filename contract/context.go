@@ -1,0 +1,85 @@
+package contract
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/internal/engine"
+)
+
+// scope is what an Executor puts in the context of a handler or hook.
+type scope interface {
+	Caller() Caller
+	Key() string
+	Approval() (approval.Request, bool)
+	Attach(c Content, fault error)
+}
+
+func scopeOf(ctx context.Context) (scope, bool) {
+	s, ok := ctx.Value(engine.ScopeKey{}).(scope)
+	return s, ok
+}
+
+// CallerFrom returns the caller, inside a handler or hook. Inside Reconcile it
+// is the operation's original caller. Elsewhere it is the zero Caller.
+func CallerFrom(ctx context.Context) Caller {
+	if s, ok := scopeOf(ctx); ok {
+		return s.Caller()
+	}
+	return Caller{}
+}
+
+// KeyFrom returns the id of the operation, inside a write's handler or
+// Reconcile, and otherwise "". It is equal on every attempt, so pass it
+// downstream as the idempotency key or reference.
+func KeyFrom(ctx context.Context) string {
+	if s, ok := scopeOf(ctx); ok {
+		return s.Key()
+	}
+	return ""
+}
+
+// ApprovalFrom says, inside a handler, who approved which text. It reports
+// false if the call needed no consent.
+func ApprovalFrom(ctx context.Context) (approval.Request, bool) {
+	if s, ok := scopeOf(ctx); ok {
+		return s.Approval()
+	}
+	return approval.Request{}, false
+}
+
+// Attach adds content to the result, inside a handler or Reconcile. It is kept
+// and replayed with the output, and dropped if the call fails. Content that
+// lacks a required field fails the call as an invalid output.
+func Attach(ctx context.Context, content ...Content) {
+	if s, ok := scopeOf(ctx); ok {
+		for _, c := range content {
+			c.Data = bytes.Clone(c.Data)
+			s.Attach(c, c.validate())
+		}
+	}
+}
+
+// Progress says how far a handler has come.
+type Progress struct {
+	// Done should rise with each report. Total is zero if it is not known.
+	Done, Total float64
+	Message     string
+}
+
+type progressKey struct{}
+
+// WithProgress returns a context whose calls report to listen. A host passes it
+// to Execute. listen runs on the handler's goroutine.
+func WithProgress(ctx context.Context, listen func(Progress)) context.Context {
+	return context.WithValue(ctx, progressKey{}, listen)
+}
+
+// ReportProgress tells the host how far the handler has come. It does nothing if
+// no one listens or the call has ended.
+func ReportProgress(ctx context.Context, p Progress) {
+	if listen, _ := ctx.Value(progressKey{}).(func(Progress)); listen != nil && ctx.Err() == nil {
+		listen(p)
+	}
+}

@@ -1,0 +1,156 @@
+package contract
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/engine"
+	"github.com/toolcontract/toolcontract/internal/infer"
+	"github.com/toolcontract/toolcontract/internal/schema"
+	"github.com/toolcontract/toolcontract/sideeffect"
+)
+
+const defaultTimeout = 60 * time.Second
+
+// Tool is a checked contract, made by [New]. It never changes, and may serve
+// several Executors at once.
+type Tool engine.Handle
+
+// New checks a Spec and reports every fault of it at once. In and Out may be
+// [json.RawMessage].
+func New[In, Out any](s Spec[In, Out]) (*Tool, error) {
+	in, out := reflect.TypeFor[In](), reflect.TypeFor[Out]()
+	t := &engine.Tool{
+		Name:        s.Name,
+		Title:       s.Title,
+		Description: s.Description,
+		Effect:      s.Effect,
+		Scopes:      slices.Clone(s.Scopes),
+		Secrets:     slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Secrets, infer.Secrets(in), infer.Secrets(out))))),
+		Examples:    cloneAll(s.Examples),
+		Idempotent:  s.Idempotent,
+		Recovery:    s.Recovery,
+		Settle:      s.Settle,
+		Timeout:     cmp.Or(s.Timeout, defaultTimeout),
+		Retry:       engine.Retry(s.Retry),
+		Limit:       engine.Limit(s.Limit),
+		Classify:    s.Classify,
+	}
+	s.bind(t)
+	faults := settingFaults(t)
+
+	limits := schema.Limits{SchemaBytes: s.MaxSchemaBytes}
+	var err error
+	if t.Input, err = compile(s.InputSchema, in, infer.Options{Types: s.Types}, limits); err != nil {
+		faults = append(faults, fmt.Errorf("InputSchema: %w", err))
+	} else if !describesObject(t.Input.JSON()) {
+		faults = append(faults, errors.New("InputSchema must describe an object, since a model's arguments are one: make In a struct"))
+	} else {
+		faults = append(faults, t.CheckExamples()...)
+	}
+	if t.Output, err = compile(s.OutputSchema, out, infer.Options{Output: true, Types: s.Types}, limits); err != nil {
+		faults = append(faults, fmt.Errorf("OutputSchema: %w", err))
+	}
+	if t.Input != nil && t.Output != nil {
+		faults = append(faults, secretFaults(t, s.Secrets)...)
+	}
+	if err := errors.Join(faults...); err != nil {
+		return nil, fmt.Errorf("contract: tool %q: %w", s.Name, err)
+	}
+	return (*Tool)(engine.Seal(t)), nil
+}
+
+// MustNew is like [New], and panics on a fault. It suits tools that are fixed
+// in the source.
+func MustNew[In, Out any](s Spec[In, Out]) *Tool {
+	t, err := New(s)
+	if err != nil {
+		panic(err)
+	}
+	return t
+}
+
+// Definition returns the tool as plain data, in a copy of the caller's own.
+func (t *Tool) Definition() Definition {
+	e := (*engine.Handle)(t).Open()
+	if e == nil {
+		return Definition{}
+	}
+	return Definition{
+		Name:         e.Name,
+		Title:        e.Title,
+		Description:  e.Description,
+		InputSchema:  bytes.Clone(e.Input.JSON()),
+		OutputSchema: bytes.Clone(e.Output.JSON()),
+		Effect:       e.Effect,
+		Scopes:       slices.Clone(e.Scopes),
+		Idempotent:   e.Idempotent,
+		Recovery:     e.Recovery,
+		HasIdentity:  e.Identity != nil,
+		HasReconcile: e.Reconcile != nil,
+		Examples:     cloneAll(e.Examples),
+		Secrets:      slices.Clone(e.Secrets),
+	}
+}
+
+func compile(given json.RawMessage, t reflect.Type, o infer.Options, limits schema.Limits) (*schema.Schema, error) {
+	if given != nil {
+		return schema.Compile(bytes.Clone(given), limits)
+	}
+	inferred, err := infer.Schema(t, o)
+	if err != nil {
+		return nil, err
+	}
+	return schema.Compile(inferred, limits)
+}
+
+// describesObject reports whether a schema is an object whose type, if it has one, admits objects.
+func describesObject(text []byte) bool {
+	var root map[string]json.RawMessage
+	return json.Unmarshal(text, &root) == nil && (root["type"] == nil || bytes.Contains(root["type"], []byte(`"object"`)))
+}
+
+func settingFaults(t *engine.Tool) []error {
+	faults := []error{engine.CheckName(t.Name)}
+	refuse := func(wrong bool, fault string) {
+		if wrong {
+			faults = append(faults, errors.New(fault))
+		}
+	}
+	refuse(!t.Effect.Valid(), "Effect must be sideeffect.ReadOnly, Reversible or Irreversible")
+	refuse(t.Handler == nil, "Handler is required")
+	refuse(slices.ContainsFunc(t.Scopes, func(s string) bool { return strings.TrimSpace(s) == "" }), "Scopes holds a blank scope")
+	refuse(t.Effect == sideeffect.ReadOnly && (t.Identity != nil || t.Reconcile != nil),
+		"Identity and Reconcile are for writes, and a ReadOnly tool has no operation record: correct the Effect or remove them")
+	refuse(t.Timeout < 0, "Timeout must not be negative")
+	refuse(t.Settle < 0, "Settle must not be negative")
+	refuse(t.Retry.Attempts < 0 || t.Retry.Backoff < 0 || t.Retry.MaxBackoff < 0, "Retry must not be negative")
+	refuse(t.Limit.Calls < 0 || t.Limit.Per < 0 || t.Limit.Concurrent < 0, "Limit must not be negative")
+	refuse((t.Limit.Calls == 0) != (t.Limit.Per == 0), "Limit needs both Calls and Per, or neither")
+	return faults
+}
+
+// secretFaults catches misspelt names, which would leave the real ones in the log.
+func secretFaults(t *engine.Tool, names []string) (faults []error) {
+	for _, name := range names {
+		quoted := []byte(`"` + name + `"`)
+		if !bytes.Contains(t.Input.JSON(), quoted) && !bytes.Contains(t.Output.JSON(), quoted) {
+			faults = append(faults, fmt.Errorf("Secrets names the property %q, which neither schema declares", name))
+		}
+	}
+	return faults
+}
+
+func cloneAll(documents []json.RawMessage) (clones []json.RawMessage) {
+	for _, d := range documents {
+		clones = append(clones, bytes.Clone(d))
+	}
+	return clones
+}

@@ -1,0 +1,140 @@
+package toolcontract
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"math"
+	"time"
+
+	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/ledger"
+	"github.com/toolcontract/toolcontract/internal/schema"
+	"github.com/toolcontract/toolcontract/sideeffect"
+	"github.com/toolcontract/toolcontract/toolset"
+	"github.com/toolcontract/toolcontract/validate"
+)
+
+// Config configures an [Executor].
+type Config struct {
+	// Tools are for callers without a role.
+	Tools []*contract.Tool
+	// Roles are for the rest: a caller gets the tools of the role that it
+	// names, and none if there is no such role.
+	Roles []toolset.Role
+	// Policy is sideeffect.DefaultPolicy when nil.
+	Policy *sideeffect.Policy
+	// Operations holds the records of writes. It is in memory when nil, but an
+	// Irreversible tool needs an explicit choice, because a record that is lost
+	// in a restart permits a second effect. Executors that serve the same
+	// callers must share one store.
+	Operations idempotency.Store
+	// Approvals is in memory when nil.
+	Approvals approval.Store
+	// Logger gets one event a call. It is slog.Default() when nil.
+	Logger *slog.Logger
+	// Observe is called as each call begins, for tracing and metrics. The call
+	// runs under the context that it returns, and the function that it returns
+	// gets the result. Secret properties are masked in what both are shown.
+	Observe func(context.Context, contract.Caller, contract.Call) (context.Context, func(contract.Result))
+
+	// Classify gives a kind to errors that have none and that the tool's own
+	// Classify passed, or returns nil. Every kind but unknown and dependency
+	// promises that nothing changed, so never use one as a catch-all.
+	Classify func(error) *errors.Error
+	// StrictArguments refuses the slips that are otherwise repaired.
+	StrictArguments bool
+	// Limits bound arguments and error text. A zero field has its default.
+	Limits validate.Limits
+	// MaxResultText is the most bytes of a success that the model reads: 100
+	// KiB when zero. The Result's Output stays whole.
+	MaxResultText int
+
+	// Retention is how long settled records are kept: 7 days when zero. Once a
+	// record is pruned, its key starts a new operation.
+	Retention time.Duration
+	// ApprovalTTL is how long a request waits, and then how long its approval
+	// or denial lasts: 24 hours when zero.
+	ApprovalTTL time.Duration
+	// LeaseMargin is added to a tool's timeout to make its lease: 5 seconds when
+	// zero. A crashed write is taken for running until its lease ends.
+	LeaseMargin time.Duration
+}
+
+// Executor enforces the contracts of a set of tools. It is safe for concurrent use.
+type Executor struct {
+	catalog
+	ledger    ledger.Ledger
+	approvals approval.Store
+	log       *slog.Logger
+	observe   func(context.Context, contract.Caller, contract.Call) (context.Context, func(contract.Result))
+	classify  func(error) *errors.Error
+
+	readMode, writeMode schema.Mode
+	outputLimits        schema.Limits
+	maxResultText       int
+
+	approvalTTL, leaseMargin time.Duration
+}
+
+// New checks the configuration and reports every fault of it at once.
+func New(c Config) (*Executor, error) {
+	policy := sideeffect.DefaultPolicy()
+	if c.Policy != nil {
+		policy = *c.Policy
+	}
+	limits, limitsErr := schema.Limits(c.Limits).Resolve()
+	tools, toolsErr := newCatalog(c, policy)
+	faults := []error{policy.Validate(), limitsErr, toolsErr}
+	if c.MaxResultText < 0 || c.Retention < 0 || c.ApprovalTTL < 0 || c.LeaseMargin < 0 {
+		faults = append(faults, errors.New("MaxResultText, Retention, ApprovalTTL and LeaseMargin must not be negative"))
+	}
+	if err := errors.Join(faults...); err != nil {
+		return nil, fmt.Errorf("toolcontract: %w", err)
+	}
+
+	if c.Operations == nil {
+		c.Operations = idempotency.NewMemory()
+	}
+	if c.Approvals == nil {
+		c.Approvals = approval.NewMemory()
+	}
+	log := cmp.Or(c.Logger, slog.Default())
+	e := &Executor{
+		catalog:       tools,
+		ledger:        ledger.Ledger{Store: c.Operations, Retention: cmp.Or(c.Retention, 7*24*time.Hour), Log: log},
+		approvals:     c.Approvals,
+		log:           log,
+		observe:       c.Observe,
+		classify:      c.Classify,
+		readMode:      schema.Mode{Strict: c.StrictArguments, Limits: limits},
+		writeMode:     schema.Mode{Strict: c.StrictArguments, Limits: limits, Write: true},
+		outputLimits:  limits,
+		maxResultText: c.MaxResultText,
+		approvalTTL:   cmp.Or(c.ApprovalTTL, 24*time.Hour),
+		leaseMargin:   cmp.Or(c.LeaseMargin, 5*time.Second),
+	}
+	// Limits are there for what models send. An output is the host's own, so
+	// its size is free, and no limit that was lowered applies to it.
+	defaults, _ := schema.Limits{}.Resolve() // Zero limits always resolve.
+	e.outputLimits.DocumentBytes = math.MaxInt32
+	e.outputLimits.Depth = max(limits.Depth, defaults.Depth)
+	e.outputLimits.NumberLength = max(limits.NumberLength, defaults.NumberLength)
+	e.outputLimits.Work = max(limits.Work, defaults.Work)
+	return e, nil
+}
+
+// Shutdown refuses new writes, as a dependency failure, and waits until every
+// running write has returned and been recorded, also those whose callers have
+// given up. Reads and replays go on. If ctx ends first, the writes that are left
+// become unknown when their leases run out.
+func (e *Executor) Shutdown(ctx context.Context) error {
+	if left := e.ledger.Local.Drain(ctx); left > 0 {
+		return fmt.Errorf("toolcontract: %d writes are still running: %w", left, ctx.Err())
+	}
+	return nil
+}

@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/codec"
+	"github.com/toolcontract/toolcontract/internal/schema"
+)
+
+// Narrowing is what a derived tool adds to its parent.
+type Narrowing struct {
+	Parent *Tool
+	// Fixed are the arguments that the model neither sees nor may send.
+	Fixed map[string]json.RawMessage
+	// Check, if set, is given the complete arguments as a []byte of its own.
+	Check Func
+	// Escalation tells the model where harder cases go.
+	Escalation string
+}
+
+// Root returns the tool that t was first derived from, or t. Operations,
+// approvals and limits all go by the root, so that no derived tool escapes them.
+func (t *Tool) Root() *Tool {
+	for t.Narrowing != nil {
+		t = t.Narrowing.Parent
+	}
+	return t
+}
+
+// Prepare turns a model's arguments into the root tool's: repaired, completed
+// with defaults and fixed values, and valid for t and each of its ancestors.
+func (t *Tool) Prepare(arguments []byte, mode *schema.Mode) ([]byte, []schema.Repair, *errors.Error) {
+	prepared, repairs, err := t.Input.Prepare(arguments, mode)
+	if err != nil || t.Narrowing == nil {
+		return prepared, repairs, err
+	}
+	if prepared, err = t.Narrowing.complete(prepared); err != nil {
+		return nil, nil, err
+	}
+	prepared, more, err := t.Narrowing.Parent.Prepare(prepared, mode)
+	return prepared, append(repairs, more...), err
+}
+
+// complete adds the fixed arguments to a valid JSON object.
+func (n *Narrowing) complete(object []byte) ([]byte, *errors.Error) {
+	if len(n.Fixed) == 0 {
+		return object, nil
+	}
+	refusal := errors.Validation("invalid_arguments", "The arguments do not fit the tool's schema.")
+	var members map[string]json.RawMessage
+	if err := json.Unmarshal(object, &members); err != nil {
+		return nil, refusal.Wrap(err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(n.Fixed)) {
+		if _, sent := members[name]; sent {
+			refusal.Violations = append(refusal.Violations, errors.Violation{
+				Pointer: string(jsontext.Pointer("").AppendToken(name)),
+				Message: "this tool does not take this property; remove it",
+			})
+		}
+		members[name] = n.Fixed[name]
+	}
+	if len(refusal.Violations) > 0 {
+		return nil, refusal
+	}
+	completed, err := codec.Encode(members)
+	if err != nil {
+		return nil, refusal.Wrap(err)
+	}
+	return completed, nil
+}

@@ -1,0 +1,101 @@
+package ledger
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/engine"
+	"github.com/toolcontract/toolcontract/internal/throttle"
+)
+
+// Local knows the attempts that this Executor is running, from before their
+// claim until their handler has returned and been recorded.
+type Local struct {
+	mu       sync.Mutex
+	attempts map[string]chan struct{}
+	closed   bool
+}
+
+// Begin registers an attempt, which must then End. It reports false after Drain.
+func (l *Local) Begin(attempt string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return false
+	}
+	if l.attempts == nil {
+		l.attempts = map[string]chan struct{}{}
+	}
+	l.attempts[attempt] = make(chan struct{})
+	return true
+}
+
+// End wakes all who wait for the attempt.
+func (l *Local) End(attempt string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	close(l.attempts[attempt])
+	delete(l.attempts, attempt)
+}
+
+// Running returns a channel that is closed when the attempt ends, or nil if it is not running here.
+func (l *Local) Running(attempt string) <-chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.attempts[attempt]
+}
+
+// Closed reports whether Drain was called.
+func (l *Local) Closed() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.closed
+}
+
+// Drain admits no more attempts and waits for those that run. If ctx ends
+// first, it returns how many are left.
+func (l *Local) Drain(ctx context.Context) (left int) {
+	for {
+		var ended chan struct{}
+		l.mu.Lock()
+		l.closed, left = true, len(l.attempts)
+		for _, ended = range l.attempts {
+			break
+		}
+		l.mu.Unlock()
+		if left == 0 || ctx.Err() != nil {
+			return left
+		}
+		select {
+		case <-ended:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Wait returns r once its attempt is no longer running under a valid lease.
+func (l *Ledger) Wait(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
+	poll := engine.Retry{Backoff: 10 * time.Millisecond, MaxBackoff: 500 * time.Millisecond}
+	for try, attempt := 1, r.Attempt; r.State == idempotency.Running && r.Attempt == attempt && !r.Expired(); try++ {
+		// An attempt that runs here says when it ends, but not when its caller
+		// gives up on it, so it is polled as well, only less often.
+		ended, pause := l.Local.Running(attempt), throttle.Backoff(poll, try)
+		if ended != nil {
+			pause = poll.MaxBackoff
+		}
+		select {
+		case <-ended:
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return r, ctx.Err()
+		}
+		next, err := l.Get(ctx, r.ID)
+		if err != nil {
+			return r, err
+		}
+		r = next
+	}
+	return r, nil
+}

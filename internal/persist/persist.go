@@ -1,0 +1,52 @@
+// Package persist carries through store calls that must not be given up lightly.
+package persist
+
+import (
+	"context"
+	"time"
+
+	"github.com/toolcontract/toolcontract/internal/engine"
+	"github.com/toolcontract/toolcontract/internal/invoke"
+	"github.com/toolcontract/toolcontract/internal/throttle"
+)
+
+const (
+	tries    = 5
+	patience = 5 * time.Second
+)
+
+// Do calls f until it succeeds, five times and for five seconds at most, even
+// if ctx has ended: what happened must be recorded whether or not anyone is
+// still waiting for it. A panic counts as a failure.
+func Do(ctx context.Context, f func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	for try := 1; ; try++ {
+		err := Guard(func() error { return f(ctx) })
+		if err == nil || try == tries || !throttle.Sleep(ctx, throttle.Backoff(engine.Retry{Backoff: 40 * time.Millisecond}, try)) {
+			return err
+		}
+	}
+}
+
+// Guard returns f's error, or its panic as one.
+func Guard(f func() error) (err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			err = invoke.Recovered(v)
+		}
+	}()
+	return f()
+}
+
+// Batch is how many rows one listing or pruning call handles.
+const Batch = 500
+
+// Prune calls a store's Prune until nothing is left.
+func Prune(ctx context.Context, prune func(context.Context, int) (int, error)) error {
+	for {
+		if n, err := prune(ctx, Batch); err != nil || n < Batch {
+			return err
+		}
+	}
+}

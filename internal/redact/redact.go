@@ -1,0 +1,96 @@
+// Package redact keeps the values of secret properties out of logs.
+package redact
+
+import (
+	"bytes"
+	"cmp"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const mask = "[redacted]"
+
+// JSON returns the document with the value of each named property masked, at
+// any depth. A document that does not parse is masked whole.
+func JSON(document []byte, names []string) []byte {
+	if len(names) == 0 {
+		return document
+	}
+	spans, ok := find(document, names)
+	if !ok {
+		return []byte(`"` + mask + `"`)
+	}
+	var masked []byte
+	from := 0
+	for _, s := range spans {
+		masked = append(append(masked, document[from:s.start]...), `"`+mask+`"`...)
+		from = s.end
+	}
+	return append(masked, document[from:]...)
+}
+
+// Text returns text without the strings and numbers that the named properties
+// hold in the document, whether they stand plain, quoted or escaped for a URL.
+// If the document does not parse, nothing of the text is safe.
+func Text(text string, document []byte, names []string) string {
+	if len(names) == 0 || text == "" {
+		return text
+	}
+	spans, ok := find(document, names)
+	if !ok {
+		return mask
+	}
+	var forms []string
+	for _, s := range spans {
+		dec := jsontext.NewDecoder(bytes.NewReader(document[s.start:s.end]))
+		for token, err := dec.ReadToken(); err == nil; token, err = dec.ReadToken() {
+			if kind := token.Kind(); (kind == '"' || kind == '0') && !readName(dec) && token.String() != "" {
+				value := token.String()
+				inGo := strconv.Quote(value)
+				inJSON, _ := jsontext.AppendQuote(nil, value) // It was read from JSON.
+				forms = append(forms, value, inGo[1:len(inGo)-1], string(inJSON[1:len(inJSON)-1]), url.QueryEscape(value), url.PathEscape(value))
+			}
+		}
+	}
+	// Longest first, so that a secret which starts with another is masked whole.
+	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var pairs []string
+	for _, form := range forms {
+		pairs = append(pairs, form, mask)
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+type span struct{ start, end int }
+
+// find locates the values of the named properties.
+func find(document []byte, names []string) (spans []span, ok bool) {
+	dec := jsontext.NewDecoder(bytes.NewReader(document))
+	for {
+		token, err := dec.ReadToken()
+		if err != nil {
+			return nil, false
+		}
+		if dec.StackDepth() == 0 {
+			return spans, true
+		}
+		if readName(dec) && slices.Contains(names, token.String()) {
+			value, err := dec.ReadValue()
+			if err != nil {
+				return nil, false
+			}
+			end := int(dec.InputOffset())
+			spans = append(spans, span{end - len(value), end})
+		}
+	}
+}
+
+// readName reports whether the last token was a property's name.
+func readName(dec *jsontext.Decoder) bool {
+	kind, length := dec.StackIndex(dec.StackDepth())
+	return kind == '{' && length%2 == 1
+}

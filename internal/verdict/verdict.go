@@ -1,0 +1,127 @@
+// Package verdict reads what an error from a handler or hook says: its kind,
+// and whether it proves that nothing changed.
+package verdict
+
+import (
+	"context"
+
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/invoke"
+)
+
+// Classifier gives a kind to a foreign error, or returns nil. It may be nil.
+type Classifier = func(error) *errors.Error
+
+// Verdict is the meaning of an error.
+type Verdict struct {
+	// Err is nil if the error is unclassified.
+	Err *errors.Error
+	// NoEffect says that the error promises that nothing changed.
+	NoEffect bool
+}
+
+// Of reads a non-nil error. Joined errors are read one by one, and the one that
+// promises least decides: a refusal joined to a timeout proves nothing.
+func Of(err error, classifiers ...Classifier) (v Verdict) {
+	defer func() {
+		// Classifiers, and the error's own methods, are the user's code.
+		if recover() != nil {
+			v = Verdict{}
+		}
+	}()
+	return of(err, classifiers)
+}
+
+func of(err error, classifiers []Classifier) Verdict {
+	for link := err; link != nil; link = errors.Unwrap(link) {
+		switch link := link.(type) { //nolint:errorlint // This is the walk over the tree.
+		case *invoke.Panic:
+			return Verdict{}
+		case *errors.Error:
+			return classified(link)
+		case interface{ Unwrap() []error }:
+			return weakest(link.Unwrap(), classifiers)
+		}
+	}
+	if errors.Is(err, contract.ErrNotApplied) {
+		return classified(errors.Dependency("not_applied", "The request did not go through. Nothing changed.").Wrap(err))
+	}
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
+		return classified(Interrupted(err))
+	}
+	for _, classify := range classifiers {
+		if classify == nil {
+			continue
+		}
+		if e := classify(err); e != nil {
+			if !errors.Is(e.Cause, err) {
+				e = e.Wrap(errors.Join(e.Cause, err))
+			}
+			return classified(e)
+		}
+	}
+	return Verdict{}
+}
+
+func classified(e *errors.Error) Verdict {
+	switch kind := errors.KindOf(e); {
+	case e == nil || kind != e.Kind:
+		return Verdict{}
+	case kind == errors.KindDependency:
+		return Verdict{Err: e, NoEffect: errors.Is(e.Cause, contract.ErrNotApplied)}
+	default:
+		return Verdict{Err: e, NoEffect: kind != errors.KindUnknown}
+	}
+}
+
+func weakest(branches []error, classifiers []Classifier) (v Verdict) {
+	for _, branch := range branches {
+		if branch == nil {
+			continue
+		}
+		b := of(branch, classifiers)
+		if b.Err == nil || b.Err.Kind == errors.KindUnknown {
+			return b
+		}
+		if v.Err == nil || v.NoEffect && b.Err.Kind == errors.KindDependency {
+			v = b
+		}
+	}
+	return v
+}
+
+// Interrupted describes a context's error.
+func Interrupted(cause error) *errors.Error {
+	if errors.Is(cause, context.DeadlineExceeded) {
+		return errors.Dependency("timeout", "The call did not finish in time.").Wrap(cause)
+	}
+	return errors.Dependency("cancelled", "The call was cancelled.").Wrap(cause)
+}
+
+// Finding is what an error from Reconcile says about the operation.
+type Finding int
+
+// The three findings.
+const (
+	CannotTell Finding = iota
+	NoTrace
+	NotApplied
+)
+
+// OfReconcile reads a non-nil error from Reconcile.
+func OfReconcile(err error) Finding {
+	// A client that marks refused connections as ErrNotApplied marks those of
+	// the inquiry too. Such an error says nothing about the operation.
+	if errors.Is(err, &errors.Error{Kind: errors.KindDependency}) || errors.Is(err, &errors.Error{Kind: errors.KindUnknown}) ||
+		errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
+		return CannotTell
+	}
+	switch {
+	case errors.Is(err, contract.ErrNoTrace):
+		return NoTrace
+	case errors.Is(err, contract.ErrNotApplied):
+		return NotApplied
+	}
+	return CannotTell
+}

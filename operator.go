@@ -1,0 +1,112 @@
+package toolcontract
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/ledger"
+)
+
+// Unsettled lists the operations with an unknown outcome that this operator may
+// resolve, oldest first: those of the tenant, for tools whose scope
+// "resolve:<tool name>" the operator holds. Records hold their arguments.
+func (e *Executor) Unsettled(ctx context.Context, operator contract.Caller) ([]idempotency.Record, error) {
+	if operator.ID == "" {
+		return nil, missingID()
+	}
+	var unsettled []idempotency.Record
+	var failed error
+	err := e.ledger.Unsettled(ctx, idempotency.Page{Tenant: operator.Tenant}, func(r idempotency.Record) {
+		if failed == nil && mayResolve(operator, r) == nil {
+			if r, failed = e.ledger.Expire(ctx, r); r.State == idempotency.Unknown {
+				unsettled = append(unsettled, r)
+			}
+		}
+	})
+	if err := errors.Join(err, failed); err != nil {
+		return nil, storeDown(err)
+	}
+	return unsettled, nil
+}
+
+// Resolution is an operator's finding on an unknown outcome.
+type Resolution struct {
+	// Outcome is idempotency.Done if the effect happened, or
+	// idempotency.Released if it did not and never will. A wrong Released lets
+	// a retry repeat the effect.
+	Outcome idempotency.State
+	// Output, for Done, is what retries are answered. It must fit the tool's
+	// output schema. Without it they get invalid_output, which says that the
+	// effect happened.
+	Output json.RawMessage
+	// Note says how the operator knows. It is stored and logged.
+	Note string
+}
+
+// Resolve settles an operation whose outcome is unknown, on an operator's word.
+// It refuses to release one whose handler is still running in this Executor.
+func (e *Executor) Resolve(ctx context.Context, operator contract.Caller, operation string, r Resolution) error {
+	record, refusal := e.tenantRecord(ctx, operator, operation)
+	if refusal != nil {
+		return refusal
+	}
+	if err := mayResolve(operator, record); err != nil {
+		return err
+	}
+	if err := e.checkResolution(record, r); err != nil {
+		return err
+	}
+	if r.Outcome == idempotency.Released && e.ledger.Local.Running(record.Attempt) != nil {
+		return errors.Conflict("in_progress", "The operation's handler is still running, so it may yet take effect.")
+	}
+	record, err := e.ledger.Expire(ctx, record)
+	counted := false
+	if err == nil && record.State == idempotency.Unknown {
+		note := fmt.Sprintf("resolved by %s: %s", operator.ID, r.Note)
+		record, counted, err = e.ledger.Settle(ctx, record, ledger.Outcome{State: r.Outcome, Output: r.Output, Note: note})
+	}
+	switch {
+	case err != nil:
+		return storeDown(err)
+	case counted:
+		return nil
+	case record.Settled():
+		return errors.Conflict("already_settled", fmt.Sprintf("The operation is already %s.", record.State))
+	}
+	return errors.Conflict("in_progress", "The operation is running, or has run again. Look at it anew.")
+}
+
+func (e *Executor) checkResolution(record idempotency.Record, r Resolution) error {
+	t := e.tools[record.Tool]
+	switch {
+	case r.Outcome != idempotency.Done && r.Outcome != idempotency.Released:
+		return errors.Validation("invalid_resolution", "Resolution.Outcome must be idempotency.Done or idempotency.Released.")
+	case len(r.Output) == 0:
+		return nil
+	case r.Outcome == idempotency.Released:
+		return errors.Validation("invalid_resolution", "An operation that had no effect has no Output.")
+	case t == nil:
+		return errors.Validation("invalid_resolution", fmt.Sprintf("This Executor has no tool %q to check the Output against.", record.Tool))
+	}
+	if err := t.Output.Validate(r.Output, &e.outputLimits); err != nil {
+		err.Code, err.Message = "invalid_resolution", "Resolution.Output does not fit the tool's output schema."
+		return err
+	}
+	return nil
+}
+
+// mayResolve says why an operator of the record's tenant may not resolve it.
+func mayResolve(operator contract.Caller, r idempotency.Record) error {
+	if operator.ID == "" {
+		return missingID()
+	}
+	if scope := "resolve:" + r.Tool; !slices.Contains(operator.Scopes, scope) {
+		return missingScope(scope)
+	}
+	return nil
+}

@@ -1,0 +1,76 @@
+package toolcontract
+
+import (
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/toolcontract/toolcontract/choice"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/ledger"
+)
+
+const stateVersion = 1
+
+// conversationState is the stored form of a Conversation. Ids are bytes so
+// that any id comes back exactly, and with it the same keys.
+type conversationState struct {
+	Version int    `json:"version"`
+	ID      []byte `json:"id"`
+	// Owner is a digest of the caller's tenant, ID and role.
+	Owner string   `json:"owner"`
+	Now   progress `json:"now"`
+	// LastTurn is the latest turn, and Before the progress as it began.
+	LastTurn []byte   `json:"last_turn,omitempty"`
+	Before   progress `json:"before"`
+}
+
+type progress struct {
+	// Done are the First tools that have succeeded.
+	Done []string `json:"done,omitempty"`
+	// Forced counts the turns in which the next one was due and did not.
+	Forced int `json:"forced,omitzero"`
+	// Choice is that of SetChoice.
+	Choice *choice.Choice `json:"choice,omitzero"`
+}
+
+func ownerOf(caller contract.Caller) string {
+	return ledger.Owner(caller.Tenant, caller.ID, caller.Role)
+}
+
+// State returns what [Executor.Resume] needs, as versioned JSON. It is not
+// signed, and says which First tools are done, so the host must keep it and
+// never take it from a client.
+func (c *Conversation) State() []byte {
+	state, _ := json.Marshal(c.snapshot()) // SetChoice lets in no choice that would fail.
+	return state
+}
+
+// Resume continues a conversation from its [Conversation.State]. The caller
+// must have the same tenant, ID and role as before; its scopes may differ.
+func (e *Executor) Resume(state []byte, caller contract.Caller) (*Conversation, error) {
+	var head struct {
+		Version int `json:"version"`
+	}
+	var s conversationState
+	err := json.Unmarshal(state, &head)
+	if err == nil && head.Version != stateVersion {
+		return nil, fmt.Errorf("toolcontract: the conversation state has version %d, and this release reads version %d", head.Version, stateVersion)
+	}
+	if err == nil {
+		err = json.Unmarshal(state, &s, json.RejectUnknownMembers(true))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("toolcontract: the conversation state is damaged: %w", err)
+	}
+	if s.Owner != ownerOf(caller) {
+		return nil, errors.New("toolcontract: the conversation belongs to another tenant, caller or role")
+	}
+	c, err := e.Conversation(string(s.ID), caller)
+	if err != nil {
+		return nil, err
+	}
+	c.state = s
+	return c, nil
+}

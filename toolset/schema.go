@@ -1,0 +1,97 @@
+package toolset
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolcontract/toolcontract/internal/codec"
+	"github.com/toolcontract/toolcontract/internal/engine"
+	"github.com/toolcontract/toolcontract/internal/ordered"
+)
+
+// narrowSchema returns the parent's schema, tightened and without the fixed properties.
+func narrowSchema(parent []byte, fixed map[string]json.RawMessage, tighten json.RawMessage) ([]byte, error) {
+	root, err := ordered.Parse(parent)
+	if err != nil {
+		return nil, err
+	}
+	if tighten != nil {
+		overlay, err := ordered.Parse(tighten)
+		if err != nil {
+			return nil, fmt.Errorf("Tighten must be a JSON object: %w", err)
+		}
+		root = merge(root, overlay)
+	}
+	if len(fixed) == 0 {
+		return root.JSON(), nil
+	}
+	properties, _ := ordered.Parse(root.Get("properties")) // If there are none, no name is found below.
+	for name := range fixed {
+		if properties.Get(name) == nil {
+			return nil, fmt.Errorf("Fixed names %q, which is not among the top-level properties of the parent's schema", name)
+		}
+		properties = properties.Delete(name)
+	}
+	root = root.Set("properties", properties.JSON())
+	if required, ok := names(root.Get("required")); ok {
+		root = root.Set("required", list(slices.DeleteFunc(required, func(name string) bool { return fixed[name] != nil })))
+	}
+	return root.JSON(), nil
+}
+
+func merge(base, overlay ordered.Object) ordered.Object {
+	for _, m := range overlay {
+		value, old := m.Value, base.Get(m.Name)
+		inner, innerErr := ordered.Parse(old)
+		patch, patchErr := ordered.Parse(value)
+		oldNames, wasList := names(old)
+		newNames, isList := names(value)
+		switch {
+		case innerErr == nil && patchErr == nil:
+			value = merge(inner, patch).JSON()
+		case m.Name == "required" && wasList && isList:
+			value = list(append(oldNames, slices.DeleteFunc(newNames, func(name string) bool { return slices.Contains(oldNames, name) })...))
+		}
+		base = base.Set(m.Name, value)
+	}
+	return base
+}
+
+func names(value []byte) (list []string, ok bool) {
+	err := json.Unmarshal(value, &list)
+	return list, err == nil
+}
+
+func list(names []string) []byte {
+	text, _ := codec.Encode(names) // Strings always encode.
+	return text
+}
+
+// fixedFaults reports fixed values that the parent would refuse on every call.
+func fixedFaults(parent *engine.Tool, fixed map[string]json.RawMessage) (faults []error) {
+	if len(fixed) == 0 {
+		return nil
+	}
+	object, err := codec.Encode(fixed)
+	if err != nil {
+		return []error{err}
+	}
+	limits := engine.StrictMode().Limits
+	limits.Violations, limits.ErrorBytes = math.MaxInt32, math.MaxInt32
+	// The other arguments are missing, so only violations at the fixed ones count.
+	if refusal := parent.Input.Validate(object, &limits); refusal != nil {
+		for _, v := range refusal.Violations {
+			for name := range fixed {
+				if strings.HasPrefix(v.Pointer+"/", string(jsontext.Pointer("").AppendToken(name))+"/") {
+					faults = append(faults, fmt.Errorf("Fixed does not fit the parent's schema at %q: %s", v.Pointer, v.Message))
+				}
+			}
+		}
+	}
+	return faults
+}
