@@ -1,0 +1,25 @@
+// Package httptool puts HTTP behind a tool.
+//
+// [New] turns an [Endpoint], which is an existing [net/http.Handler] or a remote
+// URL, into a function for contract.Spec's Handler. Arguments go to the path,
+// the query and a JSON body, and stay data there. A write carries its
+// operation's id in the Idempotency-Key header, and is sent once: neither a
+// redirect nor a dropped connection sends it again.
+//
+// A status becomes one of the six kinds of failure:
+//
+//	400 413 414 415 422 431   validation
+//	401 403 407               authorization
+//	402 404 405 406 410 451   business
+//	409 412 423 428           conflict
+//	429                       dependency; nothing changed
+//	408, 5xx                  dependency, which for a write is unknown
+//	any other but 2xx         unknown
+//
+// The first five rows release a write, so that it may run again. If your
+// service can answer with one of them after it has changed something, say so in
+// [Endpoint.Classify].
+//
+// A [Fetcher] is for the other case, in which the model chooses the URL. It
+// reads only what its [FetchRules] allow.
+package httptool

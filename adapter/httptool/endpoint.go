@@ -1,0 +1,218 @@
+package httptool
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"reflect"
+	"slices"
+	"sync/atomic"
+
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/codec"
+)
+
+const defaultMaxBytes = 4 << 20
+
+// Endpoint says which request a call becomes. Arguments are named as in JSON.
+type Endpoint struct {
+	// Method is required, in upper case.
+	Method string
+	// URL is absolute, or only a path if Handler is set. Each {name} in its path
+	// takes that argument. A query in it is fixed: no argument can replace it.
+	URL string
+	// Query names the arguments that go in the query. The rest make up a JSON
+	// body, except with GET, HEAD and DELETE, where they go in the query too.
+	// An array repeats its name, an object is sent as JSON and null is left out.
+	Query []string
+	// Body names the one argument that is the whole body. The rest then go in the query.
+	Body string
+	// AllowSlash lets an argument in the path hold a slash, sent as %2F. Leave
+	// it off for a router or proxy that decodes the path before it routes, where
+	// the argument could choose another route. "." and ".." are always refused.
+	AllowSlash bool
+
+	// Handler serves the request in this process. It finds the caller with
+	// contract.CallerFrom(r.Context()).
+	Handler http.Handler
+	// Client sends the request otherwise: http.DefaultClient when nil. It
+	// follows no redirect here. Its transport must not retry writes.
+	Client *http.Client
+	// Prepare sees the request last, to add credentials, say. If it fails,
+	// nothing is sent.
+	Prepare func(*http.Request) error
+	// Classify reads every response before the usual rules do, and returns its
+	// error, or nil to pass. The kind is a promise, as for any handler.
+	Classify func(status int, header http.Header, body []byte) error
+	// MaxBytes is the most that a response's body may take: 4 MiB when zero.
+	MaxBytes int64
+}
+
+// New returns a handler that calls the endpoint, or every fault of e.
+//
+// A 2xx response is decoded into Out as JSON. If Out is a string it takes the
+// body as it is, and if it is struct{} the body is ignored.
+func New[In, Out any](e Endpoint) (func(context.Context, In) (Out, error), error) {
+	e.Query = slices.Clone(e.Query)
+	r, err := newRoute(e, reflect.TypeFor[In]())
+	faults := []error{err}
+	if e.Handler != nil && e.Client != nil {
+		faults = append(faults, errors.New("set Handler or Client, not both"))
+	}
+	if e.MaxBytes < 0 {
+		faults = append(faults, errors.New("MaxBytes must not be negative"))
+	}
+	if err := errors.Join(faults...); err != nil {
+		return nil, fmt.Errorf("httptool: %w", err)
+	}
+	e.MaxBytes = cmp.Or(e.MaxBytes, defaultMaxBytes)
+	client := *cmp.Or(e.Client, http.DefaultClient)
+	// After a write's 303, a refusal by the next URL would pass for the write's own.
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	if e.Handler != nil {
+		client.Transport, client.Jar = inProcess{e.Handler, e.MaxBytes}, nil
+	}
+	e.Client = &client
+
+	return func(ctx context.Context, in In) (out Out, _ error) {
+		arguments, err := codec.Encode(&in)
+		if err != nil {
+			return out, notSent(err)
+		}
+		req, err := r.request(ctx, arguments)
+		if err != nil {
+			return out, err
+		}
+		body, err := e.exchange(req)
+		if err != nil {
+			return out, err
+		}
+		return decode[Out](body)
+	}, nil
+}
+
+// MustNew is like [New], and panics on a fault.
+func MustNew[In, Out any](e Endpoint) func(context.Context, In) (Out, error) {
+	handler, err := New[In, Out](e)
+	if err != nil {
+		panic(err)
+	}
+	return handler
+}
+
+// exchange sends the request and returns the body of a success.
+func (e *Endpoint) exchange(req *http.Request) ([]byte, error) {
+	key := contract.KeyFrom(req.Context())
+	if key != "" {
+		req.Header.Set("Idempotency-Key", key)
+	}
+	if e.Prepare != nil {
+		if err := e.Prepare(req); err != nil {
+			if kind := errors.KindOf(err); kind != errors.KindUnknown && kind != errors.KindDependency {
+				return nil, err
+			}
+			return nil, notSent(err)
+		}
+	}
+	if key != "" {
+		// When a reused connection drops, net/http silently resends a request
+		// that has this header, unless it has a body that cannot be rewound. A
+		// service that ignores the header would act twice.
+		if req.GetBody = nil; req.Body == nil || req.Body == http.NoBody {
+			req.Body = io.NopCloser(bytes.NewReader(nil))
+		}
+	}
+
+	var connected atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	resp, err := e.Client.Do(req.WithContext(httptrace.WithClientTrace(req.Context(), trace)))
+	if err != nil {
+		if !connected.Load() && failedToConnect(err) {
+			return nil, notSent(withoutURL(err))
+		}
+		return nil, noAnswer(err)
+	}
+	defer resp.Body.Close() //nolint:errcheck // It was only read.
+	body, whole, readErr := readCapped(resp.Body, e.MaxBytes)
+	switch {
+	case readErr != nil: // Classify might have needed the rest to see an effect.
+		return nil, noAnswer(readErr)
+	case !whole:
+		return nil, errors.Unknown("response_too_large", fmt.Sprintf("The service answered %d, with more than %d bytes.", resp.StatusCode, e.MaxBytes))
+	}
+	if e.Classify != nil {
+		if err := e.Classify(resp.StatusCode, resp.Header, body); err != nil {
+			return nil, err
+		}
+	}
+	if resp.StatusCode/100 != 2 {
+		return nil, statusError(resp, explanation(resp.Header, body))
+	}
+	return body, nil
+}
+
+func decode[Out any](body []byte) (out Out, _ error) {
+	switch p := any(&out).(type) {
+	case *struct{}:
+		return out, nil
+	case *string:
+		*p = string(bytes.ToValidUTF8(body, []byte("\uFFFD")))
+		return out, nil
+	case *json.RawMessage:
+		if len(body) == 0 {
+			body = []byte("null")
+		}
+	}
+	dec := json.NewDecoder(bytes.NewReader(body))
+	dec.UseNumber()
+	err := dec.Decode(&out)
+	if err == nil && len(bytes.TrimSpace(body[dec.InputOffset():])) > 0 {
+		err = errors.New("more follows the JSON value")
+	}
+	if err != nil {
+		return out, errors.Unknown("invalid_response", "The service reported success, but its answer could not be read.").Wrap(err)
+	}
+	return out, nil
+}
+
+// readCapped reads at most limit bytes, and reports whether that was all.
+func readCapped(r io.Reader, limit int64) (body []byte, whole bool, _ error) {
+	body, err := io.ReadAll(http.MaxBytesReader(nil, io.NopCloser(r), limit))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return body, false, nil
+	}
+	return body, true, err
+}
+
+func failedToConnect(err error) bool {
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return true
+	}
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && (op.Op == "dial" || op.Op == "proxyconnect")
+}
+
+func notSent(cause error) *errors.Error {
+	return errors.Dependency("not_sent", "The request could not be sent. Nothing changed.").Wrap(errors.Join(contract.ErrNotApplied, cause))
+}
+
+func noAnswer(cause error) *errors.Error {
+	return errors.Dependency("no_answer", "The service did not answer.").Wrap(withoutURL(cause))
+}
+
+// withoutURL keeps a URL, which may hold a credential, out of the log.
+func withoutURL(err error) error {
+	if e, ok := errors.AsType[*url.Error](err); ok {
+		return e.Err
+	}
+	return err
+}

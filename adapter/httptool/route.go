@@ -1,0 +1,205 @@
+package httptool
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/infer"
+	"github.com/toolcontract/toolcontract/internal/ordered"
+)
+
+var (
+	placeholder = regexp.MustCompile(`\{[^{}/]+\}`)
+	methodName  = regexp.MustCompile(`^[A-Z]+$`)
+	// urlParts splits off the origin and the query.
+	urlParts = regexp.MustCompile(`^([a-zA-Z]+://[^/?#]*)?([^?#]*)(?:\?([^#]*))?$`)
+)
+
+// route puts arguments in their places in a request.
+type route struct {
+	Endpoint
+	origin, path string
+	fixed        url.Values
+	inPath       []string
+}
+
+func newRoute(e Endpoint, in reflect.Type) (*route, error) {
+	parts := urlParts.FindStringSubmatch(e.URL)
+	if parts == nil {
+		return nil, errors.New("URL must not have a fragment")
+	}
+	r := &route{Endpoint: e, origin: parts[1], path: parts[2]}
+	if r.origin == "" && e.Handler != nil && strings.HasPrefix(r.path, "/") {
+		r.origin = "http://localhost"
+	}
+	for _, p := range placeholder.FindAllString(r.path, -1) {
+		r.inPath = append(r.inPath, p[1:len(p)-1])
+	}
+
+	var faults []error
+	if !methodName.MatchString(e.Method) {
+		faults = append(faults, fmt.Errorf("the Method is %q: give one in upper case, such as GET", e.Method))
+	}
+	bare := r.origin + placeholder.ReplaceAllString(r.path, "x")
+	if strings.ContainsAny(bare+parts[3], "{}") {
+		faults = append(faults, errors.New("URL may have a {name} only in its path: list the query's arguments in Query"))
+	} else if u, err := url.Parse(bare); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		faults = append(faults, errors.New("URL must be a valid http or https URL, or with a Handler a path that starts with /"))
+	}
+	var err error
+	if r.fixed, err = url.ParseQuery(parts[3]); err != nil {
+		faults = append(faults, fmt.Errorf("URL's query: %w", err))
+	}
+	named := slices.Concat(r.inPath, e.Query)
+	if e.Body != "" {
+		named = append(named, e.Body)
+	}
+	return r, errors.Join(append(faults, undeclared(in, named)...)...)
+}
+
+// undeclared catches misspelt names, where In says which there are.
+func undeclared(in reflect.Type, names []string) (faults []error) {
+	var root struct{ Properties map[string]json.RawMessage }
+	if text, err := infer.Schema(in, infer.Options{}); err == nil && in.Kind() == reflect.Struct && json.Unmarshal(text, &root) == nil {
+		for _, name := range names {
+			if root.Properties[name] == nil {
+				faults = append(faults, fmt.Errorf("%s has no argument named %q", in, name))
+			}
+		}
+	}
+	return faults
+}
+
+func (r *route) request(ctx context.Context, arguments []byte) (*http.Request, error) {
+	members, err := ordered.Parse(arguments)
+	if err != nil {
+		return nil, notSent(fmt.Errorf("the arguments are not an object: %w", err))
+	}
+	path, err := r.fill(members)
+	if err != nil {
+		return nil, err
+	}
+	hasBody := r.Body == "" && !slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodDelete}, r.Method)
+	query, rest := url.Values{}, ordered.Object{}
+	for _, m := range members {
+		switch {
+		case slices.Contains(r.inPath, m.Name), r.Body != "" && m.Name == r.Body:
+		case hasBody && !slices.Contains(r.Query, m.Name):
+			rest = append(rest, m)
+		case r.fixed.Has(m.Name):
+			return nil, badArgument(m.Name, "is fixed for this tool, and cannot be given")
+		default:
+			query[m.Name] = queryValues(m.Value)
+		}
+	}
+	for name, values := range r.fixed {
+		query[name] = values
+	}
+	if encoded := query.Encode(); encoded != "" {
+		path += "?" + encoded
+	}
+
+	var body io.Reader
+	if hasBody {
+		body = bytes.NewReader(rest.JSON())
+	} else if whole := members.Get(r.Body); r.Body != "" && whole != nil {
+		body = bytes.NewReader(whole)
+	}
+	req, err := http.NewRequestWithContext(ctx, r.Method, r.origin+path, body)
+	if err != nil {
+		return nil, notSent(withoutURL(err))
+	}
+	req.Header.Set("Accept", "application/json, */*;q=0.5")
+	if body != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	return req, nil
+}
+
+// fill returns the escaped path.
+func (r *route) fill(members ordered.Object) (string, error) {
+	var path strings.Builder
+	for i, literal := range placeholder.Split(r.path, -1) {
+		// One unescaped byte would make net/url drop this spelling of the path
+		// for its own, in which an argument's %2F is a slash.
+		for j, segment := range strings.Split(literal, "/") {
+			if j > 0 {
+				path.WriteByte('/')
+			}
+			if u, err := url.Parse("/" + segment); err == nil {
+				segment = u.EscapedPath()[1:]
+			}
+			path.WriteString(segment)
+		}
+		if i == len(r.inPath) {
+			break
+		}
+		name := r.inPath[i]
+		value := jsontext.Value(members.Get(name))
+		if !strings.ContainsRune(`"0tf`, rune(value.Kind())) {
+			return "", badArgument(name, "must be a string, a number or a boolean")
+		}
+		text := plain(value)
+		if fault := r.segmentFault(text); fault != "" {
+			return "", badArgument(name, fault)
+		}
+		// PathEscape would leave ':' and '=', which some routers read as syntax.
+		path.WriteString(strings.ReplaceAll(url.QueryEscape(text), "+", "%20"))
+	}
+	return path.String(), nil
+}
+
+// segmentFault refuses what no escaping keeps inside one segment.
+func (r *route) segmentFault(text string) string {
+	segments := strings.Split(strings.ReplaceAll(text, `\`, "/"), "/")
+	switch {
+	case len(segments) > 1 && !r.AllowSlash:
+		return "must not hold a slash or a backslash"
+	case slices.ContainsFunc(segments, func(s string) bool { return s == "" || s == "." || s == ".." }):
+		return `must not be empty, "." or "..", nor have such a part`
+	case strings.ContainsFunc(text, unicode.IsControl):
+		return "must not hold control characters"
+	}
+	return ""
+}
+
+func queryValues(value jsontext.Value) (values []string) {
+	items := []json.RawMessage{json.RawMessage(value)}
+	if value.Kind() == '[' {
+		items = nil
+		_ = json.Unmarshal(value, &items) // It was parsed as part of the arguments.
+	}
+	for _, item := range items {
+		if v := jsontext.Value(item); v.Kind() != 'n' {
+			values = append(values, plain(v))
+		}
+	}
+	return values
+}
+
+// plain returns a string's text, and any other value as it is spelt.
+func plain(value jsontext.Value) string {
+	if text, err := jsontext.AppendUnquote(nil, value); err == nil {
+		return string(text)
+	}
+	return string(value)
+}
+
+func badArgument(name, fault string) error {
+	err := errors.Validation("invalid_arguments", "An argument cannot go in the request's URL. Nothing was sent.")
+	err.Violations = []errors.Violation{{Pointer: string(jsontext.Pointer("").AppendToken(name)), Message: fault}}
+	return err
+}
