@@ -1,0 +1,141 @@
+package codec
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"math/big"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolcontract/toolcontract/internal/gotype"
+)
+
+const (
+	// wordDigits is the length of the largest uint64.
+	wordDigits = 20
+	// bigDigits bounds the work that a short number with a large exponent can ask for.
+	bigDigits = 10_000
+)
+
+// IsNumber reports whether text is exactly one JSON number.
+func IsNumber(text string) bool {
+	value := jsontext.Value(text)
+	return value.Kind() == '0' && strings.TrimSpace(text) == text && value.IsValid()
+}
+
+// store puts a valid JSON number in v.
+type store func(number []byte, v reflect.Value) *fault
+
+func storeFor(t reflect.Type) store {
+	switch {
+	case gotype.IsSigned(t):
+		return storeSigned
+	case gotype.IsUnsigned(t):
+		return storeUnsigned
+	case gotype.IsFloat(t):
+		return storeFloat
+	case gotype.Read(t) == gotype.BigInt:
+		return storeBig
+	}
+	return func(number []byte, v reflect.Value) *fault {
+		v.SetString(string(number))
+		return nil
+	}
+}
+
+func numberReader(t reflect.Type) reader {
+	store := storeFor(t)
+	return func(d *decoder, v reflect.Value) *fault {
+		number, f := d.next('0', "a number")
+		if f != nil {
+			return f
+		}
+		return store(number, v)
+	}
+}
+
+func storeSigned(number []byte, v reflect.Value) *fault {
+	n, err := strconv.ParseInt(string(number), 10, 64)
+	if err != nil {
+		n, err = strconv.ParseInt(wholeDigits(number, wordDigits), 10, 64)
+	}
+	if err != nil || v.OverflowInt(n) {
+		most := int64(math.MaxInt64) >> (64 - v.Type().Bits())
+		return &fault{message: fmt.Sprintf("must be an integer from %d to %d", -most-1, most)}
+	}
+	v.SetInt(n)
+	return nil
+}
+
+func storeUnsigned(number []byte, v reflect.Value) *fault {
+	n, err := strconv.ParseUint(string(number), 10, 64)
+	if err != nil {
+		n, err = strconv.ParseUint(wholeDigits(number, wordDigits), 10, 64)
+	}
+	if err != nil || v.OverflowUint(n) {
+		return &fault{message: fmt.Sprintf("must be an integer from 0 to %d", uint64(math.MaxUint64)>>(64-v.Type().Bits()))}
+	}
+	v.SetUint(n)
+	return nil
+}
+
+func storeBig(number []byte, v reflect.Value) *fault {
+	if _, ok := v.Addr().Interface().(*big.Int).SetString(wholeDigits(number, bigDigits), 10); !ok {
+		return &fault{message: fmt.Sprintf("must be an integer of at most %d digits", bigDigits)}
+	}
+	return nil
+}
+
+// storeFloat rounds a fraction, as whoever chose a float expects. It does not
+// round to zero or infinity, nor turn a whole number that could be an id or an
+// amount into another.
+func storeFloat(number []byte, v reflect.Value) *fault {
+	bits := v.Type().Bits()
+	x, err := strconv.ParseFloat(string(number), bits)
+	exactBelow := float64(1 << 53)
+	if bits == 32 {
+		exactBelow = 1 << 24
+	}
+	switch {
+	case err != nil:
+		return &fault{message: fmt.Sprintf("is too large for a %d-bit float", bits)}
+	case x == 0 && wholeDigits(number, 1) != "0":
+		return &fault{message: fmt.Sprintf("is too close to zero for a %d-bit float", bits)}
+	case math.Abs(x) >= exactBelow:
+		whole, written := wholeDigits(number, wordDigits), strconv.FormatFloat(x, 'f', -1, bits)
+		if whole != "" && whole != written && whole != strconv.FormatFloat(x, 'f', 0, bits) {
+			return &fault{message: fmt.Sprintf("has more digits than a %d-bit float holds: the nearest is %s", bits, written)}
+		}
+	}
+	v.SetFloat(x)
+	return nil
+}
+
+// wholeDigits spells a valid JSON number as a plain integer. It returns "" for
+// one that has a fraction or more than most digits.
+func wholeDigits(number []byte, most int) string {
+	mantissa, exponent := string(number), "0"
+	if i := bytes.IndexAny(number, "eE"); i >= 0 {
+		mantissa, exponent = mantissa[:i], mantissa[i+1:]
+	}
+	mantissa, negative := strings.CutPrefix(mantissa, "-")
+	whole, fraction, _ := strings.Cut(mantissa, ".")
+	padded := strings.TrimLeft(whole+fraction, "0")
+	digits := strings.TrimRight(padded, "0")
+	if digits == "" {
+		return "0"
+	}
+	shift, err := strconv.ParseInt(exponent, 10, 32)
+	zeros := shift + int64(len(padded)-len(digits)-len(fraction))
+	if err != nil || zeros < 0 || zeros > int64(most-len(digits)) {
+		return ""
+	}
+	if negative {
+		digits = "-" + digits
+	}
+	return digits + strings.Repeat("0", int(zeros))
+}

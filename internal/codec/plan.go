@@ -1,0 +1,109 @@
+package codec
+
+import (
+	"reflect"
+	"sync"
+
+	"github.com/toolcontract/toolcontract/internal/gotype"
+)
+
+// reader stores the next value in v, which is addressable and zero.
+type reader func(d *decoder, v reflect.Value) *fault
+
+// plan holds the reader of a type. A recursive type needs the plan before its reader exists.
+type plan struct{ read reader }
+
+var plans sync.Map // reflect.Type to *plan, complete ones only
+
+func planFor(t reflect.Type) *plan {
+	if known, ok := plans.Load(t); ok {
+		return known.(*plan)
+	}
+	p := planner{}.plan(t)
+	plans.Store(t, p)
+	return p
+}
+
+// planner holds the plans that are made for one type.
+type planner map[reflect.Type]*plan
+
+func (pl planner) plan(t reflect.Type) *plan {
+	p := pl[t]
+	if p == nil {
+		p = new(plan)
+		pl[t] = p
+		p.read = pl.reader(t)
+	}
+	return p
+}
+
+func (pl planner) reader(t reflect.Type) reader {
+	switch gotype.Read(t) {
+	case gotype.Raw:
+		return readRaw
+	case gotype.Number, gotype.BigInt:
+		return numberReader(t)
+	case gotype.Time:
+		return readTime
+	case gotype.ThreeState:
+		return threeStateReader(pl.plan(gotype.Held(t)))
+	case gotype.ByJSON:
+		return readByJSON
+	case gotype.ByText:
+		return readByText
+	case gotype.Bytes:
+		return bytesReader(sliceReader(t, pl.plan(t.Elem())))
+	}
+	switch t.Kind() {
+	case reflect.String:
+		return readString
+	case reflect.Bool:
+		return readBool
+	case reflect.Struct:
+		return pl.structReader(t)
+	case reflect.Slice:
+		return sliceReader(t, pl.plan(t.Elem()))
+	case reflect.Array:
+		return arrayReader(pl.plan(t.Elem()))
+	case reflect.Map:
+		return mapReader(t, pl.plan(t.Elem()))
+	case reflect.Pointer:
+		if gotype.Pointee(t).Kind() != reflect.Pointer {
+			return pointerReader(pl.plan(t.Elem()))
+		}
+	case reflect.Interface:
+		if t.NumMethod() == 0 {
+			return readAny
+		}
+	}
+	if gotype.IsSigned(t) || gotype.IsUnsigned(t) || gotype.IsFloat(t) {
+		return numberReader(t)
+	}
+	return func(*decoder, reflect.Value) *fault { return unsupported(t) }
+}
+
+func unsupported(t reflect.Type) *fault {
+	return &fault{message: "cannot be stored in the Go type " + t.String()}
+}
+
+func pointerReader(elem *plan) reader {
+	return func(d *decoder, v reflect.Value) *fault {
+		if d.skipNull() {
+			return nil
+		}
+		v.Set(reflect.New(v.Type().Elem()))
+		return elem.read(d, v.Elem())
+	}
+}
+
+func threeStateReader(held *plan) reader {
+	return func(d *decoder, v reflect.Value) *fault {
+		state, value := gotype.OpenAny(v.Addr().Interface().(gotype.AnyCell))
+		if d.skipNull() {
+			*state = gotype.Null
+			return nil
+		}
+		*state = gotype.Present
+		return held.read(d, reflect.ValueOf(value).Elem())
+	}
+}
