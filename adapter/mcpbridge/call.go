@@ -1,0 +1,132 @@
+package mcpbridge
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+)
+
+// exchange is one tools/call request.
+type exchange struct {
+	*bridge
+	req    *mcp.CallToolRequest
+	caller contract.Caller
+	call   contract.Call
+}
+
+// call is the SDK's raw handler, whose errors are JSON-RPC errors. The typed
+// one would pass arguments through float64.
+func (b *bridge) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	caller, refusal := b.identify(ctx, req)
+	if refusal != nil {
+		return failure(contract.Result{Err: refusal}), nil
+	}
+	name := req.Params.Name
+	if b.hidden(caller, name) {
+		b.exec.Execute(ctx, caller, contract.Call{Name: name}) // It refuses too, and logs why.
+		return nil, invalidParams("unknown tool %q", name)     // The SDK's words for one that does not exist.
+	}
+	call, err := readCall(req.Params)
+	if err != nil {
+		return nil, err
+	}
+	x := exchange{b, req, caller, call}
+	if statelessRevision(req) {
+		return x.runInRounds(ctx)
+	}
+	return x.runEliciting(ctx), nil
+}
+
+func readCall(p *mcp.CallToolParamsRaw) (contract.Call, error) {
+	call := contract.Call{Name: p.Name, Arguments: p.Arguments}
+	switch kind := jsontext.Value(p.Arguments).Kind(); {
+	case len(p.Arguments) == 0:
+		call.Arguments = json.RawMessage(`{}`)
+	case kind != '{' && kind != '"' && kind != 'n': // The last two may be slips that the Executor repairs.
+		return call, invalidParams("arguments must be an object")
+	}
+	if given, ok := p.Meta[MetaKey]; ok {
+		if call.Key, _ = given.(string); call.Key == "" {
+			return call, invalidParams("_meta[%q] must be a string that is not empty", MetaKey)
+		}
+	}
+	return call, nil
+}
+
+func invalidParams(format string, args ...any) error {
+	return &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf(format, args...)}
+}
+
+// execute runs the call, and passes its progress on if the client asked for it.
+func (x exchange) execute(ctx context.Context) contract.Result {
+	token := x.req.Params.GetProgressToken()
+	if token == nil {
+		return x.exec.Execute(ctx, x.caller, x.call)
+	}
+	// MCP wants progress to rise, and to stop with the call, which a handler may outlive.
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var mu sync.Mutex
+	last := -1.0
+	return x.exec.Execute(contract.WithProgress(ctx, func(p contract.Progress) {
+		mu.Lock()
+		defer mu.Unlock()
+		if p.Done > last && ctx.Err() == nil && jsonNumbers(p.Done, p.Total) {
+			last = p.Done
+			// A lost notification is no reason to fail the call.
+			_ = x.req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: p.Done, Total: p.Total, Message: p.Message})
+		}
+	}), x.caller, x.call)
+}
+
+func jsonNumbers(numbers ...float64) bool {
+	_, err := json.Marshal(numbers)
+	return err == nil
+}
+
+func (x exchange) reply(r contract.Result) *mcp.CallToolResult {
+	if r.Err != nil {
+		return failure(r)
+	}
+	attached := r.Content
+	r.Output, r.Content = x.tools[x.call.Name].shape.apply(r.Output), nil
+	// The first block is the structured content alone, for clients that parse it.
+	blocks := []mcp.Content{&mcp.TextContent{Text: r.Text()}}
+	if notes, whole := strings.CutPrefix(r.Text(), string(r.Output)); whole && notes != "" {
+		blocks = []mcp.Content{&mcp.TextContent{Text: string(r.Output)}, &mcp.TextContent{Text: strings.TrimSpace(notes)}}
+	}
+	for _, c := range attached {
+		blocks = append(blocks, toBlock(c))
+	}
+	return &mcp.CallToolResult{Meta: resultMeta(r), Content: blocks, StructuredContent: r.Output}
+}
+
+// failure has no structured content, which clients would hold to the output schema.
+func failure(r contract.Result) *mcp.CallToolResult {
+	envelope := errors.EnvelopeOf(r.Err)
+	envelope.Operation, envelope.Approval = r.Operation, r.Approval
+	result := &mcp.CallToolResult{Meta: resultMeta(r), Content: []mcp.Content{&mcp.TextContent{Text: r.Text()}}}
+	result.Meta[MetaError] = envelope
+	result.SetError(r.Err) // For the host's middleware. It is not sent.
+	return result
+}
+
+func resultMeta(r contract.Result) mcp.Meta {
+	meta := mcp.Meta{}
+	if r.Operation != "" {
+		meta[MetaOperation] = r.Operation
+	}
+	if r.Replayed {
+		meta[MetaReplayed] = true
+	}
+	return meta
+}

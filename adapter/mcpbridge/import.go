@@ -1,0 +1,213 @@
+package mcpbridge
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/canon"
+	"github.com/toolcontract/toolcontract/internal/codec"
+	"github.com/toolcontract/toolcontract/sideeffect"
+)
+
+// maxListed bounds both the tools and the pages of a listing.
+const maxListed = 10_000
+
+// ImportOptions configure [Import]. Its maps go by the server's names for its tools.
+type ImportOptions struct {
+	// Prefix, and an underscore, go before each name. It starts with a letter,
+	// and has at most 32 letters, digits and underscores.
+	Prefix string
+	// Effects classifies tools. One that is not here is Irreversible, unless
+	// TrustAnnotations is set.
+	Effects map[string]sideeffect.Class
+	// Scopes are needed to call any of the tools. When there are none, an
+	// Irreversible tool needs the scope "call:<its name here>".
+	Scopes []string
+	// Pins holds the [Digest] of each definition that you have reviewed. If it
+	// is not nil, only those tools are imported, and one that has changed is refused.
+	Pins map[string]string
+
+	// TrustAnnotations believes the server's hints: a read-only tool is ReadOnly,
+	// one that is not destructive is Reversible, and an idempotent one may run
+	// again. A server may well call a sent email not destructive, so put such
+	// tools in Effects.
+	TrustAnnotations bool
+	// TrustErrors believes the kind in a failure's [MetaError], and so its promise
+	// that nothing changed. It is for servers of your own that use [Mount].
+	TrustErrors bool
+
+	// Configure may change a tool's contract before it is checked, to give it a
+	// Timeout, an Identity, an Authorize or a better Description, say.
+	Configure func(remote *mcp.Tool, spec *contract.Spec[json.RawMessage, json.RawMessage])
+}
+
+// SkippedError is returned by [Import] together with the tools that were sound.
+type SkippedError struct {
+	// Tools says why each was left out, by the server's name for it.
+	Tools map[string]error
+}
+
+// Error lists the tools and their faults.
+func (e *SkippedError) Error() string {
+	var text strings.Builder
+	text.WriteString("mcpbridge: some tools were not imported:")
+	for _, name := range slices.Sorted(maps.Keys(e.Tools)) {
+		fmt.Fprintf(&text, "\n%.140q: %v", name, e.Tools[name])
+	}
+	return text.String()
+}
+
+// Import makes a contract of each of the server's tools, as it defines them
+// now. The contracts call it through remote, which must stay open.
+//
+// If some definitions are refused, Import returns the rest and a
+// [*SkippedError]. With any other error it returns no tools.
+//
+// Names are changed to fit every provider: at most 64 letters, digits and
+// underscores. The output is the result's structured content, or
+// {"text":"..."} if it has none. Its other content is attached.
+func Import(ctx context.Context, remote *mcp.ClientSession, o ImportOptions) ([]*contract.Tool, error) {
+	if remote == nil {
+		return nil, errors.New("mcpbridge: Import needs a session")
+	}
+	if o.Prefix != "" && !prefixRule.MatchString(o.Prefix) {
+		return nil, fmt.Errorf("mcpbridge: the Prefix %q must start with a letter, and have at most 32 letters, digits and underscores", o.Prefix)
+	}
+	listed, err := listAll(ctx, remote)
+	if err != nil {
+		return nil, fmt.Errorf("mcpbridge: listing tools: %w", err)
+	}
+	count, skipped := map[string]int{}, map[string]error{}
+	listed = slices.DeleteFunc(listed, func(t *mcp.Tool) bool {
+		count[t.Name]++
+		_, pinned := o.Pins[t.Name]
+		return o.Pins != nil && !pinned
+	})
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(o.Pins)), slices.Collect(maps.Keys(o.Effects))) {
+		if count[name] == 0 {
+			skipped[name] = errors.New("the options name it, but the server does not list it")
+		}
+	}
+
+	var tools []*contract.Tool
+	taken := map[string]bool{}
+	for i, name := range localNames(o.Prefix, listed) {
+		definition := listed[i]
+		tool, err := o.contractFor(remote, definition, name)
+		switch {
+		case count[definition.Name] > 1:
+			skipped[definition.Name] = errors.New("the server lists it more than once")
+		case err != nil:
+			skipped[definition.Name] = err
+		case taken[tool.Definition().Name]:
+			skipped[definition.Name] = fmt.Errorf("another tool has taken the name %q", tool.Definition().Name)
+		default:
+			tools, taken[tool.Definition().Name] = append(tools, tool), true
+		}
+	}
+	if len(skipped) > 0 {
+		return tools, &SkippedError{Tools: skipped}
+	}
+	return tools, nil
+}
+
+// listAll reads every page. The SDK's iterator would follow cursors for ever.
+func listAll(ctx context.Context, remote *mcp.ClientSession) ([]*mcp.Tool, error) {
+	var tools []*mcp.Tool
+	for cursor, seen := "", map[string]bool{}; !seen[cursor]; {
+		seen[cursor] = true
+		page, err := remote.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
+		if err != nil {
+			return nil, err
+		}
+		if tools = append(tools, page.Tools...); len(tools) > maxListed || len(seen) > maxListed {
+			return nil, fmt.Errorf("the server has more than %d tools or pages", maxListed)
+		}
+		if cursor = page.NextCursor; cursor == "" {
+			return tools, nil
+		}
+	}
+	return nil, errors.New("the server's pages go round in a circle")
+}
+
+func (o ImportOptions) contractFor(session *mcp.ClientSession, t *mcp.Tool, name string) (*contract.Tool, error) {
+	if t.Name == "" || t.InputSchema == nil {
+		return nil, errors.New("a tool needs a name and an inputSchema")
+	}
+	if o.Pins != nil {
+		if digest := Digest(t); digest == "" || digest != o.Pins[t.Name] {
+			return nil, fmt.Errorf("its definition has changed: it is pinned to %q, and is now %q", o.Pins[t.Name], digest)
+		}
+	}
+	hints := cmp.Or(t.Annotations, &mcp.ToolAnnotations{})
+	spec := contract.Spec[json.RawMessage, json.RawMessage]{
+		Name:        name,
+		Title:       cmp.Or(t.Title, hints.Title),
+		Description: cmp.Or(t.Description, t.Title, hints.Title, t.Name),
+		Effect:      o.effectOf(t.Name, hints),
+		Scopes:      slices.Clone(o.Scopes),
+		Handler:     remoteTool{session, t.Name, t.OutputSchema != nil, o.TrustErrors}.call,
+	}
+	spec.Idempotent = o.TrustAnnotations && hints.IdempotentHint && spec.Effect != sideeffect.ReadOnly
+	if spec.Effect == sideeffect.Reversible {
+		spec.Recovery = "Take the change back on the remote server."
+	}
+	var err error
+	if spec.InputSchema, err = codec.Encode(t.InputSchema); err != nil {
+		return nil, err
+	}
+	if t.OutputSchema != nil {
+		if spec.OutputSchema, err = codec.Encode(t.OutputSchema); err != nil {
+			return nil, err
+		}
+	}
+	if o.Configure != nil {
+		o.Configure(t, &spec)
+	}
+	if spec.Effect == sideeffect.Irreversible && len(spec.Scopes) == 0 {
+		spec.Scopes = []string{"call:" + spec.Name}
+	}
+	return contract.New(spec)
+}
+
+func (o ImportOptions) effectOf(name string, hints *mcp.ToolAnnotations) sideeffect.Class {
+	switch class, classified := o.Effects[name]; {
+	case classified:
+		return class
+	case o.TrustAnnotations && hints.ReadOnlyHint:
+		return sideeffect.ReadOnly
+	case o.TrustAnnotations && hints.DestructiveHint != nil && !*hints.DestructiveHint:
+		return sideeffect.Reversible
+	default:
+		return sideeffect.Irreversible
+	}
+}
+
+// Digest returns the value that pins a definition in [ImportOptions]. It covers
+// the name, titles, description, schemas and hints, and does not depend on how
+// their JSON is spelt. It is "" for a definition that is not JSON, and "" pins nothing.
+func Digest(t *mcp.Tool) string {
+	// The fields are listed, so that one which the SDK adds voids no pins.
+	h := cmp.Or(t.Annotations, &mcp.ToolAnnotations{})
+	definition, err := json.Marshal([]any{
+		t.Name, t.Title, t.Description, t.InputSchema, t.OutputSchema,
+		h.Title, h.ReadOnlyHint, h.DestructiveHint, h.IdempotentHint, h.OpenWorldHint,
+	})
+	if err == nil {
+		definition, err = canon.Append(nil, definition)
+	}
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(definition))
+}

@@ -1,0 +1,140 @@
+package mcpbridge
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+)
+
+const minStateKey = 32
+
+// Options configure [Mount].
+type Options struct {
+	// Caller says who a request is from, for listing and for calling. Over HTTP,
+	// read the verified token in the request's GetExtra().TokenInfo. Never read
+	// arguments or clientInfo, which the client makes up, nor values of the
+	// context, which in a session are those of its first request.
+	//
+	// An error refuses the request. The client reads it only if it is an
+	// *errors.Error. When Caller is nil everyone is the zero Caller, with no ID,
+	// role or scopes.
+	Caller func(context.Context, mcp.Request) (contract.Caller, error)
+	// StateKey signs the state that a client holds while its user confirms a
+	// call. It is at least 32 secret bytes, and random when nil. Servers behind
+	// one address must share it.
+	StateKey []byte
+	// ConfirmTimeout is how long the user has to answer: 10 minutes when zero.
+	ConfirmTimeout time.Duration
+}
+
+// bridge is one Executor on one server. It is not changed after Mount.
+type bridge struct {
+	Options
+	exec  *toolcontract.Executor
+	tools map[string]*served
+}
+
+// served is a tool as it is listed, with the roles that hold it.
+type served struct {
+	tool  *mcp.Tool
+	shape shape
+	roles []string
+}
+
+// Mount adds the Executor's tools to the server, or adds none and reports why.
+// Each caller lists and calls only those of its role. Other tools of the server
+// stay as they are, except that a name which is taken is replaced.
+//
+// A role with First is refused, because MCP has no conversation in which to
+// remember that those tools ran.
+func Mount(server *mcp.Server, exec *toolcontract.Executor, o Options) error {
+	if server == nil || exec == nil {
+		return errors.New("mcpbridge: Mount needs a server and an Executor")
+	}
+	b := &bridge{Options: o, exec: exec, tools: map[string]*served{}}
+	if err := errors.Join(b.resolveOptions(), b.describeTools()); err != nil {
+		return fmt.Errorf("mcpbridge: %w", err)
+	}
+	server.AddReceivingMiddleware(b.filterListing) // First, for a server that is already running.
+	for _, s := range b.tools {
+		server.AddTool(s.tool, b.call)
+	}
+	return nil
+}
+
+func (b *bridge) resolveOptions() error {
+	var faults []error
+	if b.StateKey = bytes.Clone(b.StateKey); b.StateKey == nil {
+		b.StateKey = make([]byte, minStateKey)
+		_, _ = rand.Read(b.StateKey) // It never fails.
+	} else if len(b.StateKey) < minStateKey {
+		faults = append(faults, fmt.Errorf("StateKey has %d bytes, and needs at least %d", len(b.StateKey), minStateKey))
+	}
+	if b.ConfirmTimeout = cmp.Or(b.ConfirmTimeout, 10*time.Minute); b.ConfirmTimeout < 0 {
+		faults = append(faults, errors.New("ConfirmTimeout must not be negative"))
+	}
+	return errors.Join(faults...)
+}
+
+func (b *bridge) describeTools() error {
+	var faults []error
+	roles := []string{""}
+	for _, r := range b.exec.Roles() {
+		if roles = append(roles, r.Name); len(r.First) > 0 {
+			faults = append(faults, fmt.Errorf(
+				"role %q has First, which needs a conversation, and MCP has none: serve it from an Executor without that role, or make the order a Check", r.Name))
+		}
+	}
+	for _, role := range roles {
+		for _, d := range b.exec.Tools(contract.Caller{Role: role}) {
+			s := b.tools[d.Name]
+			if s == nil {
+				s = &served{}
+				var err error
+				if s.tool, s.shape, err = describe(d); err != nil {
+					faults = append(faults, fmt.Errorf("tool %q: %w", d.Name, err))
+				}
+				b.tools[d.Name] = s
+			}
+			s.roles = append(s.roles, role)
+		}
+	}
+	return errors.Join(faults...)
+}
+
+// identify asks the host who the request is from.
+func (b *bridge) identify(ctx context.Context, req mcp.Request) (caller contract.Caller, refusal *errors.Error) {
+	if b.Caller == nil {
+		return caller, nil
+	}
+	unidentified := errors.Authorization("unauthenticated", "The server could not establish who is calling.")
+	defer func() {
+		if v := recover(); v != nil { // The SDK would let it end the process.
+			refusal = unidentified.Wrap(fmt.Errorf("Options.Caller panicked: %v", v))
+		}
+	}()
+	caller, err := b.Caller(ctx, req)
+	if err == nil {
+		return caller, nil
+	}
+	if classified, ok := errors.AsType[*errors.Error](err); ok && errors.KindOf(classified) != errors.KindUnknown {
+		return caller, classified
+	}
+	return caller, unidentified.Wrap(err)
+}
+
+// hidden reports whether name is one of the Executor's tools and not the caller's.
+func (b *bridge) hidden(caller contract.Caller, name string) bool {
+	s := b.tools[name]
+	return s != nil && !slices.Contains(s.roles, caller.Role)
+}

@@ -1,0 +1,138 @@
+package mcpbridge
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/codec"
+)
+
+// remoteTool is the handler of an imported tool.
+type remoteTool struct {
+	session *mcp.ClientSession
+	name    string
+	// typed says that the server declared an output schema.
+	typed       bool
+	trustErrors bool
+}
+
+func (t remoteTool) call(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error) {
+	params := &mcp.CallToolParams{Name: t.name, Arguments: arguments}
+	key := contract.KeyFrom(ctx)
+	write := key != ""
+	if write {
+		params.Meta = mcp.Meta{MetaKey: key}
+	}
+	result, err := t.session.CallTool(ctx, params)
+	if err != nil {
+		// For a write not even this code proves anything: servers also send it
+		// when the tool has run and its output is invalid.
+		if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.CodeInvalidParams && !write {
+			return nil, errors.Validation("remote_refused", "The server refused the call: "+refusal.Message)
+		}
+		return nil, errors.Dependency("remote_unavailable", "The server did not complete the call.").Wrap(err)
+	}
+	if !result.IsError && !result.NeedsInput() {
+		return t.output(ctx, result)
+	}
+
+	if stated := statedFailure(result); stated != nil && t.trustErrors {
+		return nil, stated
+	}
+	said, _ := splitText(result.Content)
+	if result.NeedsInput() {
+		said = "it needs input that this client does not give"
+	}
+	if write {
+		return nil, errors.Unknown("remote_error", "The call failed, and may or may not have taken effect. Do not repeat it. The server says: "+said)
+	}
+	return nil, errors.Business("remote_error", "The call failed. The server says: "+said)
+}
+
+// statedFailure reads the envelope that Mount sends, if there is one.
+func statedFailure(result *mcp.CallToolResult) *errors.Error {
+	var e errors.Envelope
+	if raw, err := json.Marshal(result.Meta[MetaError]); err != nil || json.Unmarshal(raw, &e) != nil || e.Kind == "" {
+		return nil
+	}
+	failure := &errors.Error{
+		Kind: e.Kind, Code: e.Code, Message: e.Message, Next: e.Next, Violations: e.Violations, Omitted: e.Omitted,
+		RetryAfter: time.Duration(min(e.RetryAfter, math.MaxInt32)) * time.Second,
+	}
+	if e.Kind == errors.KindDependency { // From an Executor, that too means no effect.
+		failure.Cause = contract.ErrNotApplied
+	}
+	return failure
+}
+
+// output returns a success's output, and attaches the rest of it.
+func (t remoteTool) output(ctx context.Context, result *mcp.CallToolResult) (json.RawMessage, error) {
+	structured, blocks := result.StructuredContent, result.Content
+	if structured == nil && !t.typed {
+		var said string
+		said, blocks = splitText(blocks)
+		structured = map[string]any{"text": said}
+	}
+	// The SDK has put every number through float64. A server should repeat its
+	// structured content as text, where the digits are still whole.
+	var output json.RawMessage
+	for _, block := range blocks {
+		if text, ok := block.(*mcp.TextContent); ok && output == nil && spells(text.Text, structured) {
+			output = json.RawMessage(text.Text)
+		} else {
+			contract.Attach(ctx, fromBlock(block))
+		}
+	}
+	switch {
+	case output != nil:
+		return output, nil
+	case mayBeRounded(structured):
+		return nil, &errors.Error{
+			Kind: errors.KindUnknown, Code: "inexact_number", Next: errors.NextDoNotRetry,
+			Message: "The server reported success, but its result holds a number that is too large to have been read exactly.",
+		}
+	}
+	return codec.Encode(structured)
+}
+
+func splitText(blocks []mcp.Content) (joined string, rest []mcp.Content) {
+	var texts []string
+	for _, block := range blocks {
+		if text, ok := block.(*mcp.TextContent); ok {
+			texts = append(texts, text.Text)
+		} else {
+			rest = append(rest, block)
+		}
+	}
+	return strings.Join(texts, "\n\n"), rest
+}
+
+// spells reports whether text is JSON that decodes to value.
+func spells(text string, value any) bool {
+	var decoded any
+	return jsontext.Value(text).IsValid() && json.Unmarshal([]byte(text), &decoded) == nil && reflect.DeepEqual(decoded, value)
+}
+
+func mayBeRounded(value any) bool {
+	switch v := value.(type) {
+	case float64:
+		return math.Abs(v) >= 1<<53
+	case []any:
+		return slices.ContainsFunc(v, mayBeRounded)
+	case map[string]any:
+		return mayBeRounded(slices.Collect(maps.Values(v)))
+	}
+	return false
+}

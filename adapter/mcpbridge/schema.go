@@ -1,0 +1,116 @@
+package mcpbridge
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/toolcontract/toolcontract/internal/ordered"
+)
+
+// Before 2026-07-28, structured content and the roots of schemas must be
+// objects, and so must the schemas of properties. Some clients refuse a whole
+// listing for one that is not. All clients get the same forms, which mean what
+// the originals do.
+
+// shape says how an output becomes structured content.
+type shape int
+
+const (
+	// asIs is for an output that is always an object.
+	asIs shape = iota
+	// wrapped puts every output under "result".
+	wrapped
+	// untyped wraps the outputs that are not objects. No schema is listed.
+	untyped
+)
+
+func (s shape) apply(output json.RawMessage) json.RawMessage {
+	if s == asIs || s == untyped && bytes.HasPrefix(output, []byte("{")) {
+		return output
+	}
+	return ordered.Object{{Name: "result", Value: output}}.JSON()
+}
+
+// inputSchema says at the root that arguments are an object, as they always are.
+func inputSchema(schema []byte) json.RawMessage {
+	root, _ := ordered.Parse(rewrite(schema, "")) // It is an object once rewritten.
+	return root.Set("type", []byte(`"object"`)).JSON()
+}
+
+func outputSchema(schema []byte) (json.RawMessage, shape) {
+	root, _ := ordered.Parse(rewrite(schema, "")) // Likewise.
+	switch {
+	case len(root) == 0:
+		return nil, untyped
+	case text(root.Get("type")) == "object":
+		return root.JSON(), asIs
+	}
+	var wrapper ordered.Object
+	if dialect := root.Get("$schema"); dialect != nil {
+		wrapper = wrapper.Set("$schema", dialect)
+	}
+	inner := rewrite(root.Delete("$schema").JSON(), "/properties/result")
+	return wrapper.
+		Set("type", []byte(`"object"`)).
+		Set("properties", wrapped.apply(inner)).
+		Set("required", []byte(`["result"]`)).JSON(), wrapped
+}
+
+// The keywords that hold schemas, in every draft.
+var (
+	holdSchemas = []string{"items", "prefixItems", "contains", "propertyNames", "allOf", "anyOf", "oneOf", "not", "if", "then", "else", "contentSchema"}
+	holdByName  = []string{"properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies"}
+	// Every client takes a boolean in these.
+	holdTheRest = []string{"additionalProperties", "unevaluatedProperties", "additionalItems", "unevaluatedItems"}
+)
+
+// rewrite spells out boolean schemas as objects, and mends the references of a
+// schema, or a list of them, whose root is moving to the pointer base.
+func rewrite(schema []byte, base string) []byte {
+	switch schema = bytes.TrimSpace(schema); {
+	case string(schema) == "true":
+		return []byte(`{}`)
+	case string(schema) == "false":
+		return []byte(`{"not":{}}`)
+	case bytes.HasPrefix(schema, []byte("[")):
+		var list []json.RawMessage
+		_ = json.Unmarshal(schema, &list) // The schema has been compiled, so it is JSON.
+		items := make([][]byte, len(list))
+		for i, item := range list {
+			items[i] = rewrite(item, base)
+		}
+		return slices.Concat([]byte("["), bytes.Join(items, []byte(",")), []byte("]"))
+	}
+	members, err := ordered.Parse(schema)
+	if err != nil {
+		return schema // A property's name, in "dependencies".
+	}
+	if id := text(members.Get("$id")); id != "" && id[0] != '#' {
+		base = "" // Its references start from itself, wherever it stands.
+	}
+	for i, m := range members {
+		switch isObject := bytes.HasPrefix(m.Value, []byte("{")); {
+		case slices.Contains(holdSchemas, m.Name), isObject && slices.Contains(holdTheRest, m.Name):
+			members[i].Value = rewrite(m.Value, base)
+		case isObject && slices.Contains(holdByName, m.Name):
+			named, _ := ordered.Parse(m.Value) // It was parsed as part of its parent.
+			for j := range named {
+				named[j].Value = rewrite(named[j].Value, base)
+			}
+			members[i].Value = named.JSON()
+		case base != "" && (m.Name == "$ref" || m.Name == "$dynamicRef"):
+			if ref := text(m.Value); ref == "#" || strings.HasPrefix(ref, "#/") {
+				members[i].Value, _ = json.Marshal("#" + base + ref[1:]) // A string always marshals.
+			}
+		}
+	}
+	return members.JSON()
+}
+
+// text returns a JSON string's text, and "" for any other value.
+func text(value []byte) (s string) {
+	_ = json.Unmarshal(value, &s)
+	return s
+}
