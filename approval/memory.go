@@ -41,7 +41,8 @@ func (m *memory) Swap(ctx context.Context, id string, r Request) (Request, error
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if old, ok := m.requests[id]; !ok || old.Version != r.Version {
+	_, idTaken := m.requests[r.ID]
+	if old, ok := m.requests[id]; !ok || old.Version != r.Version || idTaken && r.ID != id {
 		return Request{}, ErrConflict
 	}
 	delete(m.requests, id)

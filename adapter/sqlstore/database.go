@@ -1,0 +1,147 @@
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/toolcontract/toolcontract/internal/engine"
+	"github.com/toolcontract/toolcontract/internal/throttle"
+)
+
+// dialect is all that differs between the databases.
+type dialect struct {
+	// name is the folder of its migrations.
+	name string
+	// macros are pairs of a word in the statements and what it stands for.
+	macros []string
+	// hasMigrations counts the tables of the name toolcontract_migrations.
+	hasMigrations string
+	// beginMigration starts a transaction that excludes all other migrations.
+	beginMigration string
+	// busy reports an error that changed nothing, and may pass if tried again.
+	busy func(error) bool
+	// duplicate reports that a unique index refused a write.
+	duplicate func(error) bool
+	// check refuses a database that cannot keep the store's promises.
+	check func(context.Context, *sql.DB) error
+	// connect returns the runner for a database whose tables are up to date.
+	connect func(context.Context, *sql.DB, *statementTexts) (runner, error)
+}
+
+// runner runs a statement once, as a transaction of its own, and calls scan for
+// each row.
+type runner func(ctx context.Context, s statement, args []any, scan scanner) error
+
+type scanner func(*sql.Rows) error
+
+type database struct {
+	dialect
+	runOnce runner
+}
+
+func open(ctx context.Context, db *sql.DB, d dialect, opts []Option) (*Store, error) {
+	s, err := newSettings(opts)
+	if err != nil {
+		return nil, err
+	}
+	if db == nil {
+		return nil, errors.New("sqlstore: the *sql.DB is nil")
+	}
+	opened := &database{dialect: d}
+	if err := d.whileBusy(ctx, func() (err error) {
+		if err := d.check(ctx, db); err != nil {
+			return err
+		}
+		if err := d.migrate(ctx, db, s); err != nil {
+			return err
+		}
+		opened.runOnce, err = d.connect(ctx, db, d.render(s.prefix))
+		return err
+	}); err != nil {
+		return nil, fmt.Errorf("sqlstore: %w", err)
+	}
+	return &Store{opened}, nil
+}
+
+// render spells the statements for this dialect.
+func (d dialect) render(prefix string) *statementTexts {
+	texts, macros := statements(), strings.NewReplacer(d.macros...)
+	for i, text := range texts {
+		texts[i] = strings.ReplaceAll(macros.Replace(text), defaultPrefix, prefix)
+	}
+	return &texts
+}
+
+// busyLimit ends the wait for a lock when the context does not.
+const busyLimit = time.Minute
+
+func (d dialect) whileBusy(ctx context.Context, f func() error) error {
+	// A lock has no queue, so one who pauses for long loses to those who do not.
+	pauses := engine.Retry{Backoff: 500 * time.Microsecond, MaxBackoff: 8 * time.Millisecond}
+	for try, began := 1, time.Now(); ; try++ {
+		err := f()
+		if err == nil || !d.busy(err) || time.Since(began) > busyLimit {
+			return err
+		}
+		if !throttle.Sleep(ctx, throttle.Backoff(pauses, try)) {
+			return fmt.Errorf("%w while waiting: %w", ctx.Err(), err)
+		}
+	}
+}
+
+// query returns what scan makes of each row of a statement.
+func query[T any](ctx context.Context, db *database, s statement, args []any, scan func(*sql.Rows) (T, error)) ([]T, error) {
+	var all []T
+	err := db.whileBusy(ctx, func() error {
+		all = nil
+		return db.runOnce(ctx, s, args, func(rows *sql.Rows) error {
+			row, err := scan(rows)
+			all = append(all, row)
+			return err
+		})
+	})
+	if err != nil {
+		return nil, fmt.Errorf("sqlstore: %w", err)
+	}
+	return all, nil
+}
+
+// stamp is what the database adds to a row that it writes.
+type stamp struct {
+	version     int64
+	since, asOf time.Time
+}
+
+// write runs a statement that writes one row, or else returns conflict.
+func (db *database) write(ctx context.Context, s statement, args []any, conflict error) (stamp, error) {
+	stamps, err := query(ctx, db, s, args, func(rows *sql.Rows) (s stamp, err error) {
+		err = rows.Scan(&s.version, (*instant)(&s.since), (*instant)(&s.asOf))
+		return s, err
+	})
+	switch {
+	case err != nil && !db.duplicate(err):
+		return stamp{}, err
+	case len(stamps) == 0:
+		return stamp{}, conflict
+	}
+	return stamps[0], nil
+}
+
+// prune runs a statement that takes a limit, and counts the rows that it changed.
+func (db *database) prune(ctx context.Context, s statement, limit int) (int, error) {
+	changed, err := query(ctx, db, s, []any{max(limit, 0)}, func(*sql.Rows) (struct{}, error) { return struct{}{}, nil })
+	return len(changed), err
+}
+
+// drain reads to the very end, because only there does a write with RETURNING
+// say whether it was committed.
+func drain(rows *sql.Rows, scan scanner) (err error) {
+	for err == nil && rows.Next() {
+		err = scan(rows)
+	}
+	return errors.Join(err, rows.Err(), rows.Close())
+}

@@ -1,0 +1,111 @@
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"embed"
+	"fmt"
+	"strings"
+)
+
+// A migration that was released never changes. A new one is the next file in
+// both folders, and ends by recording its number.
+//
+//go:embed migrations
+var migrationFiles embed.FS
+
+// Migration is one step of the tables' history. To migrate with your own tools,
+// run each step's SQL in one transaction, in order, and open the store
+// [WithoutMigrating].
+type Migration struct {
+	// Version counts from 1.
+	Version int
+	// SQL is several statements. The last records that the step was made.
+	SQL string
+}
+
+// SQLiteMigrations returns the steps that [SQLite] makes with these options.
+func SQLiteMigrations(opts ...Option) ([]Migration, error) { return exportMigrations(sqlite(), opts) }
+
+// PostgresMigrations returns the steps that [Postgres] makes with these options.
+func PostgresMigrations(opts ...Option) ([]Migration, error) {
+	return exportMigrations(postgres(), opts)
+}
+
+func exportMigrations(d dialect, opts []Option) ([]Migration, error) {
+	s, err := newSettings(opts)
+	if err != nil {
+		return nil, err
+	}
+	return d.migrations(s.prefix), nil
+}
+
+func (d dialect) migrations(prefix string) []Migration {
+	var steps []Migration
+	for version := 1; ; version++ {
+		text, err := migrationFiles.ReadFile(fmt.Sprintf("migrations/%s/%04d.sql", d.name, version))
+		if err != nil {
+			return steps
+		}
+		steps = append(steps, Migration{version, strings.ReplaceAll(string(text), defaultPrefix, prefix)})
+	}
+}
+
+// migrate brings the tables up to date. If they are, it only reads, so it needs
+// no lock and no right to create tables.
+func (d dialect) migrate(ctx context.Context, db *sql.DB, s settings) error {
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close() //nolint:errcheck // It only goes back to the pool.
+	due, err := d.dueMigrations(ctx, conn, s.prefix)
+	switch {
+	case err != nil || len(due) == 0:
+		return err
+	case !s.migrate:
+		return fmt.Errorf("the tables %s* are at version %d, and this release needs version %d: run the migrations, or leave out WithoutMigrating",
+			s.prefix, due[0].Version-1, due[len(due)-1].Version)
+	}
+	if err := d.applyMigrations(ctx, conn, s.prefix); err != nil {
+		// To close the connection rolls back, whatever state it was left in.
+		_ = conn.Raw(func(any) error { return driver.ErrBadConn })
+		return err
+	}
+	return nil
+}
+
+func (d dialect) applyMigrations(ctx context.Context, conn *sql.Conn, prefix string) error {
+	if _, err := conn.ExecContext(ctx, d.beginMigration); err != nil {
+		return fmt.Errorf("starting to migrate: %w", err)
+	}
+	due, err := d.dueMigrations(ctx, conn, prefix) // Another process may have got in first.
+	if err != nil {
+		return err
+	}
+	for _, step := range due {
+		if _, err := conn.ExecContext(ctx, step.SQL); err != nil {
+			return fmt.Errorf("migrating the tables %s* to version %d: %w", prefix, step.Version, err)
+		}
+	}
+	_, err = conn.ExecContext(ctx, "COMMIT")
+	return err
+}
+
+func (d dialect) dueMigrations(ctx context.Context, conn *sql.Conn, prefix string) ([]Migration, error) {
+	var tables int
+	var version uint
+	err := conn.QueryRowContext(ctx, strings.ReplaceAll(d.hasMigrations, defaultPrefix, prefix)).Scan(&tables)
+	if err == nil && tables > 0 {
+		err = conn.QueryRowContext(ctx, "SELECT coalesce(max(version), 0) FROM "+prefix+"migrations").Scan(&version)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the version of the tables %s*: %w", prefix, err)
+	}
+	steps := d.migrations(prefix)
+	if version > uint(len(steps)) {
+		return nil, fmt.Errorf("the tables %s* are at version %d, which is newer than this release knows (%d): upgrade toolcontract", prefix, version, len(steps))
+	}
+	return steps[version:], nil
+}

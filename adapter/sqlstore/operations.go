@@ -1,0 +1,65 @@
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"github.com/toolcontract/toolcontract/idempotency"
+)
+
+type operations struct{ db *database }
+
+func (o operations) Claim(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
+	return o.write(ctx, claimOperation, r,
+		r.Intent, []byte(r.Tool), []byte(r.Tenant), []byte(r.CallerID), []byte(r.Role), textListOf(r.Scopes), []byte(r.Arguments))
+}
+
+func (o operations) Swap(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
+	return o.write(ctx, swapOperation, r, r.Version)
+}
+
+// write gives the statement the fields that can change, and then more.
+func (o operations) write(ctx context.Context, s statement, r idempotency.Record, more ...any) (idempotency.Record, error) {
+	stamp, err := o.db.write(ctx, s, append([]any{
+		r.ID, keyListOf(r.Keys), string(r.State), instantOf(r.Since), r.TTL.Microseconds(), instantOf(r.LeaseEnd),
+		r.Open, r.InDoubt, r.WasUnknown, r.Permanent, r.Tombstone,
+		r.Attempt, []byte(r.Approval), []byte(r.Approver), []byte(r.Note), []byte(r.Output), []byte(r.Content),
+	}, more...), idempotency.ErrConflict)
+	if err != nil {
+		return idempotency.Record{}, err
+	}
+	r.Version, r.Since, r.AsOf = stamp.version, stamp.since, stamp.asOf
+	r.TTL, r.LeaseEnd = r.TTL.Truncate(time.Microsecond), r.LeaseEnd.Truncate(time.Microsecond)
+	return r, nil
+}
+
+func (o operations) Get(ctx context.Context, q idempotency.Query) ([]idempotency.Record, error) {
+	return query(ctx, o.db, getOperations, []any{lookup(q.ID), lookup(q.Key), lookup(q.Intent)}, scanOperation)
+}
+
+func (o operations) List(ctx context.Context, p idempotency.Page) ([]idempotency.Record, error) {
+	s, args := listOperations, []any{p.After, max(p.Limit, 0)}
+	if !p.AllTenants {
+		s, args = listTenantOperations, append(args, []byte(p.Tenant))
+	}
+	return query(ctx, o.db, s, args, scanOperation)
+}
+
+func (o operations) Prune(ctx context.Context, limit int) (int, error) {
+	buried, err := o.db.prune(ctx, buryOperations, limit)
+	if err != nil || buried == limit {
+		return buried, err
+	}
+	deleted, err := o.db.prune(ctx, deleteOperations, limit-buried)
+	return buried + deleted, err
+}
+
+func scanOperation(rows *sql.Rows) (r idempotency.Record, err error) {
+	err = rows.Scan(&r.ID, (*keyList)(&r.Keys), (*string)(&r.State), (*instant)(&r.Since), (*span)(&r.TTL), (*instant)(&r.LeaseEnd),
+		&r.Open, &r.InDoubt, &r.WasUnknown, &r.Permanent, &r.Tombstone,
+		&r.Attempt, (*text)(&r.Approval), (*text)(&r.Approver), (*text)(&r.Note), (*[]byte)(&r.Output), (*[]byte)(&r.Content),
+		&r.Intent, (*text)(&r.Tool), (*text)(&r.Tenant), (*text)(&r.CallerID), (*text)(&r.Role), (*textList)(&r.Scopes), (*[]byte)(&r.Arguments),
+		&r.Version, (*instant)(&r.AsOf))
+	return r, err
+}

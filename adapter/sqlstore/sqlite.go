@@ -1,0 +1,126 @@
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// SQLite opens the store in a file of SQLite 3.38 or later, and creates or
+// migrates its tables. Any number of connections and processes on one machine
+// may share the file, which must not be on a network file system.
+//
+// The database needs no settings. The store puts the file in WAL mode, turns on
+// full syncing for each connection that it writes through, and waits for locks
+// until the context ends, for a minute at most. It refuses an in-memory or
+// temporary database.
+func SQLite(ctx context.Context, db *sql.DB, opts ...Option) (*Store, error) {
+	return open(ctx, db, sqlite(), opts)
+}
+
+func sqlite() dialect {
+	return dialect{
+		name: "sqlite",
+		macros: []string{
+			"$", "?",
+			"{now}", "(CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER) * 1000)",
+			"{one}", oneIfSyncing,
+			"{row}", "VALUES (",
+			"{unless key taken}", ")",
+			"{among}", "IN (",
+			"{unlocked}", ")",
+		},
+		hasMigrations:  "SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name = 'toolcontract_migrations'",
+		beginMigration: "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
+		// Drivers share no error type, but all pass SQLite's own words on.
+		busy: func(err error) bool {
+			return says(err, "database is locked") || says(err, "table is locked") || says(err, "locking protocol")
+		},
+		duplicate: func(err error) bool { return says(err, "UNIQUE constraint failed") },
+		check:     checkSQLite,
+		connect:   connectSQLite,
+	}
+}
+
+func says(err error, words string) bool { return strings.Contains(err.Error(), words) }
+
+func checkSQLite(ctx context.Context, db *sql.DB) error {
+	var file, mode string
+	if err := db.QueryRowContext(ctx, "SELECT file FROM pragma_database_list WHERE name = 'main'").Scan(&file); err != nil {
+		return fmt.Errorf("opening the database as SQLite: %w", err)
+	}
+	if err := db.QueryRowContext(ctx, "PRAGMA journal_mode = WAL").Scan(&mode); err != nil {
+		return fmt.Errorf("putting %s in WAL mode: %w", file, err)
+	}
+	switch {
+	case file == "" || mode == "memory":
+		return errors.New("an in-memory or temporary SQLite database would forget its operations: name a file, or use idempotency.NewMemory")
+	case mode != "wal":
+		return fmt.Errorf("%s stays in the journal mode %q, and the store needs WAL", file, mode)
+	}
+	return nil
+}
+
+// Syncing is a setting of the connection, and a pool opens connections unseen.
+// So each write takes its row's version from oneIfSyncing, which is NULL, and
+// fails the write, on a connection that has yet to run startSyncing. Without
+// fullfsync, macOS leaves a write in the drive's cache.
+const (
+	oneIfSyncing = "(SELECT 1 FROM pragma_synchronous, pragma_fullfsync WHERE synchronous >= 2 AND fullfsync)"
+	startSyncing = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON"
+)
+
+type sqliteRunner struct {
+	db       *sql.DB
+	texts    *statementTexts
+	prepared [statementCount]*sql.Stmt
+	// turn lets this store's writers queue, rather than poll for the file's one lock.
+	turn chan struct{}
+}
+
+func connectSQLite(ctx context.Context, db *sql.DB, texts *statementTexts) (_ runner, err error) {
+	r := &sqliteRunner{db: db, texts: texts, turn: make(chan struct{}, 1)}
+	for s, text := range texts {
+		if r.prepared[s], err = db.PrepareContext(ctx, text); err != nil {
+			return nil, fmt.Errorf("preparing a statement: %w", err)
+		}
+	}
+	return r.run, nil
+}
+
+func (r *sqliteRunner) run(ctx context.Context, s statement, args []any, scan scanner) error {
+	if s.writes() {
+		select {
+		case r.turn <- struct{}{}:
+			defer func() { <-r.turn }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	rows, err := r.prepared[s].QueryContext(ctx, args...) //nolint:rowserrcheck // drain checks.
+	if err == nil {
+		err = drain(rows, scan)
+	}
+	if err != nil && says(err, "NOT NULL constraint failed") {
+		return r.runSyncing(ctx, s, args, scan)
+	}
+	return err
+}
+
+func (r *sqliteRunner) runSyncing(ctx context.Context, s statement, args []any, scan scanner) error {
+	conn, err := r.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close() //nolint:errcheck // It only goes back to the pool.
+	if _, err := conn.ExecContext(ctx, startSyncing); err != nil {
+		return err
+	}
+	rows, err := conn.QueryContext(ctx, r.texts[s], args...) //nolint:rowserrcheck // drain checks.
+	if err != nil {
+		return err
+	}
+	return drain(rows, scan)
+}

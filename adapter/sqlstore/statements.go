@@ -1,0 +1,88 @@
+package sqlstore
+
+// statement names one piece of SQL. Each is atomic without a transaction around
+// it, so a client that freezes between two holds no lock.
+type statement int
+
+const (
+	getOperations statement = iota
+	listOperations
+	listTenantOperations
+	getApprovalByID
+	getApprovalByIntent
+	listApprovals
+
+	claimOperation
+	swapOperation
+	buryOperations
+	deleteOperations
+	createApproval
+	swapApproval
+	deleteApprovals
+
+	statementCount
+)
+
+func (s statement) writes() bool { return s >= claimOperation }
+
+type statementTexts [statementCount]string
+
+// statements returns the SQL with each dialect's words in braces. A condition
+// that selects a partial index repeats that index's own, word for word.
+func statements() statementTexts {
+	const (
+		selectOperations = `SELECT id, key_list, state, since, ttl, lease_end, is_open, in_doubt, was_unknown, permanent, tombstone,
+			attempt, approval, approver, note, output, content, intent, tool, tenant, caller_id, caller_role, scopes, arguments,
+			version, {now} FROM toolcontract_operations `
+		unsettled = selectOperations + `WHERE state <> 'done' AND state <> 'released' AND id > $1 `
+
+		selectApprovals = `SELECT id, state, since, ttl, valid_until, consent, operation, attempt,
+			tool, tenant, caller_id, approver, reason, description, arguments, intent,
+			version, {now} FROM toolcontract_approvals `
+
+		expired   = ` since + ttl <= {now} ORDER BY since + ttl LIMIT $1 {unlocked} RETURNING 1`
+		withStamp = ` RETURNING version, since, {now}`
+	)
+	return statementTexts{
+		getOperations: selectOperations + `WHERE id IN ($1,
+			(SELECT operation FROM toolcontract_keys WHERE digest = $2),
+			(SELECT id FROM toolcontract_operations WHERE is_open AND intent = $3))`,
+		listOperations:       unsettled + `ORDER BY id LIMIT $2`,
+		listTenantOperations: unsettled + `AND tenant = $3 ORDER BY id LIMIT $2`,
+
+		claimOperation: `INSERT INTO toolcontract_operations (
+			id, key_list, state, since, ttl, lease_end, is_open, in_doubt, was_unknown, permanent, tombstone,
+			attempt, approval, approver, note, output, content, intent, tool, tenant, caller_id, caller_role, scopes, arguments, version)
+			{row} $1, $2, $3, coalesce($4, {now}), $5, $6, $7, $8, $9, $10, $11,
+			$12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, {one} {unless key taken}
+			ON CONFLICT DO NOTHING` + withStamp,
+		swapOperation: `UPDATE toolcontract_operations SET
+			key_list = $2, state = $3, since = coalesce($4, {now}), ttl = $5, lease_end = $6,
+			is_open = $7, in_doubt = $8, was_unknown = $9, permanent = $10, tombstone = $11,
+			attempt = $12, approval = $13, approver = $14, note = $15, output = $16, content = $17, version = version + {one}
+			WHERE id = $1 AND version = $18` + withStamp,
+		buryOperations: `UPDATE toolcontract_operations SET
+			tombstone = TRUE, is_open = FALSE, version = version + {one},
+			caller_role = NULL, scopes = NULL, arguments = NULL, output = NULL, content = NULL, note = NULL
+			WHERE id {among} SELECT id FROM toolcontract_operations
+			WHERE NOT tombstone AND state = 'done' AND permanent AND` + expired,
+		deleteOperations: `DELETE FROM toolcontract_operations WHERE id {among} SELECT id FROM toolcontract_operations
+			WHERE NOT tombstone AND (state = 'released' OR state = 'done' AND NOT permanent) AND` + expired,
+
+		getApprovalByID:     selectApprovals + `WHERE id = $1`,
+		getApprovalByIntent: selectApprovals + `WHERE intent = $1`,
+		listApprovals:       selectApprovals + `WHERE state = 'pending' AND tenant_digest = $3 AND id > $1 AND since + ttl > {now} ORDER BY id LIMIT $2`,
+
+		createApproval: `INSERT INTO toolcontract_approvals (
+			id, state, since, ttl, valid_until, consent, operation, attempt,
+			tool, tenant, caller_id, approver, reason, description, arguments, tenant_digest, intent, version)
+			VALUES ($1, $2, coalesce($3, {now}), $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, {one})
+			ON CONFLICT DO NOTHING` + withStamp,
+		swapApproval: `UPDATE toolcontract_approvals SET
+			id = $1, state = $2, since = coalesce($3, {now}), ttl = $4, valid_until = $5, consent = $6, operation = $7, attempt = $8,
+			tool = $9, tenant = $10, caller_id = $11, approver = $12, reason = $13, description = $14, arguments = $15,
+			tenant_digest = $16, version = version + {one}
+			WHERE id = $17 AND version = $18` + withStamp,
+		deleteApprovals: `DELETE FROM toolcontract_approvals WHERE id {among} SELECT id FROM toolcontract_approvals WHERE` + expired,
+	}
+}

@@ -1,0 +1,81 @@
+// Package sqlstore keeps operations and approvals in a SQL database, so that
+// the promise of at most one effect survives a crash: in [SQLite] for the
+// processes of one machine, and in [Postgres] for many machines.
+//
+// It imports no driver. Open the database with yours, and give both halves of
+// the [Store] to the Executor:
+//
+//	db, err := sql.Open("sqlite", "ops.db") // import _ "modernc.org/sqlite"
+//	store, err := sqlstore.SQLite(ctx, db)
+//	exec, err := toolcontract.New(toolcontract.Config{
+//		Tools:      tools,
+//		Operations: store.Operations(),
+//		Approvals:  store.Approvals(),
+//	})
+//
+// Each write is one statement, which is on disk before it returns. Leases and
+// expiry go by the database's clock. The tables hold arguments and outputs
+// unencrypted, secret properties included, until Executor.Sweep prunes them.
+//
+// The store creates and migrates its own tables. To do that with your own
+// tools, see [Migration].
+package sqlstore
+
+import (
+	"fmt"
+	"regexp"
+
+	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/idempotency"
+)
+
+// Store is the tables in one database. It is safe for concurrent use, and lasts
+// until its *sql.DB is closed.
+type Store struct {
+	db *database
+}
+
+// Operations returns the store for Config.Operations.
+func (s *Store) Operations() idempotency.Store { return operations{s.db} }
+
+// Approvals returns the store for Config.Approvals.
+func (s *Store) Approvals() approval.Store { return approvals{s.db} }
+
+// Option changes a setting of the store.
+type Option func(*settings)
+
+// WithPrefix starts the name of each table, index and trigger with prefix
+// rather than "toolcontract_". It is a lower-case letter, and then up to 31
+// lower-case letters, digits and underscores. Stores with different prefixes
+// share nothing, so a changed prefix forgets every operation.
+func WithPrefix(prefix string) Option {
+	return func(s *settings) { s.prefix = prefix }
+}
+
+// WithoutMigrating makes the store refuse a database whose tables are missing
+// or out of date, rather than change them.
+func WithoutMigrating() Option {
+	return func(s *settings) { s.migrate = false }
+}
+
+// defaultPrefix is the one that all SQL in this package is written with.
+const defaultPrefix = "toolcontract_"
+
+// A prefix becomes part of the SQL, and PostgreSQL cuts names at 63 bytes.
+var validPrefix = regexp.MustCompile(`^[a-z][a-z0-9_]{0,31}$`)
+
+type settings struct {
+	prefix  string
+	migrate bool
+}
+
+func newSettings(opts []Option) (settings, error) {
+	s := settings{prefix: defaultPrefix, migrate: true}
+	for _, opt := range opts {
+		opt(&s)
+	}
+	if !validPrefix.MatchString(s.prefix) {
+		return s, fmt.Errorf("sqlstore: the prefix %q must be a lower-case letter, and then up to 31 lower-case letters, digits and underscores", s.prefix)
+	}
+	return s, nil
+}

@@ -1,0 +1,63 @@
+package stores
+
+import (
+	"context"
+	"database/sql"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	_ "modernc.org/sqlite"
+
+	"github.com/toolcontract/toolcontract/adapter/sqlstore"
+	"github.com/toolcontract/toolcontract/integration/internal/pgtest"
+)
+
+// source is what sql.Open takes.
+type source struct{ Driver, DSN string }
+
+func newSQLite(t testing.TB) source { return source{"sqlite", filepath.Join(t.TempDir(), "ops.db")} }
+
+func postgresIn(server pgtest.Server) func(testing.TB) source {
+	return func(t testing.TB) source { return source{"pgx", server.Schema(t)} }
+}
+
+// onEachDatabase runs test with a maker of empty databases of each kind.
+func onEachDatabase(t *testing.T, test func(t *testing.T, empty func(testing.TB) source)) {
+	t.Run("sqlite", func(t *testing.T) { test(t, newSQLite) })
+	t.Run("postgres", func(t *testing.T) { test(t, postgresIn(pgtest.Any(t))) })
+}
+
+func (s source) db(t testing.TB) *sql.DB {
+	t.Helper()
+	db, err := sql.Open(s.Driver, s.DSN)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	return db
+}
+
+func (s source) open(ctx context.Context, db *sql.DB, opts ...sqlstore.Option) (*sqlstore.Store, error) {
+	if s.Driver == "sqlite" {
+		return sqlstore.SQLite(ctx, db, opts...)
+	}
+	return sqlstore.Postgres(ctx, db, opts...)
+}
+
+func (s source) store(t testing.TB, opts ...sqlstore.Option) *sqlstore.Store {
+	t.Helper()
+	store, err := s.open(t.Context(), s.db(t), opts...)
+	require.NoError(t, err)
+	return store
+}
+
+func execute(t testing.TB, db *sql.DB, statement string, args ...any) {
+	t.Helper()
+	_, err := db.ExecContext(t.Context(), statement, args...)
+	require.NoError(t, err)
+}
+
+func value[T any](t testing.TB, db *sql.DB, query string) (v T) {
+	t.Helper()
+	require.NoError(t, db.QueryRowContext(t.Context(), query).Scan(&v))
+	return v
+}
