@@ -3,7 +3,6 @@ package toolcontract
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
@@ -11,7 +10,6 @@ import (
 	"github.com/toolcontract/toolcontract/internal/clip"
 	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/ledger"
-	"github.com/toolcontract/toolcontract/internal/persist"
 	"github.com/toolcontract/toolcontract/internal/verdict"
 )
 
@@ -103,8 +101,11 @@ func (c *call) authorizeAgain(r idempotency.Record) *errors.Error {
 	return c.authorize()
 }
 
+var errCannotTell = errors.New("the tool's Reconcile cannot tell")
+
 // reconcile asks the tool about an unknown record, whose arguments the call
-// has. It returns the record as it then stands and, if it is still unknown, why.
+// has. It returns the record as it then stands and, if it is still unknown, why:
+// errCannotTell, or the store's error.
 func (c *call) reconcile(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
 	t := c.tool
 	if t.Reconcile == nil {
@@ -130,69 +131,11 @@ func (c *call) reconcile(ctx context.Context, r idempotency.Record) (idempotency
 		found.State = idempotency.Released
 	} else {
 		// As text, so that errors.Is finds no ErrNotApplied in an unknown result.
-		return r, fmt.Errorf("reconciling: %s", errorText(ret.Err))
+		return r, fmt.Errorf("%w: %s", errCannotTell, errorText(ret.Err))
 	}
 	found.Note = "reconciled"
 	r, _, err := c.ledger.Settle(ctx, r, found)
 	return r, err
-}
-
-// Sweep makes every expired lease unknown, reconciles what it can, and then
-// prunes old records and approvals. It never runs a handler, and is safe on
-// many nodes at once. It returns the stores' errors; an operation that stays
-// unknown is logged, and listed by [Executor.Unsettled].
-func (e *Executor) Sweep(ctx context.Context) error {
-	var first error
-	err := e.ledger.Unsettled(ctx, idempotency.Page{AllTenants: true}, func(r idempotency.Record) {
-		if err := persist.Guard(func() error { return e.sweepOne(ctx, r) }); first == nil {
-			first = err
-		}
-	})
-	if err := errors.Join(first, err, persist.Prune(ctx, e.ledger.Store.Prune), persist.Prune(ctx, e.approvals.Prune)); err != nil {
-		return fmt.Errorf("toolcontract: sweep: %w", err)
-	}
-	return nil
-}
-
-func (e *Executor) sweepOne(ctx context.Context, r idempotency.Record) error {
-	r, err := e.ledger.Expire(ctx, r)
-	if errors.Is(err, ledger.ErrGone) {
-		return nil
-	}
-	if t := e.tools[r.Tool]; err != nil || r.State != idempotency.Unknown || t == nil || t.Reconcile == nil {
-		return err
-	}
-	c := e.newCall(ctx, contract.Caller{}, contract.Call{Name: r.Tool})
-	refusal := c.resume(r)
-	if refusal == nil {
-		if r, err = c.reconcile(ctx, r); r.State != idempotency.Unknown {
-			return nil
-		}
-		refusal = outcomeUnknown(err)
-	}
-	c.logError("operation is still unknown", r, refusal)
-	return nil
-}
-
-// SweepEvery runs [Executor.Sweep] now and then at each interval, and logs its
-// errors. It returns nil once ctx ends, or at the first tick after
-// [Executor.Shutdown]. Run it on every node.
-func (e *Executor) SweepEvery(ctx context.Context, interval time.Duration) error {
-	if interval <= 0 {
-		return fmt.Errorf("toolcontract: the sweep interval must be positive, not %s", interval)
-	}
-	tick := time.NewTicker(interval)
-	defer tick.Stop()
-	for ctx.Err() == nil && !e.ledger.Local.Closed() {
-		if err := e.Sweep(ctx); err != nil && ctx.Err() == nil {
-			e.log.ErrorContext(ctx, "sweep failed", "error", err)
-		}
-		select {
-		case <-tick.C:
-		case <-ctx.Done():
-		}
-	}
-	return nil
 }
 
 // tenantRecord reads a record. Another tenant's reads the same as none.

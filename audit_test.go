@@ -1,0 +1,107 @@
+package toolcontract_test
+
+import (
+	"context"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/sideeffect"
+)
+
+func TestACallIsOneStructuredEvent(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		r := newRig(t, sideeffect.Irreversible)
+		r.approve(r.pay("k"))
+		r.will(after(time.Second, pays))
+		operation := r.pay("k").Operation
+		refused := event{Level: "INFO", Msg: "tool call", Tool: "pay", Caller: "clerk", Tenant: "shop", Class: "irreversible", Outcome: "authorization"}
+		starting, paid := refused, refused
+		starting.Msg, starting.Outcome, starting.Operation, starting.Approver = "tool call starting", "", operation, "manager"
+		paid.Outcome, paid.Operation, paid.Approver, paid.Duration = "ok", operation, "manager", time.Second
+		require.Equal(t, []event{refused, starting, paid}, r.log.events(t, "tool call"))
+	})
+}
+
+func TestSecretsReachNoLogObserverOrApprover(t *testing.T) {
+	type login struct {
+		User string `json:"user"`
+		Auth struct {
+			Password string `json:"password" secret:"true" maxLength:"20"`
+		} `json:"auth"`
+	}
+	type session struct {
+		Token string `json:"token" maxLength:"12"`
+	}
+	var log logBook
+	exec, err := toolcontract.New(toolcontract.Config{
+		Logger: log.logger(),
+		Observe: func(ctx context.Context, _ contract.Caller, call contract.Call) (context.Context, func(contract.Result)) {
+			log.logger().Info("observed", "arguments", string(call.Arguments))
+			return ctx, func(r contract.Result) { log.logger().Info("observed", "text", r.Text(), "error", r.Err) }
+		},
+		Tools: []*contract.Tool{contract.MustNew(contract.Spec[login, session]{
+			Name: "login", Effect: sideeffect.ReadOnly, Secrets: []string{"token"},
+			Consent: func(in login) sideeffect.Consent {
+				if in.User == "asks" {
+					return sideeffect.Confirmation
+				}
+				return sideeffect.NoConsent
+			},
+			Handler: func(_ context.Context, in login) (session, error) {
+				switch in.User {
+				case "panics":
+					panic(in)
+				case "errs":
+					return session{}, fmt.Errorf("bad password %q", in.Auth.Password)
+				case "refuses":
+					return session{}, errors.Business("weak", in.Auth.Password+" is weak")
+				case "overflows":
+					return session{"hunter2 token that is too long"}, nil
+				}
+				return session{"hunter2 tok"}, nil
+			},
+		})},
+	})
+	require.NoError(t, err)
+	run := func(arguments string) contract.Result {
+		return exec.Execute(t.Context(), clerk(), contract.Call{Name: "login", Arguments: []byte(arguments)})
+	}
+	require.Contains(t, run(`{"user":"visible","auth":"{\"password\":\"hunter2\"}"}`).Text(), "hunter2 tok")
+	for _, user := range []string{"panics", "errs", "refuses", "overflows", "asks"} {
+		require.Error(t, run(`{"user":"`+user+`","auth":{"password":"hunter2\"!"}}`).Err)
+	}
+	require.Error(t, run(`{"user":"u","auth":{"password":"hunter2 is much too long"}}`).Err)
+	require.Error(t, run(`{"user":"u","auth":{"password":hunter2`).Err)
+
+	pending, err := exec.Pending(t.Context(), clerk())
+	require.NoError(t, err)
+	require.Equal(t, `login {"auth":{"password":"[redacted]"},"user":"asks"}`, pending[0].Description)
+	require.NotContains(t, log.String(), "hunter2")
+	require.Contains(t, log.String(), "visible")
+	require.Contains(t, log.String(), "bad password")
+}
+
+func TestAnObserverSeesEveryCallAndDecidesNothing(t *testing.T) {
+	type spanKey struct{}
+	var codes []string
+	r := newRig(t, sideeffect.ReadOnly, func(r *rig, _ *spec) {
+		r.config.Observe = func(ctx context.Context, _ contract.Caller, call contract.Call) (context.Context, func(contract.Result)) {
+			clear(call.Arguments)
+			return context.WithValue(ctx, spanKey{}, 7), func(r contract.Result) {
+				codes = append(codes, errors.CodeOf(r.Err))
+				panic("exporter")
+			}
+		}
+	})
+	r.will(func(ctx context.Context, _ *rig) (receipt, error) { return receipt{ctx.Value(spanKey{}).(int)}, nil })
+	requireReceipt(t, r.pay(""), 7, false)
+	r.Execute(t.Context(), clerk(), contract.Call{Name: "nothing"})
+	require.Equal(t, []string{"", "unknown_tool"}, codes)
+	require.Len(t, r.log.events(t, "observer failed"), 2)
+}
