@@ -1,0 +1,101 @@
+package provider
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/toolcontract/toolcontract/choice"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/internal/projection"
+)
+
+// api is what one API takes in its list of tools.
+type api struct {
+	name     string
+	toolName *regexp.Regexp
+	maxTools int // unlimited when zero
+	dialect  projection.Dialect
+	// strict is nil unless strict tools are wanted.
+	strict *strictMode
+}
+
+// strictMode is the strict mode of one request.
+type strictMode struct {
+	dialect projection.Dialect
+	// admit returns why a schema of this size cannot be strict, or "" once it
+	// has counted it against the request's budget.
+	admit func(projection.Size) string
+}
+
+// declared is a tool, ready to be written.
+type declared struct {
+	Tool
+	noArguments bool
+}
+
+// declare projects the tools, and reports every fault of them and the choice at
+// once. The request that it returns lacks its Fields.
+func (a api) declare(tools []contract.Definition, c choice.Choice) (Request, []declared, error) {
+	r := Request{Fields: map[string]json.RawMessage{}}
+	var faults []error
+	list := make([]declared, len(tools))
+	names, seen := make([]string, len(tools)), make(map[string]bool, len(tools))
+	for i, def := range tools {
+		var err error
+		switch {
+		case !a.toolName.MatchString(def.Name):
+			err = fmt.Errorf("its name must match %s", a.toolName)
+		case seen[def.Name]:
+			err = errors.New("another tool has the same name")
+		case a.maxTools > 0 && i == a.maxTools:
+			err = fmt.Errorf("it is number %d of %d, and a request holds at most %d tools", i+1, len(tools), a.maxTools)
+		default:
+			list[i], err = a.project(def, &r)
+		}
+		if err != nil {
+			faults = append(faults, fmt.Errorf("tool %q: %w", def.Name, err))
+		}
+		names[i], seen[def.Name] = def.Name, true
+		r.Tools = append(r.Tools, list[i].Tool)
+	}
+	if err := errors.Join(append(faults, c.Validate(names))...); err != nil {
+		return Request{}, nil, fault(a.name, err)
+	}
+	return r, list, nil
+}
+
+func fault(api string, err error) error { return fmt.Errorf("provider: %s: %w", api, err) }
+
+// project adds the tool's losses to r.
+func (a api) project(def contract.Definition, r *Request) (declared, error) {
+	var p projection.Projection
+	var err error
+	strict := false
+	if a.strict != nil {
+		p, err = projection.Project(def.InputSchema, a.strict.dialect)
+		refusal, _ := errors.AsType[*projection.NotStrictError](err)
+		if err == nil {
+			refusal = &projection.NotStrictError{Message: a.strict.admit(p.Size)}
+			strict = refusal.Message == ""
+		}
+		if refusal != nil && !strict {
+			r.Losses = append(r.Losses, Loss{def.Name, refusal.Pointer, "not strict: " + refusal.Message})
+		}
+	}
+	if !strict {
+		if p, err = projection.Project(def.InputSchema, a.dialect); err != nil {
+			return declared{}, fmt.Errorf("input schema: %w", err)
+		}
+	}
+	for _, l := range p.Losses {
+		r.Losses = append(r.Losses, Loss{def.Name, l.Pointer, l.Message})
+	}
+	description := def.Description
+	if p.Note != "" {
+		description += "\n\n" + p.Note
+	}
+	return declared{Tool{def.Name, strings.TrimSpace(description), p.Schema, strict}, p.NoArguments}, nil
+}
