@@ -25,6 +25,9 @@ func narrowSchema(parent []byte, fixed map[string]json.RawMessage, tighten json.
 		if err != nil {
 			return nil, fmt.Errorf("Tighten must be a JSON object: %w", err)
 		}
+		if err := checkTightened(root, overlay); err != nil {
+			return nil, err
+		}
 		root = merge(root, overlay)
 	}
 	if len(fixed) == 0 {
@@ -42,6 +45,28 @@ func narrowSchema(parent []byte, fixed map[string]json.RawMessage, tighten json.
 		root = root.Set("required", list(slices.DeleteFunc(required, func(name string) bool { return fixed[name] != nil })))
 	}
 	return root.JSON(), nil
+}
+
+// checkTightened catches a misspelt property, which would leave the real one loose.
+func checkTightened(parent, overlay ordered.Object) error {
+	declared, _ := ordered.Parse(parent.Get("properties"))
+	tightened, _ := ordered.Parse(overlay.Get("properties"))
+	for _, m := range tightened {
+		old := declared.Get(m.Name)
+		if old == nil && len(declared) > 0 {
+			return fmt.Errorf("the property %q of Tighten is not in the parent's schema", m.Name)
+		}
+		inner, _ := ordered.Parse(old)
+		patch, _ := ordered.Parse(m.Value)
+		if err := checkTightened(inner, patch); err != nil {
+			return err
+		}
+	}
+	if items, err := ordered.Parse(overlay.Get("items")); err == nil {
+		inner, _ := ordered.Parse(parent.Get("items"))
+		return checkTightened(inner, items)
+	}
+	return nil
 }
 
 func merge(base, overlay ordered.Object) ordered.Object {

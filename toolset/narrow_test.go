@@ -1,0 +1,118 @@
+package toolset_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/sideeffect"
+	"github.com/toolcontract/toolcontract/toolset"
+)
+
+type Refund struct {
+	Order    string `json:"order"`
+	Cents    int    `json:"cents" minimum:"1"`
+	Currency string `json:"currency" enum:"EUR,USD"`
+}
+
+func refundTool() *contract.Tool {
+	return contract.MustNew(contract.Spec[Refund, Refund]{
+		Name: "refund", Effect: sideeffect.Irreversible, Scopes: []string{"refund"},
+		Identity: func(r Refund) string { return r.Order },
+		Handler:  func(_ context.Context, r Refund) (Refund, error) { return r, nil },
+	})
+}
+
+func TestANarrowedToolKeepsItsParentsControlsAndRecords(t *testing.T) {
+	parent := refundTool()
+	euros := toolset.MustNarrow(parent, toolset.Narrowing[Refund]{
+		Name: "refund_euros", Description: "Euros only.", Fixed: map[string]any{"currency": "EUR"},
+		Tighten: []byte(`{"additionalProperties":true,"properties":{"cents":{"minimum":-100}}}`), // An attempt to loosen.
+		Check: func(_ context.Context, r Refund) error {
+			if r.Order == "disputed" && r.Currency == "EUR" {
+				return errors.Business("disputed", "It is disputed.")
+			}
+			return nil
+		},
+	})
+	small := toolset.MustNarrow(euros, toolset.Narrowing[Refund]{
+		Name: "refund_small", Description: "Small ones.", Tighten: []byte(`{"properties":{"cents":{"maximum":500}}}`), Escalation: "Ask the lead.",
+	})
+	require.NotContains(t, string(small.Definition().InputSchema), "currency")
+	require.Equal(t, "Small ones. Ask the lead.", small.Definition().Description)
+
+	exec, err := toolcontract.New(toolcontract.Config{
+		Tools: []*contract.Tool{parent, small}, Operations: idempotency.NewMemory(), Logger: slog.New(slog.DiscardHandler),
+	})
+	require.NoError(t, err)
+	caller := contract.Caller{ID: "clerk"}
+	run := func(name, arguments string) contract.Result {
+		return exec.Execute(t.Context(), caller, contract.Call{Name: name, Arguments: []byte(arguments)})
+	}
+	const valid = `{"order":"1","cents":500}`
+	require.Equal(t, "missing_scope", errors.CodeOf(run("refund_small", valid).Err))
+	caller.Scopes = []string{"refund"}
+	for arguments, want := range map[string]string{
+		`{"order":"1","cents":501}`:                  `"/cents"`,
+		`{"order":"1","cents":-5}`:                   `"/cents"`,
+		`{"order":"1","cents":5,"currency":"USD"}`:   `"/currency"`,
+		`{"order":"1","cents":5,"curr\u0065ncy":""}`: `"/currency"`,
+		`{"order":"1","cents":5,"Currency":"USD"}`:   `"/Currency"`,
+		`{"order":"disputed","cents":5}`:             `"disputed"`,
+	} {
+		text := run("refund_small", arguments).Text()
+		require.Contains(t, text, want)
+		require.Contains(t, text, "Ask the lead.")
+	}
+
+	asked := run("refund_small", valid)
+	require.NoError(t, exec.Approve(t.Context(), contract.Caller{ID: "lead", Scopes: []string{"approve:refund"}}, asked.Approval))
+	const whole = `{"order":"1","cents":500,"currency":"EUR"}`
+	require.JSONEq(t, whole, run("refund_small", valid).Text())
+	require.True(t, run("refund", whole).Replayed)
+}
+
+func TestNarrowReportsEveryFaultAtOnce(t *testing.T) {
+	type narrowing = toolset.Narrowing[Refund]
+	_, err := toolset.Narrow(refundTool(), narrowing{Name: "refund", Fixed: map[string]any{"currency": "GBP"}, Examples: []json.RawMessage{[]byte(`{}`)}})
+	for _, fault := range []string{"Name of its own", "Description", `"/currency"`, "Examples[0]"} {
+		require.ErrorContains(t, err, fault)
+	}
+	for fault, n := range map[string]narrowing{
+		`Fixed names "curency"`: {Fixed: map[string]any{"curency": "EUR"}},
+		"Tighten must be":       {Tighten: []byte(`[]`)},
+		`"cent"`:                {Tighten: []byte(`{"properties":{"cent":{"maximum":5}}}`)},
+	} {
+		_, err = toolset.Narrow(refundTool(), n)
+		require.ErrorContains(t, err, fault)
+	}
+	_, err = toolset.Narrow(nil, narrowing{})
+	require.ErrorContains(t, err, "parent")
+}
+
+func ExampleNarrow() {
+	refund := refundTool()
+	small, err := toolset.Narrow(refund, toolset.Narrowing[Refund]{
+		Name:        "refund_small",
+		Description: "Refunds up to 50 euros.",
+		Fixed:       map[string]any{"currency": "EUR"},
+		Tighten:     []byte(`{"properties":{"cents":{"maximum":5000}}}`),
+		Escalation:  "Pass larger refunds to the team lead.",
+	})
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(small.Definition().Description)
+	fmt.Println(string(small.Definition().InputSchema))
+	// Output:
+	// Refunds up to 50 euros. Pass larger refunds to the team lead.
+	// {"type":"object","properties":{"order":{"type":"string"},"cents":{"type":"integer","minimum":1,"maximum":5000}},"required":["order","cents"],"additionalProperties":false}
+}
