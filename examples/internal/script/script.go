@@ -13,6 +13,9 @@ import (
 
 // Transcript prints numbered steps, and who says what in them.
 type Transcript struct {
+	// ShowChoice puts the tool choice of its turn before each call.
+	ShowChoice bool
+
 	out          io.Writer
 	steps, calls int
 }
@@ -31,7 +34,7 @@ func (t *Transcript) Step(title string) {
 
 // Say prints one speaker's line.
 func (t *Transcript) Say(who, format string, args ...any) {
-	text := strings.ReplaceAll(fmt.Sprintf(format, args...), "\n\n", "\n"+strings.Repeat(" ", 16))
+	text := strings.ReplaceAll(fmt.Sprintf(format, args...), "\n\n", "\n"+strings.Repeat(" ", 19))
 	_, _ = fmt.Fprintf(t.out, "   %-12s %s\n", who, text)
 }
 
@@ -53,9 +56,13 @@ func (m *Model) Call(ctx context.Context, tool, arguments string) contract.Resul
 	t := m.transcript
 	t.calls++
 	call := contract.Call{ID: fmt.Sprintf("call_%d", t.calls), Name: tool, Arguments: []byte(arguments)}
-	t.Say(m.name, "%s %s %s", call.ID, tool, arguments)
+	label := call.ID
+	if t.ShowChoice {
+		label = fmt.Sprintf("[%s]", m.Choice())
+	}
+	t.Say(m.name, "-> %s %s %s", label, tool, arguments)
 	result := m.Execute(ctx, fmt.Sprintf("response_%d", t.calls), []contract.Call{call})[0]
-	t.Say("  result", "%s", result.Text())
+	t.Say(m.name, "<- %s", result.Text())
 	return result
 }
 
