@@ -1,0 +1,87 @@
+package infer
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/codec"
+	"github.com/toolcontract/toolcontract/internal/ordered"
+	"github.com/toolcontract/toolcontract/internal/schema"
+)
+
+// check holds the values of a tag against the rest of their field's schema and
+// against its Go type. A default that failed either would leave a field optional
+// and unfilled. Checks wait for the end, when $defs is complete.
+type check struct {
+	target
+	schema ordered.Object
+	tag    string
+	values [][]byte
+}
+
+func (b *builder) try(s ordered.Object, to target, tag string, values ...[]byte) {
+	b.checks = append(b.checks, check{to, slices.Clone(s), tag, values})
+}
+
+func (b *builder) run(c check) {
+	var compiled *schema.Schema
+	if !c.plainlyFits() {
+		var err error
+		if compiled, err = schema.Compile(b.withDefs(c.schema), schema.Limits{SchemaBytes: maxBytes}); err != nil {
+			b.fault(c.where, "its schema does not compile: %w", err)
+			return
+		}
+	}
+	for _, value := range c.values {
+		var err error
+		if compiled != nil {
+			if refusal := compiled.Validate(value, nil); refusal != nil {
+				err = reason(refusal)
+			}
+		}
+		if err == nil && !b.Output {
+			if c.quoted {
+				err = decodes([]byte(unquote(value)), c.Type)
+			} else {
+				err = decodes(value, c.Type)
+			}
+		}
+		if err != nil {
+			b.fault(c.where, "the tag %s holds %s: %w", c.tag, value, err)
+		}
+	}
+}
+
+// plainlyFits spares the commonest checks a compilation: values of a bare type, or from an enum.
+func (c check) plainlyFits() bool {
+	for _, m := range c.schema {
+		switch allowed, _ := items(m.Value); {
+		case isAnnotation(m.Name):
+		case m.Name == "type" && !slices.ContainsFunc(c.values, func(v []byte) bool { return typeOfValue(v) != unquote(m.Value) }):
+		case m.Name == "enum" && !slices.ContainsFunc(c.values, func(v []byte) bool { return !contains(allowed, v) }):
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+// decodes says why a value of type t cannot be made from text.
+func decodes(text []byte, t reflect.Type) error {
+	return guard(func() error {
+		if refusal := codec.Decode(text, reflect.New(t).Interface()); refusal != nil {
+			return reason(refusal)
+		}
+		return nil
+	})
+}
+
+func reason(refusal *errors.Error) error {
+	if len(refusal.Violations) == 0 {
+		return errors.New(refusal.Message)
+	}
+	v := refusal.Violations[0]
+	return errors.New(strings.TrimSpace(v.Pointer + " " + v.Message))
+}

@@ -1,0 +1,263 @@
+package infer
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolcontract/toolcontract/internal/codec"
+	"github.com/toolcontract/toolcontract/internal/gotype"
+	"github.com/toolcontract/toolcontract/internal/ordered"
+)
+
+// supplied returns the schema that t was given or that it gives itself. The text
+// is nil after a fault.
+func (b *builder) supplied(t reflect.Type, where string) (text []byte, ok bool) {
+	if text := b.Types[t]; text != nil {
+		return text, true
+	}
+	text, ok, err := ownSchema(t)
+	if err != nil {
+		b.fault(where, "the method JSONSchema of %s: %w", t, err)
+		return nil, true
+	}
+	if !ok || t.Kind() != reflect.Struct {
+		return text, ok
+	}
+	// Go promotes the method of an embedded type, whose schema may not be true of t.
+	for f := range t.Fields() {
+		inner := gotype.Pointee(f.Type)
+		if theirs, _, _ := ownSchema(inner); !f.Anonymous || !bytes.Equal(text, theirs) || sameWire(t, f) {
+			continue
+		}
+		if inner.Kind() != reflect.Struct || f.Tag.Get("json") != "" {
+			return nil, false // It is an ordinary property, and has its schema there.
+		}
+		b.fault(where, "%s has more to it than the %s that it embeds, and only the JSONSchema of that: %s", t, inner, giveSchema)
+		return nil, true
+	}
+	return text, true
+}
+
+// ownSchema also takes a method that returns a schema as a Go value, as other libraries have it.
+func ownSchema(t reflect.Type) (text []byte, ok bool, err error) {
+	result, ok, err := call(t, "JSONSchema")
+	switch {
+	case !ok || err != nil:
+		return nil, ok, err
+	case result.Kind() == reflect.String:
+		return append([]byte{}, result.String()...), true, nil
+	case result.Kind() == reflect.Slice && result.Type().Elem().Kind() == reflect.Uint8:
+		return append([]byte{}, result.Bytes()...), true, nil
+	}
+	text, err = json.Marshal(result.Interface())
+	return text, true, err
+}
+
+// call calls the named method on a zero t, if it takes nothing and returns one value.
+func call(t reflect.Type, name string) (result reflect.Value, ok bool, err error) {
+	if !gotype.HasMethods(t) {
+		return result, false, nil
+	}
+	// A constant name lets the linker go on discarding methods that nothing calls.
+	method := reflect.New(t).MethodByName("JSONSchema")
+	if name == "Enum" {
+		method = reflect.New(t).MethodByName("Enum")
+	}
+	if !method.IsValid() || method.Type().NumIn() != 0 || method.Type().NumOut() != 1 {
+		return result, false, nil
+	}
+	err = guard(func() error {
+		result = method.Call(nil)[0]
+		return nil
+	})
+	return result, true, err
+}
+
+// guard runs a type's own code, which may not expect a zero value.
+func guard(run func() error) (err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			err = fmt.Errorf("panic: %v", v)
+		}
+	}()
+	return run()
+}
+
+func (b *builder) parse(text []byte, t reflect.Type, where string) ordered.Object {
+	if !b.Output && t.Kind() == reflect.Interface && t.NumMethod() > 0 {
+		return b.byKind(t, where)
+	}
+	if text == nil || string(bytes.TrimSpace(text)) == "true" {
+		return nil
+	}
+	s, err := ordered.Parse(text)
+	if err != nil {
+		return b.fault(where, "the schema of %s is not a JSON object: %w", t, err)
+	}
+	return s
+}
+
+// nest makes a supplied schema fit to stand inside another. One that refers to
+// its own parts moves under $defs, where those have one address.
+func (b *builder) nest(t reflect.Type, s ordered.Object) ordered.Object {
+	if v := b.seen[t]; v != nil {
+		return reference(v.def)
+	}
+	if strings.Contains(unquote(s.Get("$schema")), "2020-12") {
+		s = s.Delete("$schema")
+	}
+	text := s.JSON()
+	addressed := false
+	for _, keyword := range []string{`"$ref"`, `"$id"`, `"$schema"`, `"$anchor"`, `"$dynamicAnchor"`} {
+		addressed = addressed || bytes.Contains(text, []byte(keyword))
+	}
+	if !addressed {
+		return s
+	}
+	def := b.reserve(t)
+	b.seen[t] = &visit{def: def, done: true}
+	switch {
+	case s.Get("$id") != nil: // Its references are relative to that.
+	case s.Get("$schema") != nil: // Only a resource of its own can be of another draft.
+		text = s.Set("$id", quote("urn:toolcontract:"+def)).JSON()
+	default:
+		text = rebase(text, defsPrefix+def)
+	}
+	b.defs = b.defs.Set(def, text)
+	return reference(def)
+}
+
+// rebase rewrites the local references of a schema, or of a list of schemas, for its place at base.
+func rebase(text []byte, base string) []byte {
+	if schemas, ok := items(text); ok {
+		for i := range schemas {
+			schemas[i] = rebase(schemas[i], base)
+		}
+		return list(schemas...)
+	}
+	s, err := ordered.Parse(text)
+	if err != nil || s.Get("$id") != nil {
+		return text
+	}
+	for i, m := range s {
+		switch m.Name {
+		case "const", "enum", "default", "examples": // Data, whatever it looks like.
+		case "$ref", "$dynamicRef":
+			if target := unquote(m.Value); target == "#" || strings.HasPrefix(target, "#/") {
+				s[i].Value = quote(base + target[1:])
+			}
+		case "properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions":
+			if named, err := ordered.Parse(m.Value); err == nil {
+				for j := range named {
+					named[j].Value = rebase(named[j].Value, base)
+				}
+				s[i].Value = named.JSON()
+			}
+		default:
+			s[i].Value = rebase(m.Value, base)
+		}
+	}
+	return s.JSON()
+}
+
+// enumValues returns the slice that the method Enum of t gives. Methods of that
+// name with other results, as in generated protocol buffers, mean something else.
+func (b *builder) enumValues(t reflect.Type, where string) (values reflect.Value, ok bool) {
+	values, ok, err := call(t, "Enum")
+	switch {
+	case !ok:
+	case err != nil:
+		b.fault(where, "the method Enum of %s: %w", t, err)
+	case values.Kind() != reflect.Slice:
+	case t.Kind() == reflect.Struct && values.Type().Elem() != t && gotype.Written(t) == gotype.ByKind: // Promoted from one of its fields.
+	case values.Len() == 0:
+		b.fault(where, "the method Enum of %s returns no values", t)
+	default:
+		return values, true
+	}
+	return values, false
+}
+
+func (b *builder) enum(t reflect.Type, where string) (s ordered.Object, ok bool) {
+	values, ok := b.enumValues(t, where)
+	if !ok {
+		return nil, false
+	}
+	var texts [][]byte
+	types := map[string]bool{}
+	for _, value := range values.Seq2() {
+		var text []byte
+		err := guard(func() (err error) {
+			text, err = codec.Encode(value.Addr().Interface())
+			return err
+		})
+		if err == nil && !b.Output {
+			err = decodes(text, t)
+		}
+		if err != nil {
+			return b.fault(where, "the Enum of %s has the value %v: %w", t, value, err), true
+		}
+		if !contains(texts, text) {
+			texts, types[typeOfValue(text)] = append(texts, text), true
+		}
+	}
+	if types["integer"] && (types["number"] || gotype.IsFloat(t)) {
+		delete(types, "integer")
+		types["number"] = true
+	}
+	for name := range types {
+		if len(types) == 1 {
+			s = typed(name)
+		}
+	}
+	return s.Set("enum", list(texts...)), true
+}
+
+// enumKeys returns the values of t as a list of property names, or nil if it does not list them.
+func (b *builder) enumKeys(t reflect.Type, where string) []byte {
+	values, ok := b.enumValues(t, where)
+	if !ok || b.Types[t] != nil {
+		return nil
+	}
+	var names [][]byte
+	for _, value := range values.Seq2() {
+		if value.Kind() == reflect.Interface {
+			value = value.Elem()
+		}
+		err := guard(func() error {
+			name, _, err := gotype.KeyName(value)
+			if !contains(names, quote(name)) {
+				names = append(names, quote(name))
+			}
+			return err
+		})
+		if err != nil {
+			b.fault(where, "the Enum of %s has the value %v: %w", t, value, err)
+		}
+	}
+	return list(names...)
+}
+
+func typeOfValue(text []byte) string {
+	switch jsontext.Value(text).Kind() {
+	case '"':
+		return "string"
+	case '{':
+		return "object"
+	case '[':
+		return "array"
+	case 't', 'f':
+		return "boolean"
+	case 'n':
+		return "null"
+	}
+	if bytes.ContainsAny(text, ".eE") {
+		return "number"
+	}
+	return "integer"
+}
