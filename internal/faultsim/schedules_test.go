@@ -1,0 +1,242 @@
+package faultsim
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolcontract/toolcontract/idempotency"
+)
+
+var (
+	schedules = flag.Int("schedules", 0, "how many schedules to run: 500 by default, and 10,000 if CI is true")
+	onlySeed  = flag.Int("seed", 0, "run this schedule alone, and print it")
+)
+
+type (
+	keySource string
+	inquiry   string
+)
+
+const (
+	identityKeys keySource = "identity"
+	callKeys     keySource = "call"
+	noKeys       keySource = "none"
+
+	cannotAsk inquiry = "cannot ask" // the tool has no Reconcile
+	knows     inquiry = "knows"      // the bank can say "never"
+	searches  inquiry = "searches"   // it can only say "not found", and the tool has a Settle
+)
+
+// plan is all that decides a schedule.
+type plan struct {
+	seed                        int
+	keys                        keySource
+	reconcile                   inquiry
+	approval, idempotent, check bool
+	nodes, models, crowd        int
+	// Chances in a hundred, and a count.
+	storeFaults, bankFaults, cancels, mishaps int
+	// failCall is the number of one store call to fail, if it is not zero.
+	failCall int
+	failHow  fault
+}
+
+func planOf(seed int) plan {
+	d := dice{rand.New(rand.NewPCG(uint64(seed), 1))}
+	return plan{
+		seed: seed, keys: pick(d, identityKeys, callKeys, callKeys, noKeys), reconcile: pick(d, cannotAsk, knows, knows, searches),
+		approval: d.percent(50), idempotent: d.percent(25), check: d.percent(40),
+		nodes: 1 + d.IntN(3), models: 1 + d.IntN(2), crowd: 2 + d.IntN(3),
+		storeFaults: pick(d, 0, 5, 15, 30), bankFaults: pick(d, 20, 50, 80), cancels: pick(d, 0, 10, 25), mishaps: d.IntN(4),
+	}
+}
+
+func play(t *testing.T, p plan) (w *world) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		w = newWorld(t, p)
+		d := dice{rand.New(rand.NewPCG(uint64(p.seed), 2))}
+		w.storm(d)
+		w.aftermath(d)
+	})
+	if len(w.violations) > 0 {
+		t.Fatalf("seed %d breaks a promise: %s\n%s", p.seed, w.violations[0], w.story())
+	}
+	return w
+}
+
+func (w *world) storm(d dice) {
+	var actors sync.WaitGroup
+	start := func(act func(dice)) {
+		own := d.split()
+		actors.Go(func() { act(own) })
+	}
+	for i := range w.plan.models {
+		start(func(d dice) { w.model(d, fmt.Sprint("model", i)) })
+	}
+	for i := range w.plan.crowd {
+		start(func(d dice) { w.crowd(d, fmt.Sprint("crowd", i)) })
+	}
+	start(w.sweeper)
+	start(w.sweeper)
+	start(w.mishaps)
+	start(func(d dice) {
+		for range 3 {
+			d.sleep(1 + d.IntN(80))
+			w.operator(d)
+		}
+	})
+	actors.Wait()
+	w.rest(d, time.Hour)
+	w.locked(func() { w.calm = true })
+}
+
+// rest lets all that is in flight come to its end.
+func (w *world) rest(d dice, span time.Duration) {
+	d.sleep(int(span / tick))
+	w.background.Wait()
+}
+
+// aftermath has no faults. It follows the records to the end of their retention.
+func (w *world) aftermath(d dice) {
+	w.sweep(d)
+	w.checkListed(d)
+
+	w.rest(d, 5*day)
+	w.sweep(d)
+	w.checkKept(func(record) bool { return true })
+	for _, c := range slices.Clone(w.calls) {
+		if c.succeeded() && c.key != "" {
+			w.send(d, c.name+"+", c.intent, c.key)
+		}
+	}
+	w.locked(w.judgeAnswers)
+
+	w.rest(d, 7*day+time.Hour)
+	w.sweep(d)
+	w.checkKept(func(r record) bool { return r.State == idempotency.Unknown })
+	if w.plan.keys == identityKeys {
+		for _, e := range slices.Clone(w.effects) { // A second payment is caught as it is made.
+			w.decide(d, w.send(d, "much later", e.by.intent, ""))
+			w.send(d, "much later", e.by.intent, "")
+		}
+	}
+	w.checkListed(d)
+	w.operator(d)
+	w.rest(d, time.Hour)
+	if left := w.checkListed(d); left > 0 {
+		w.locked(func() { w.violated(truthfulness, "the operator could not settle %d operations", left) })
+	}
+}
+
+func (w *world) sweep(d dice) {
+	ctx, e := w.errand(d, "last sweep")
+	require.NoError(w.t, e.node.Sweep(ctx))
+}
+
+// checkListed wants each operation settled, or else listed for the operator.
+func (w *world) checkListed(d dice) (listed int) {
+	ctx, e := w.errand(d, "last look")
+	unsettled, err := e.node.Unsettled(ctx, manager())
+	require.NoError(w.t, err)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for id, r := range w.records {
+		settled := r.State == idempotency.Done || r.State == idempotency.Released
+		if settled == slices.ContainsFunc(unsettled, func(u record) bool { return u.ID == id }) {
+			w.violated(truthfulness, "%s is %s, and the operator's list disagrees", id, r.State)
+		}
+		if !settled && w.plan.reconcile != cannotAsk {
+			w.violated(truthfulness, "a sweep left %s %s, though the bank could tell", id, r.State)
+		}
+	}
+	return len(unsettled)
+}
+
+// checkKept wants the records that must be kept whole, and of the rest only tombstones.
+func (w *world) checkKept(must func(record) bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for id, r := range w.records {
+		found, err := w.operations.Get(context.Background(), idempotency.Query{ID: id})
+		require.NoError(w.t, err)
+		whole := len(found) == 1 && len(found[0].Arguments) > 0
+		buried := !must(r) && r.State == idempotency.Done && w.plan.keys == identityKeys
+		if whole != must(r) || (len(found) == 1 && !whole) != buried {
+			w.violated(keptInTime, "%s was %s, and the store has %+v", id, r.State, found)
+		}
+	}
+}
+
+func TestSchedulesKeepEveryPromise(t *testing.T) {
+	if *onlySeed != 0 {
+		t.Log(play(t, planOf(*onlySeed)).story())
+		return
+	}
+	count := *schedules
+	if count == 0 {
+		if count = 500; os.Getenv("CI") == "true" {
+			count = 10_000
+		}
+	}
+	seen, calls, effects := map[string]int{}, 0, 0
+	for seed := 1; seed <= count; seed++ {
+		w := play(t, planOf(seed))
+		calls, effects = calls+len(w.calls), effects+len(w.effects)
+		for event, n := range w.seen {
+			seen[event] += n
+		}
+	}
+	t.Logf("%d schedules, %d calls, %d payments", count, calls, effects)
+	for _, event := range slices.Sorted(maps.Keys(seen)) {
+		t.Logf("%8d %s", seen[event], event)
+	}
+
+	wanted := []string{
+		"crash", "outage", "two keys share a result",
+		"released -> running", "unknown -> running", "unknown -> done", "unknown -> released",
+		"answer: key_reused", "answer: in_progress", "answer: outcome_unknown", "answer: store_unavailable", "answer: approval_denied",
+	}
+	for _, method := range []string{
+		"operations.Claim", "operations.Get", "operations.Swap", "operations.List", "operations.Prune",
+		"approvals.Create", "approvals.Get", "approvals.Swap", "approvals.List", "approvals.Prune",
+	} {
+		wanted = append(wanted, method+" "+string(failsBefore), method+" "+string(failsAfter))
+	}
+	for _, event := range wanted {
+		require.Positive(t, seen[event], "no schedule reached %q", event)
+	}
+}
+
+func TestEachStoreCallMayFailBeforeOrAfterItsEffect(t *testing.T) {
+	seed := 0
+	for _, keys := range []keySource{identityKeys, callKeys, noKeys} {
+		for _, approval := range []bool{false, true} {
+			seed++
+			p := plan{seed: seed, keys: keys, approval: approval, reconcile: knows, nodes: 2, models: 1, crowd: 1, bankFaults: 60}
+			for call := range play(t, p).storeCalls {
+				for _, p.failHow = range []fault{failsBefore, failsAfter} {
+					p.failCall = call + 1
+					require.GreaterOrEqual(t, play(t, p).storeCalls, p.failCall, "the call to fail was never made")
+				}
+			}
+		}
+	}
+}
+
+func TestSeedRepeatsItsSchedule(t *testing.T) {
+	for seed := 1; seed <= 20; seed++ {
+		require.Equal(t, play(t, planOf(seed)).story(), play(t, planOf(seed)).story())
+	}
+}

@@ -1,0 +1,165 @@
+package faultsim
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/idempotency"
+)
+
+// Everything happens within a millisecond after a tick. The Executor's random
+// pauses are shorter than a tick, so they decide nothing, and a seed repeats.
+const (
+	tick    = 625 * time.Millisecond
+	timeout = 32 * tick
+	margin  = 8 * tick
+	settle  = 16 * tick
+	day     = 24 * time.Hour
+)
+
+// world is one schedule.
+type world struct {
+	t     *testing.T
+	plan  plan
+	began time.Time
+	tool  *contract.Tool
+	// operations and approvals are the real stores, behind the faults.
+	operations idempotency.Store
+	approvals  approval.Store
+	// background holds what outlives its call: handlers, requests and writes in flight.
+	background sync.WaitGroup
+
+	mu         sync.Mutex
+	nodes      []*node
+	calm       bool // no more faults
+	downUntil  time.Time
+	storeCalls int
+	history
+	trace      []string
+	violations []string
+	// seen counts the kinds of event, to show that the schedules reach them.
+	seen map[string]int
+}
+
+// node is one process. When it crashes it does nothing more, and its answers are lost.
+type node struct {
+	*toolcontract.Executor
+	crashed bool
+}
+
+func newWorld(t *testing.T, p plan) *world {
+	w := &world{
+		t: t, plan: p, began: time.Now(), history: newHistory(), seen: map[string]int{},
+		operations: idempotency.NewMemory(), approvals: approval.NewMemory(),
+	}
+	w.tool = w.payTool()
+	for range p.nodes {
+		w.nodes = append(w.nodes, w.newNode())
+	}
+	return w
+}
+
+func (w *world) newNode() *node {
+	exec, err := toolcontract.New(toolcontract.Config{
+		Tools: []*contract.Tool{w.tool}, Operations: faultyOperations{w}, Approvals: faultyApprovals{w},
+		LeaseMargin: margin, Logger: slog.New(slog.DiscardHandler),
+	})
+	require.NoError(w.t, err)
+	return &node{Executor: exec}
+}
+
+// locked runs f, which must not sleep, with the world to itself.
+func (w *world) locked(f func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	f()
+}
+
+// note and violated need the lock.
+func (w *world) note(who, format string, args ...any) {
+	w.trace = append(w.trace, fmt.Sprintf("%7d %-12s ", time.Since(w.began)/tick, who)+fmt.Sprintf(format, args...))
+}
+
+func (w *world) violated(promise, format string, args ...any) {
+	w.violations = append(w.violations, promise+": "+fmt.Sprintf(format, args...))
+	w.note("VIOLATION", "%s", w.violations[len(w.violations)-1])
+}
+
+var uuids = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+
+// story is the trace, with ids numbered as they appear.
+func (w *world) story() string {
+	numbers := map[string]int{}
+	return uuids.ReplaceAllStringFunc(fmt.Sprintf("%+v\n%s", w.plan, strings.Join(w.trace, "\n")), func(id string) string {
+		if numbers[id] == 0 {
+			numbers[id] = len(numbers) + 1
+		}
+		return fmt.Sprint("#", numbers[id])
+	})
+}
+
+// dice is one goroutine's source of chance.
+type dice struct{ *rand.Rand }
+
+func (d dice) split() dice { return dice{rand.New(rand.NewPCG(d.Uint64(), d.Uint64()))} }
+
+func (d dice) percent(p int) bool { return d.IntN(100) < p }
+
+func pick[T any](d dice, from ...T) T { return from[d.IntN(len(from))] }
+
+// after returns the time until just past the nth tick from now.
+func (d dice) after(n int) time.Duration {
+	return time.Until(time.Now().Truncate(tick).Add(time.Duration(n)*tick)) + time.Duration(d.Int64N(int64(time.Millisecond)))
+}
+
+func (d dice) sleep(ticks int) { time.Sleep(d.after(ticks)) }
+
+// pause is sleep that ends with ctx.
+func (d dice) pause(ctx context.Context, ticks int) error {
+	select {
+	case <-time.After(d.after(ticks)):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+// errand is one use of the Executor. It travels in the context, so that stores
+// and hooks know whom they serve. Its fields need the world's lock.
+type errand struct {
+	name string
+	node *node
+	dice dice
+	// troubled says that a store call of its own failed or was slow, or that it was cancelled.
+	troubled bool
+	// call is set if the errand is a tool call.
+	call *call
+}
+
+type errandKey struct{}
+
+func (w *world) errand(d dice, name string) (context.Context, *errand) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	e := &errand{name: name, node: pick(d, w.nodes...), dice: d.split()}
+	return context.WithValue(context.Background(), errandKey{}, e), e
+}
+
+// errandOf returns the errand, and dice for this goroutine alone.
+func (w *world) errandOf(ctx context.Context) (*errand, dice) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	e := ctx.Value(errandKey{}).(*errand)
+	return e, e.dice.split()
+}
