@@ -178,6 +178,9 @@ func decode[Out any](body []byte) (out Out, _ error) {
 	if err == nil && len(bytes.TrimSpace(body[dec.InputOffset():])) > 0 {
 		err = errors.New("more follows the JSON value")
 	}
+	if reflect.TypeFor[Out]().Kind() == reflect.Struct && string(bytes.TrimSpace(body)) == "null" {
+		err = errors.New("the body is null") // It would pass for a struct of zeros.
+	}
 	if err != nil {
 		return out, errors.Unknown("invalid_response", "The service reported success, but its answer could not be read.").Wrap(err)
 	}
