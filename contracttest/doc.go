@@ -1,0 +1,18 @@
+// Package contracttest finds where tools break their contracts, in ordinary
+// unit tests.
+//
+// Three checks need no hand-written cases:
+//
+//   - [Conform] makes arguments from a tool's schema, runs them through a real
+//     Executor, and holds the handler to its promises. The handler really runs.
+//   - [Snapshot] keeps the definitions in a golden file, and [Diff] says which
+//     changes to them break callers.
+//   - [Lint] finds what makes a definition hard for a model to use well.
+//
+// For tests of your own, [New] gives a [Harness]: an Executor that records its
+// calls and can lose an answer, commit late, or find its store down.
+// [RequireOutput], [RequireError], [RequireViolation] and [RequireReplayed]
+// check a result. As with testify's require, a failed one ends the test.
+//
+// [Fuzz] and [Seeds] hand the generated arguments to go test -fuzz.
+package contracttest

@@ -1,0 +1,62 @@
+package contracttest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/internal/lint"
+)
+
+// Severity says how sure a [Finding] is to matter.
+type Severity string
+
+// The two severities.
+const (
+	SeverityError   Severity = "error"   // a fault
+	SeverityWarning Severity = "warning" // usually a fault
+)
+
+// Finding is one weakness of a definition.
+type Finding struct {
+	// Rule is a stable id, such as "free-url".
+	Rule     string
+	Severity Severity
+	// Tool is empty for a finding about the whole set. Pointer leads into the
+	// definition's JSON form, as in a [Change].
+	Tool, Pointer string
+	// Message says what is wrong, and Fix how to mend it.
+	Message, Fix string
+}
+
+// String gives the finding on one line, starting with what would [Silence] it.
+func (f Finding) String() string {
+	return fmt.Sprintf("%s (%s): %s. %s", strings.TrimRight(f.address(), ":"), f.Severity, f.Message, f.Fix)
+}
+
+func (f Finding) address() string { return f.Rule + ":" + f.Tool + ":" + f.Pointer }
+
+// Lint finds what makes tools hard for a model to use well, or easy to misuse.
+// Give it the tools that one model is offered together, since it also looks
+// for too many and for overlaps. Its rules read names and English words, so
+// they can be wrong: see [Silence].
+func Lint(tools ...contract.Definition) []Finding {
+	var findings []Finding
+	for _, f := range lint.Tools(tools) {
+		severity := SeverityWarning
+		if f.Serious {
+			severity = SeverityError
+		}
+		findings = append(findings, Finding{f.ID, severity, f.Tool, f.Pointer, f.Message, f.Fix})
+	}
+	return findings
+}
+
+// Silence returns the findings that no pattern matches. A pattern is "rule",
+// "rule:tool" or "rule:tool:pointer".
+func Silence(findings []Finding, patterns ...string) []Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool {
+		return slices.ContainsFunc(patterns, func(p string) bool { return strings.HasPrefix(f.address()+":", p+":") })
+	})
+}

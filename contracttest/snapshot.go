@@ -1,0 +1,127 @@
+package contracttest
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+)
+
+const updateVariable = "TOOLCONTRACT_UPDATE"
+
+// Snapshot holds the tools' definitions to the golden file at path. Any
+// difference fails the test, which lists the changes as [Diff] judges them. A
+// removed tool is breaking. The order of the tools, spacing and line ends do
+// not count.
+//
+// With TOOLCONTRACT_UPDATE=1 in the environment it writes the file instead, and
+// logs the changes.
+func Snapshot(t testing.TB, path string, tools ...*contract.Tool) {
+	t.Helper()
+	current, text, err := definitions(tools)
+	if err != nil {
+		t.Fatalf("contracttest: %v", err)
+	}
+	golden, err := readSnapshot(path)
+	changes := explain(golden, current)
+
+	switch {
+	case os.Getenv(updateVariable) == "1":
+		if err == nil && changes == "" {
+			return
+		}
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, text, 0o644)); err != nil {
+			t.Fatalf("contracttest: %v", err)
+		}
+		t.Logf("wrote %s:\n%s", path, changes)
+	case errors.Is(err, fs.ErrNotExist):
+		t.Errorf("There is no snapshot at %s. Run the test with %s=1 to write it.", path, updateVariable)
+	case err != nil:
+		t.Errorf("The snapshot at %s cannot be read: %v\nRun the test with %s=1 to replace it.", path, err, updateVariable)
+	case changes != "":
+		t.Errorf("The tools differ from the snapshot at %s:\n%sIf that is meant, run the test with %s=1.", path, changes, updateVariable)
+	}
+}
+
+// definitions returns the tools by name, as they would be read back from the text.
+func definitions(tools []*contract.Tool) (all []contract.Definition, text []byte, err error) {
+	all = []contract.Definition{}
+	for i, tool := range tools {
+		d := tool.Definition()
+		if d.Name == "" {
+			return nil, nil, fmt.Errorf("tool %d was not made by contract.New", i)
+		}
+		if find(all, d.Name) != nil {
+			return nil, nil, fmt.Errorf("two tools are named %q", d.Name)
+		}
+		all = append(all, d)
+	}
+	slices.SortFunc(all, func(a, b contract.Definition) int { return strings.Compare(a.Name, b.Name) })
+
+	var file bytes.Buffer
+	enc := json.NewEncoder(&file)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", "  ")
+	if err := enc.Encode(all); err != nil {
+		return nil, nil, err
+	}
+	all = nil
+	err = json.Unmarshal(file.Bytes(), &all)
+	return all, file.Bytes(), err
+}
+
+func readSnapshot(path string) (golden []contract.Definition, err error) {
+	text, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(bytes.TrimPrefix(text, []byte("\uFEFF")), &golden)
+	}
+	return golden, err
+}
+
+// explain lists the changes tool by tool. It is empty if there are none.
+func explain(golden, current []contract.Definition) string {
+	var text strings.Builder
+	list := func(name string, changes ...Change) {
+		if len(changes) > 0 {
+			fmt.Fprintf(&text, "  %s\n", name)
+		}
+		for _, c := range changes {
+			fmt.Fprintf(&text, "    %s\n", c)
+		}
+	}
+	for _, before := range golden {
+		if find(current, before.Name) == nil {
+			list(before.Name, Change{Message: "the tool was removed", Breaking: true})
+		}
+	}
+	for _, after := range current {
+		if before := find(golden, after.Name); before == nil {
+			list(after.Name, Change{Message: "the tool was added"})
+		} else {
+			list(after.Name, Diff(withUnixLines(*before), withUnixLines(after))...)
+		}
+	}
+	return text.String()
+}
+
+// withUnixLines hides the line ends that a checkout gave to embedded prose.
+func withUnixLines(d contract.Definition) contract.Definition {
+	d.Description = strings.ReplaceAll(d.Description, "\r\n", "\n")
+	d.Recovery = strings.ReplaceAll(d.Recovery, "\r\n", "\n")
+	return d
+}
+
+func find(all []contract.Definition, name string) *contract.Definition {
+	if i := slices.IndexFunc(all, func(d contract.Definition) bool { return d.Name == name }); i >= 0 {
+		return &all[i]
+	}
+	return nil
+}

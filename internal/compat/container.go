@@ -1,0 +1,152 @@
+package compat
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/toolcontract/toolcontract/internal/shape"
+)
+
+func (s *site) arrays() {
+	s.count("minItems", s.before.MinItems, s.after.MinItems, lower)
+	s.count("maxItems", s.before.MaxItems, s.after.MaxItems, upper)
+	if s.before.UniqueItems != s.after.UniqueItems {
+		s.report("uniqueItems", presence(s.before.UniqueItems, s.after.UniqueItems), "uniqueItems is now %t", s.after.UniqueItems)
+	}
+
+	peers := s.peersBelow(func(peer *shape.Schema) []*shape.Schema {
+		prefix, rest := shape.Items(peer)
+		return append(slices.Clone(prefix), rest, peer.Contains, peer.UnevaluatedItems)
+	})
+	prefixBefore, restBefore := shape.Items(s.before)
+	prefixAfter, restAfter := shape.Items(s.after)
+	for i := range max(len(prefixBefore), len(prefixAfter)) {
+		s.descend(shape.Item(s.before, i), shape.Item(s.after, i), peers, "prefixItems", strconv.Itoa(i))
+	}
+	s.descend(restBefore, restAfter, peers, "items")
+
+	counts := func(s *shape.Schema) string { return show([]*int{s.MinContains, s.MaxContains}) }
+	s.opaque("contains", s.before.Contains, s.after.Contains, counts(s.before) == counts(s.after))
+}
+
+func (s *site) objects() {
+	s.count("minProperties", s.before.MinProperties, s.after.MinProperties, lower)
+	s.count("maxProperties", s.before.MaxProperties, s.after.MaxProperties, upper)
+	s.descend(s.before.PropertyNames, s.after.PropertyNames, nil, "propertyNames")
+
+	for _, name := range union(s.before.Properties, s.after.Properties) {
+		s.property(name)
+	}
+	for _, name := range s.after.Required {
+		if !slices.Contains(s.before.Required, name) {
+			s.report("required", Narrows, "the property %q is now required", name)
+		}
+	}
+	for _, name := range s.before.Required {
+		if !slices.Contains(s.after.Required, name) {
+			s.report("required", Widens, "the property %q is no longer required", name)
+		}
+	}
+
+	peers := s.peersBelow(func(peer *shape.Schema) []*shape.Schema {
+		return slices.Concat(slices.Collect(maps.Values(peer.Properties)), slices.Collect(maps.Values(peer.PatternProperties)),
+			[]*shape.Schema{shape.Additional(peer), peer.UnevaluatedProperties})
+	})
+	patternsBefore, patternsAfter := patterns(s.before), patterns(s.after)
+	for _, pattern := range union(patternsBefore, patternsAfter) {
+		if before, after := patternsBefore[pattern], patternsAfter[pattern]; before != nil && after != nil {
+			s.descend(before, after, peers, "patternProperties", pattern)
+		} else { // Names move between it and additionalProperties.
+			s.report("patternProperties", either, "the pattern %q was %s", pattern, addedOrRemoved(after))
+		}
+	}
+	switch before, after := shape.Additional(s.before), shape.Additional(s.after); {
+	case shape.IsFalse(before) && !shape.IsFalse(after):
+		s.report("additionalProperties", Widens, "undeclared properties are now allowed")
+	case !shape.IsFalse(before) && shape.IsFalse(after):
+		s.report("additionalProperties", Narrows, "undeclared properties are no longer allowed")
+	default:
+		s.descend(before, after, peers, "additionalProperties")
+	}
+
+	dependentsBefore, dependentsAfter := shape.Dependents(s.before), shape.Dependents(s.after)
+	for _, name := range union(dependentsBefore, dependentsAfter) {
+		before, after := dependentsBefore[name], dependentsAfter[name]
+		if before == nil && !s.declared(name) {
+			s.report("dependentSchemas", 0, "the new property %q brings conditions with it", name)
+		} else if before == nil || after == nil {
+			s.report("dependentSchemas", presence(before != nil, after != nil), "the conditions that %q brings with it were %s", name, addedOrRemoved(after))
+		} else {
+			s.descend(before, after, s.peers, "dependentSchemas", name)
+		}
+	}
+}
+
+func (s *site) property(name string) {
+	pointer := shape.Join(s.at("properties"), name)
+	peers := s.peersBelow(func(peer *shape.Schema) []*shape.Schema {
+		return append(shape.Property(peer, name), peer.UnevaluatedProperties)
+	})
+	before, after := s.before.Properties[name], s.after.Properties[name]
+	if before != nil && after != nil {
+		s.changes = append(s.changes, s.compare(before, after, pointer, peers)...)
+		return
+	}
+	// The side that does not name the property leaves it to its patterns, or to additionalProperties.
+	whole := func(s *shape.Schema) *shape.Schema {
+		if schemas := shape.Property(s, name); len(schemas) == 1 {
+			return schemas[0]
+		}
+		return &shape.Schema{AllOf: shape.Property(s, name)}
+	}
+	effect := effectOf(s.compare(whole(s.before), whole(s.after), pointer, peers)) & either
+	message := "the property was " + addedOrRemoved(after)
+	switch {
+	case after == nil:
+		effect |= Alters // Even where it is still let through, nothing reads it.
+	case !s.declared(name):
+		effect &^= Narrows
+		if effect == Widens {
+			message += " to a closed object"
+		}
+	}
+	s.changes = append(s.changes, Change{pointer, message, effect})
+}
+
+// declared reports whether a value of the earlier schema may have had a property.
+func (s *site) declared(name string) bool {
+	return s.exact || slices.ContainsFunc(s.peers, func(peer *shape.Schema) bool {
+		schemas := append(shape.Property(peer, name), peer.UnevaluatedProperties)
+		return peer.Properties[name] != nil || slices.Contains(peer.Required, name) || shape.Dependents(peer)[name] != nil ||
+			peer.PropertyNames != nil || slices.ContainsFunc(schemas, func(s *shape.Schema) bool { return s != nil && s.Bool == nil && !isFree(s) })
+	})
+}
+
+// peersBelow returns the earlier schemas that speak of a part of the value.
+func (s *site) peersBelow(of func(peer *shape.Schema) []*shape.Schema) []*shape.Schema {
+	var below []*shape.Schema
+	for _, peer := range s.peers {
+		below = append(below, of(peer)...)
+	}
+	return shape.InPlace(below...)
+}
+
+func patterns(s *shape.Schema) map[string]*shape.Schema {
+	byText := map[string]*shape.Schema{}
+	for pattern, schema := range s.PatternProperties {
+		byText[pattern.String()] = schema
+	}
+	return byText
+}
+
+func union(a, b map[string]*shape.Schema) []string {
+	return slices.Compact(slices.Sorted(slices.Values(append(shape.Names(a), shape.Names(b)...))))
+}
+
+func addedOrRemoved(after *shape.Schema) string {
+	if after == nil {
+		return "removed"
+	}
+	return "added"
+}
