@@ -14,12 +14,13 @@ import (
 // to. It answers the call from that operation, refuses it, or lets it go on to
 // run: as a new operation, or as w.earlier again.
 func (w *write) settleEarlier() (answered bool, _ *errors.Error) {
+	w.earlier = nil
 	if !w.seen {
 		if err := w.look(); err != nil {
 			return false, err
 		}
 	}
-	w.seen, w.earlier, w.stale, w.approval, w.result.Operation, w.scope.Key = false, nil, nil, nil, "", ""
+	w.seen, w.stale, w.approval, w.result.Operation, w.scope.Key = false, nil, nil, "", ""
 
 	own, open := w.view.ByKey, w.view.ByIntent
 	if own != nil && own.State == idempotency.Released && (own.Intent != w.intent || open != nil && open.ID != own.ID) {
@@ -82,10 +83,19 @@ func (w *write) unlessOvertaken(refusal *errors.Error) *errors.Error {
 			return errAgain
 		}
 	}
-	if w.earlier != nil && w.earlier.State == idempotency.Unknown {
-		return outcomeUnknown(refusal) // The attempt in doubt may be the reason.
-	}
 	return refusal
+}
+
+// givenDoubt keeps the refusal of a rerun from reading as "it did not happen".
+// The attempt in doubt may have had its effect, and be the refusal's very reason.
+func (w *write) givenDoubt(refusal *errors.Error) *errors.Error {
+	switch {
+	case refusal == nil || refusal.Kind == errors.KindUnknown || w.earlier == nil || w.earlier.State != idempotency.Unknown:
+		return refusal
+	case w.result.Approval != "":
+		return errors.Authorization(refusal.Code, refusal.Message+" An earlier attempt may have taken effect; this one would find out.")
+	}
+	return outcomeUnknown(refusal)
 }
 
 // follow takes the call to the operation r, which already has its key if own is set.

@@ -230,6 +230,27 @@ func TestAnIdempotentToolRunsAgainUnderTheSameKey(t *testing.T) {
 	require.Equal(t, []string{lost.Operation}, r.paid())
 }
 
+func TestARefusedRerunNeverHidesTheAttemptInDoubt(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		var failing error
+		r := newRig(t, sideeffect.Irreversible, idempotent, func(_ *rig, s *spec) {
+			s.Check = func(context.Context, order) error { return failing }
+		})
+		r.approve(r.pay("k"))
+		r.will(paysUnheard)
+		requireUnknown(t, r.pay("k"))
+		failing = errRefused()
+		requireUnknown(t, r.pay("k"))
+
+		failing = nil
+		time.Sleep(2 * day)
+		asked := r.pay("k")
+		require.Contains(t, requireFailure(t, asked, errors.KindAuthorization, "approval_required").Message, "may have taken effect")
+		require.NoError(t, r.Deny(t.Context(), manager(), asked.Approval, ""))
+		requireUnknown(t, r.pay("k"))
+	})
+}
+
 func TestAnOlderAttemptChangesNothingAndIsLogged(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		r := newRig(t, sideeffect.Reversible, idempotent)

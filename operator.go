@@ -40,6 +40,9 @@ type Resolution struct {
 	// idempotency.Released if it did not and never will. A wrong Released lets
 	// a retry repeat the effect.
 	Outcome idempotency.State
+	// Attempt is that of the record which the operator looked into. Released
+	// needs it, since a finding says nothing of an attempt that began later.
+	Attempt string
 	// Output, for Done, is what retries are answered. It must fit the tool's
 	// output schema. Without it they get invalid_output, which says that the
 	// effect happened.
@@ -66,7 +69,7 @@ func (e *Executor) Resolve(ctx context.Context, operator contract.Caller, operat
 	}
 	record, err := e.ledger.Expire(ctx, record)
 	counted := false
-	if err == nil && record.State == idempotency.Unknown {
+	if err == nil && record.State == idempotency.Unknown && (r.Attempt == "" || r.Attempt == record.Attempt) {
 		note := fmt.Sprintf("resolved by %s: %s", operator.ID, r.Note)
 		record, counted, err = e.ledger.Settle(ctx, record, ledger.Outcome{State: r.Outcome, Output: r.Output, Note: note})
 	}
@@ -86,6 +89,8 @@ func (e *Executor) checkResolution(record idempotency.Record, r Resolution) erro
 	switch {
 	case r.Outcome != idempotency.Done && r.Outcome != idempotency.Released:
 		return errors.Validation("invalid_resolution", "Resolution.Outcome must be idempotency.Done or idempotency.Released.")
+	case r.Outcome == idempotency.Released && r.Attempt == "":
+		return errors.Validation("invalid_resolution", "To release an operation, set Resolution.Attempt to the Attempt of the record that was looked into.")
 	case len(r.Output) == 0:
 		return nil
 	case r.Outcome == idempotency.Released:

@@ -115,7 +115,7 @@ func TestAnOperatorResolvesWhatNothingElseCan(t *testing.T) {
 	r := newRig(t, sideeffect.Reversible)
 	r.will(fails(errDropped()), fails(errDropped()))
 	a, b := r.pay("a").Operation, r.call(clerk(), "b", `{"draft":"b"}`).Operation
-	released := toolcontract.Resolution{Outcome: idempotency.Released, Note: "The bank has none."}
+	released := toolcontract.Resolution{Outcome: idempotency.Released, Attempt: r.record(b).Attempt, Note: "The bank has none."}
 
 	abroad := manager()
 	abroad.Tenant = "rival"
@@ -131,7 +131,8 @@ func TestAnOperatorResolvesWhatNothingElseCan(t *testing.T) {
 	require.Equal(t, []string{a, draftA, b}, []string{listed[0].ID, string(listed[0].Arguments), listed[1].ID})
 
 	for _, invalid := range []toolcontract.Resolution{
-		{}, {Outcome: idempotency.Done, Output: []byte(`{"number":0}`)}, {Outcome: idempotency.Released, Output: []byte(`{"number":1}`)},
+		{}, {Outcome: idempotency.Done, Output: []byte(`{"number":0}`)}, {Outcome: idempotency.Released},
+		{Outcome: idempotency.Released, Attempt: listed[0].Attempt, Output: []byte(`{"number":1}`)},
 	} {
 		require.Equal(t, "invalid_resolution", errors.CodeOf(r.Resolve(t.Context(), manager(), a, invalid)))
 	}
@@ -146,9 +147,20 @@ func TestAnOperatorCannotReleaseARunningHandler(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		r := newRig(t, sideeffect.Reversible)
 		r.will(after(time.Hour, pays))
-		err := r.Resolve(t.Context(), manager(), r.pay("k").Operation, toolcontract.Resolution{Outcome: idempotency.Released})
+		lost := r.record(r.pay("k").Operation)
+		err := r.Resolve(t.Context(), manager(), lost.ID, toolcontract.Resolution{Outcome: idempotency.Released, Attempt: lost.Attempt})
 		require.Equal(t, "in_progress", errors.CodeOf(err))
 	})
+}
+
+func TestAnOperatorsFindingDoesNotReleaseALaterAttempt(t *testing.T) {
+	r := newRig(t, sideeffect.Reversible, reconciled(contract.ErrNotApplied, 0))
+	r.will(fails(errDropped()), paysUnheard)
+	examined := r.record(r.pay("k").Operation)
+	requireUnknown(t, r.pay("k"))
+	err := r.Resolve(t.Context(), manager(), examined.ID, toolcontract.Resolution{Outcome: idempotency.Released, Attempt: examined.Attempt})
+	require.Equal(t, "in_progress", errors.CodeOf(err))
+	requireReceipt(t, r.pay("k"), 1, true)
 }
 
 func TestSweepReportsAVerdictThatItCouldNotStore(t *testing.T) {

@@ -49,7 +49,7 @@ func (c *call) write() *errors.Error {
 	}
 	for {
 		if err := w.stages(); err != errAgain {
-			return err
+			return w.givenDoubt(err)
 		}
 		if w.interrupted() != nil {
 			return inProgress()
