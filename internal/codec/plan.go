@@ -48,6 +48,9 @@ func (pl planner) reader(t reflect.Type) reader {
 	case gotype.ThreeState:
 		return threeStateReader(pl.plan(gotype.Held(t)))
 	case gotype.ByJSON:
+		if gotype.EmbedsTime(t) {
+			return readEmbeddedTime
+		}
 		return readByJSON
 	case gotype.ByText:
 		return readByText

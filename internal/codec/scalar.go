@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"reflect"
-	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -94,30 +93,16 @@ func bytesReader(asArray reader) reader {
 	}
 }
 
-func readTime(d *decoder, v reflect.Value) *fault {
-	text, f := d.text()
-	if f != nil {
-		return f
-	}
-	if _, fraction, ok := bytes.Cut(text, []byte(".")); ok {
-		digits := fraction[:len(fraction)-len(bytes.TrimLeft(fraction, "0123456789"))]
-		if len(bytes.TrimRight(digits, "0")) > 9 {
-			return &fault{message: "must not be finer than a nanosecond"}
-		}
-	}
-	// RFC 3339 allows a small t and z, and package time does not.
-	if t := v.Addr().Interface().(*time.Time); t.UnmarshalText(text) != nil && t.UnmarshalText(bytes.ToUpper(text)) != nil {
-		return &fault{message: "must be an RFC 3339 time such as 2006-01-02T15:04:05Z, and not a leap second"}
-	}
-	return nil
-}
-
 // readByJSON and readByText hand a type's own method a copy, which it may keep or change.
 func readByJSON(d *decoder, v reflect.Value) *fault {
 	value, err := d.ReadValue()
 	if err != nil {
 		return failed(err)
 	}
+	return storeByJSON(value, v)
+}
+
+func storeByJSON(value []byte, v reflect.Value) *fault {
 	if u, ok := v.Addr().Interface().(json.Unmarshaler); ok {
 		return failed(u.UnmarshalJSON(bytes.Clone(value)))
 	}

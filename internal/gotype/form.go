@@ -77,6 +77,15 @@ func HasMethods(t reflect.Type) bool {
 	return (t.PkgPath() != "" || t.Kind() == reflect.Struct) && reflect.PointerTo(t).NumMethod() > 0
 }
 
+// EmbedsTime reports whether t is a struct that embeds a time.Time, at any depth.
+func EmbedsTime(t reflect.Type) bool {
+	if t.Kind() != reflect.Struct {
+		return false
+	}
+	f, ok := t.FieldByName("Time")
+	return ok && f.Anonymous && Pointee(f.Type) == reflect.TypeFor[time.Time]()
+}
+
 // IsSigned reports whether t is of a signed integer kind.
 func IsSigned(t reflect.Type) bool { return t.Kind() >= reflect.Int && t.Kind() <= reflect.Int64 }
 

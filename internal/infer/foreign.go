@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/toolcontract/toolcontract/internal/gotype"
 	"github.com/toolcontract/toolcontract/internal/ordered"
@@ -36,7 +37,7 @@ func isSetting(s string) bool {
 	case "-", "required", "nullable", "omitempty", "uniqueItems", "readOnly", "writeOnly":
 		return true
 	}
-	return hasValue && name != "" && !strings.ContainsAny(name, " \t\n")
+	return hasValue && name != "" && unicode.IsLetter(rune(name[0])) && !strings.ContainsAny(name, " \t\n()[]{}")
 }
 
 // splitSettings splits at commas that have no backslash. Text after a comma that

@@ -2,6 +2,7 @@ package infer
 
 import (
 	"encoding"
+	"math/big"
 	"reflect"
 	"slices"
 	"strconv"
@@ -59,6 +60,9 @@ func (b *builder) byForm(t reflect.Type, where string) (s ordered.Object, ok boo
 			return b.fault(where, "%s is written as text and cannot be read back: give it a method UnmarshalText", t), true
 		}
 		return textSchema(t), true
+	}
+	if t.Kind() == reflect.Struct && (b.Output || read == gotype.ByKind) && (t.ConvertibleTo(reflect.TypeFor[time.Time]()) || t.ConvertibleTo(reflect.TypeFor[big.Int]())) {
+		return b.fault(where, "%s lacks the methods of the type that it is defined from, and would always be {}: embed that type instead", t), true
 	}
 	if !b.Output && read == gotype.ByJSON && t.Kind() == reflect.Struct && len(gotype.Fields(t)) == 0 {
 		return b.fault(where, "%s reads its own JSON, of unknown shape: %s", t, giveSchema), true

@@ -84,12 +84,13 @@ func readsLike(t, inner reflect.Type) bool {
 }
 
 // writesItsText reports whether a type with both kinds of marshaling method
-// writes its text as a JSON string, as the usual decimal types do.
+// writes its text as a JSON string, as the usual decimal types do. The text of a
+// struct that embeds a time is likely promoted, and says nothing about it.
 func writesItsText(t reflect.Type) bool {
 	same := false
 	_ = guard(func() error { // What cannot be encoded is not the same.
 		zero := reflect.New(t).Interface()
-		if marshaler, ok := zero.(encoding.TextMarshaler); ok && !embedsTime(t) {
+		if marshaler, ok := zero.(encoding.TextMarshaler); ok && !gotype.EmbedsTime(t) {
 			text, textErr := marshaler.MarshalText()
 			encoded, err := codec.Encode(zero)
 			same = err == nil && textErr == nil && typeOfValue(encoded) == "string" && unquote(encoded) == string(text)
@@ -97,14 +98,4 @@ func writesItsText(t reflect.Type) bool {
 		return nil
 	})
 	return same
-}
-
-// embedsTime reports whether t embeds a time. Its text is then likely to be
-// promoted, and says nothing of a struct that failed to stand in for it.
-func embedsTime(t reflect.Type) bool {
-	if t.Kind() != reflect.Struct {
-		return false
-	}
-	f, ok := t.FieldByName("Time")
-	return ok && f.Anonymous && gotype.Pointee(f.Type) == reflect.TypeFor[time.Time]()
 }

@@ -1,0 +1,47 @@
+package codec
+
+import (
+	"bytes"
+	"reflect"
+	"slices"
+	"time"
+)
+
+func readTime(d *decoder, v reflect.Value) *fault {
+	text, f := d.text()
+	if f != nil {
+		return f
+	}
+	// RFC 3339 allows a small t and z, and package time does not.
+	if t := v.Addr().Interface().(*time.Time); t.UnmarshalText(text) != nil && t.UnmarshalText(bytes.ToUpper(text)) != nil {
+		return &fault{message: "must be an RFC 3339 time such as 2006-01-02T15:04:05Z, and not a leap second"}
+	}
+	return tooFine(text)
+}
+
+// readEmbeddedTime serves a struct whose UnmarshalJSON may be that of the time it
+// embeds, which takes no escapes or small letters and drops digits.
+func readEmbeddedTime(d *decoder, v reflect.Value) *fault {
+	value, err := d.ReadValue()
+	if err != nil {
+		return failed(err)
+	}
+	if value.Kind() == '"' {
+		if text := bytes.ToUpper(d.unquote(value)); new(time.Time).UnmarshalText(text) == nil {
+			if f := tooFine(text); f != nil {
+				return f
+			}
+			value = slices.Concat([]byte(`"`), text, []byte(`"`))
+		}
+	}
+	return storeByJSON(value, v)
+}
+
+func tooFine(text []byte) *fault {
+	_, fraction, _ := bytes.Cut(text, []byte("."))
+	digits := fraction[:len(fraction)-len(bytes.TrimLeft(fraction, "0123456789"))]
+	if len(bytes.TrimRight(digits, "0")) > 9 {
+		return &fault{message: "must not be finer than a nanosecond"}
+	}
+	return nil
+}
