@@ -1,0 +1,2 @@
+// Package repository holds the tests of the repository itself: its layout and its manual.
+package repository
