@@ -149,9 +149,9 @@ func (w *world) operator(d dice) {
 	ctx, e := w.errand(d, "operator")
 	unsettled, _ := e.node.Unsettled(ctx, manager())
 	for _, r := range unsettled {
-		finding, sure := toolcontract.Resolution{Outcome: idempotency.Released}, false
+		finding, sure := toolcontract.Resolution{Outcome: idempotency.Released, Attempt: r.Attempt}, false
 		w.locked(func() {
-			sure = w.onTheWay[r.ID] == 0 && w.calm // ATTEMPT
+			sure = w.onTheWay[r.ID] == 0
 			if found, ok := w.effectOf(r.ID); ok {
 				finding.Outcome, finding.Output, sure = idempotency.Done, found.output(), true
 			}

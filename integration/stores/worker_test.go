@@ -1,0 +1,156 @@
+//go:build unix
+
+package stores
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"log"
+	"log/slog"
+	"net/rpc"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/adapter/sqlstore"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/sideeffect"
+)
+
+const (
+	workerVariable = "TOOLCONTRACT_TEST_WORKER"
+	workerTimeout  = 400 * time.Millisecond
+	workerMargin   = 100 * time.Millisecond
+	workerLease    = workerTimeout + workerMargin
+)
+
+// workerSetup is what a worker process is started with.
+type workerSetup struct {
+	Source source
+	Number int
+	// Bank is the address of the test's Bank and Desk.
+	Bank string
+}
+
+// TestMain makes the test binary serve as the worker too.
+func TestMain(m *testing.M) {
+	text := os.Getenv(workerVariable)
+	if text == "" {
+		m.Run()
+		return
+	}
+	var setup workerSetup
+	must(json.Unmarshal([]byte(text), &setup))
+	work(setup)
+}
+
+func must(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// work makes the calls that the Desk hands out, and shuts down on SIGTERM.
+func work(setup workerSetup) {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+	bank, err := rpc.Dial("tcp", setup.Bank)
+	must(err)
+	db, err := sql.Open(setup.Source.Driver, setup.Source.DSN)
+	must(err)
+	db.SetMaxIdleConns(8)
+	store, err := setup.Source.open(context.Background(), db)
+	for try := 0; err != nil && setup.Source.Driver == "pgx" && try < 600; try++ { // The server may be restarting.
+		time.Sleep(100 * time.Millisecond)
+		store, err = setup.Source.open(context.Background(), db)
+	}
+	must(err)
+	exec, err := payingExecutor(store, bank)
+	must(err)
+
+	var loops sync.WaitGroup
+	loops.Go(func() { must(exec.SweepEvery(ctx, 2*time.Second)) })
+	for range 4 {
+		loops.Go(func() {
+			for ctx.Err() == nil {
+				var job Job
+				must(bank.Call("Desk.Next", setup.Number, &job))
+				res := job.execute(context.Background(), exec)
+				if res.Approval != "" {
+					_ = exec.Approve(ctx, manager(), res.Approval) // If it fails, the order comes round again.
+				}
+				must(bank.Call("Desk.Report", Answer{job, string(res.Output), errors.KindOf(res.Err)}, nil))
+			}
+		})
+	}
+	loops.Wait()
+	must(exec.Shutdown(context.Background()))
+}
+
+func clerk() contract.Caller {
+	return contract.Caller{ID: "ann", Tenant: "acme", Scopes: []string{"pay"}}
+}
+
+func manager() contract.Caller {
+	return contract.Caller{ID: "max", Tenant: "acme", Scopes: []string{"approve:pay_draft", "resolve:pay", "resolve:pay_draft", "resolve:pay_blind"}}
+}
+
+func (j Job) execute(ctx context.Context, exec *toolcontract.Executor) contract.Result {
+	return exec.Execute(ctx, clerk(), contract.Call{
+		Name: []string{"pay", "pay_draft", "pay", "pay_draft", "pay_blind"}[j.Order%5], Key: j.Key, Arguments: fmt.Appendf(nil, `{"order":%d}`, j.Order),
+	})
+}
+
+type orderInput struct {
+	Order int `json:"order"`
+}
+
+type receipt struct {
+	Receipt int `json:"receipt"`
+}
+
+// payingExecutor has three tools: one keyed by the host, one by its Identity and
+// behind an approval, and one that cannot be reconciled. None has a Settle,
+// since a frozen worker may send its request at any later time.
+func payingExecutor(store *sqlstore.Store, bank *rpc.Client) (*toolcontract.Executor, error) {
+	pay := contract.Spec[orderInput, receipt]{
+		Name: "pay", Description: "Pays an order.", Effect: sideeffect.Irreversible, Scopes: []string{"pay"}, Timeout: workerTimeout,
+		Consent: func(orderInput) sideeffect.Consent { return sideeffect.NoConsent },
+		Handler: func(ctx context.Context, in orderInput) (out receipt, err error) {
+			consent, _ := contract.ApprovalFrom(ctx)
+			var ticket int
+			if err := bank.Call("Bank.Begin", Transfer{Order: in.Order, Operation: contract.KeyFrom(ctx), Approval: consent.ID}, &ticket); err != nil {
+				return out, err
+			}
+			if err = bank.Call("Bank.Commit", ticket, &out.Receipt); err == nil && out.Receipt == 0 {
+				err = errors.Dependency("withdrawn", "The transfer was withdrawn.").Wrap(contract.ErrNotApplied)
+			}
+			return out, err
+		},
+		Reconcile: func(ctx context.Context, _ orderInput) (out receipt, err error) {
+			var found Finding
+			switch err = bank.Call("Bank.Inquire", contract.KeyFrom(ctx), &found); {
+			case err != nil || found.Receipt > 0:
+				return receipt{found.Receipt}, err
+			case found.Withdrawn:
+				return out, contract.ErrNotApplied
+			}
+			return out, contract.ErrNoTrace
+		},
+	}
+	draft, blind := pay, pay
+	draft.Name, draft.Consent, draft.Identity = "pay_draft", nil, func(in orderInput) string { return fmt.Sprint(in.Order) }
+	blind.Name, blind.Reconcile = "pay_blind", nil
+	return toolcontract.New(toolcontract.Config{
+		Tools:      []*contract.Tool{contract.MustNew(pay), contract.MustNew(draft), contract.MustNew(blind)},
+		Operations: store.Operations(), Approvals: store.Approvals(),
+		LeaseMargin: workerMargin, Logger: slog.New(slog.DiscardHandler),
+	})
+}
