@@ -3,7 +3,11 @@ package schema
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"time"
+
+	"github.com/toolcontract/toolcontract/internal/checker"
+	"github.com/toolcontract/toolcontract/internal/tape"
 )
 
 // Limits is validate.Limits, which documents the fields.
@@ -13,19 +17,40 @@ type Limits struct {
 	PatternTime time.Duration
 }
 
+const (
+	defaultSchemaBytes  = 1 << 20
+	defaultDepth        = 128
+	defaultNumberLength = 128
+	defaultWork         = 16
+	// bytesPerSubschema turns the limit on a schema's size into one on its subschemas.
+	bytesPerSubschema = 64
+	// freeBytes is the size that every document's work is reckoned from.
+	freeBytes = 256 << 10
+)
+
 // Resolve returns l with a default in each zero field. It refuses a negative one.
 func (l Limits) Resolve() (Limits, error) {
 	if min(l.DocumentBytes, l.SchemaBytes, l.Depth, l.NumberLength, l.Work, l.Violations, l.ErrorBytes) < 0 || l.PatternTime < 0 {
-		return l, fmt.Errorf("a limit is negative: %+v", l)
+		return l, fmt.Errorf("no limit may be negative, and zero means the default: %+v", l)
 	}
 	return Limits{
-		DocumentBytes: cmp.Or(l.DocumentBytes, 4<<20),
-		SchemaBytes:   cmp.Or(l.SchemaBytes, 1<<20),
-		Depth:         cmp.Or(l.Depth, 128),
-		NumberLength:  cmp.Or(l.NumberLength, 128),
-		Work:          cmp.Or(l.Work, 32),
+		DocumentBytes: min(cmp.Or(l.DocumentBytes, 4<<20), math.MaxInt32),
+		SchemaBytes:   cmp.Or(l.SchemaBytes, defaultSchemaBytes),
+		Depth:         min(cmp.Or(l.Depth, defaultDepth), tape.MaxDepth),
+		NumberLength:  min(cmp.Or(l.NumberLength, defaultNumberLength), tape.MaxNumberLength),
+		Work:          min(cmp.Or(l.Work, defaultWork), 1<<30),
 		Violations:    cmp.Or(l.Violations, 20),
 		ErrorBytes:    cmp.Or(l.ErrorBytes, 4<<10),
 		PatternTime:   cmp.Or(l.PatternTime, 250*time.Millisecond),
 	}, nil
+}
+
+func (l *Limits) rules() tape.Rules { return tape.Rules{Depth: l.Depth, NumberLength: l.NumberLength} }
+
+func (l *Limits) budget(size int) checker.Budget {
+	return checker.Budget{
+		Work:        int64(l.Work) * (int64(size) + freeBytes),
+		Nesting:     2048 + 8*l.Depth,
+		PatternTime: l.PatternTime,
+	}
 }

@@ -1,90 +1,104 @@
-// Package schema compiles JSON Schemas, and checks and repairs documents.
+// Package schema compiles JSON Schemas, and checks and prepares documents
+// within limits.
+//
+// A document is scanned once (package tape) and shown to the fast checker
+// (package checker), which may only accept. Whatever that does not accept goes
+// to the validator (package judge), arguments by way of package repair.
 package schema
 
 import (
 	"bytes"
-	"encoding/json"
-	"strings"
+	"fmt"
+	"slices"
+	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/checker"
+	"github.com/toolcontract/toolcontract/internal/format"
+	"github.com/toolcontract/toolcontract/internal/judge"
+	"github.com/toolcontract/toolcontract/internal/tape"
 )
 
 // Schema is a compiled schema. It is safe for concurrent use.
 type Schema struct {
-	text     []byte
-	compiled *jsonschema.Schema
+	text       []byte
+	judge      *judge.Schema
+	plain      func() *jsonschema.Schema
+	defaults   bool // some property has a default
+	parameters bool // the root describes some member
 }
 
-// Repair is one slip that was mended.
-type Repair struct {
-	Pointer, Message string
-	// Dropped is set for a null that was taken as absent.
-	Dropped bool
-}
-
-// Mode says how arguments are prepared.
-type Mode struct {
-	Strict, Write bool
-	Limits        Limits
-}
-
-// Compile compiles a schema.
-func Compile(text []byte, _ Limits) (*Schema, error) {
-	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
-	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
+// Compile compiles a schema, and keeps no reference to text. The limits need
+// not be resolved.
+func Compile(text []byte, l Limits) (*Schema, error) {
+	l, err := l.Resolve()
 	if err != nil {
 		return nil, err
 	}
-	c := jsonschema.NewCompiler()
-	c.UseLoader(jsonschema.SchemeURLLoader{})
-	c.AssertFormat()
-	if err := c.AddResource("schema:///", doc); err != nil {
+	if len(text) > l.SchemaBytes {
+		return nil, fmt.Errorf("the schema has %d bytes, and the limit is %d", len(text), l.SchemaBytes)
+	}
+	if text, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), text); err != nil {
+		return nil, fmt.Errorf("the schema is not readable text: %w", err)
+	}
+	// A limit that was lowered for documents does not keep their schema out.
+	l.Depth, l.NumberLength = max(l.Depth, defaultDepth), max(l.NumberLength, defaultNumberLength)
+	l.Work = max(l.Work, defaultWork)
+	r, fault := checker.Start(text, l.rules(), l.budget(len(text)))
+	defer r.End()
+	if fault != nil {
+		return nil, fmt.Errorf("the schema is not acceptable JSON: %w", fault)
+	}
+	s := &Schema{text: bytes.Clone(text)}
+	if s.judge, err = judge.Load(&r.Tape, max(l.SchemaBytes, defaultSchemaBytes)/bytesPerSubschema, *r.Budget); err != nil {
 		return nil, err
 	}
-	compiled, err := c.Compile("schema:///")
-	if err != nil {
-		return nil, err
+	s.plain = sync.OnceValue(func() *jsonschema.Schema { return s.judge.Plain(l.PatternTime) })
+	s.defaults = slices.ContainsFunc(s.judge.Nodes, (*checker.Node).HasDefaults)
+	for n := range s.judge.Root.Family() {
+		s.parameters = s.parameters || n.TakesMembers()
 	}
-	return &Schema{text, compiled}, nil
+	return s, nil
 }
 
-// JSON returns the schema as written.
+// JSON returns the schema as written, in UTF-8 and less a byte-order mark.
 func (s *Schema) JSON() []byte { return s.text }
 
-// Compiled returns the validator's form of the schema, to be read only.
-func (s *Schema) Compiled() *jsonschema.Schema { return s.compiled }
+// Compiled returns the validator's own form of the schema, which must not be
+// changed. Its Validate methods know no limit on work.
+func (s *Schema) Compiled() *jsonschema.Schema { return s.plain() }
 
-// Validate checks a document.
-func (s *Schema) Validate(doc []byte, _ *Limits) *errors.Error {
-	if !json.Valid(doc) {
-		return errors.Validation("invalid_arguments", "The arguments are not valid JSON.")
+// KnownFormat reports whether a format is asserted. Others are ignored.
+func KnownFormat(name string) bool { return format.Example(name) != "" }
+
+// Validate checks a document as it is. The limits must be resolved.
+func (s *Schema) Validate(doc []byte, l *Limits) *errors.Error {
+	refuse := refuser{limits: l}
+	if len(doc) > l.DocumentBytes {
+		return refuse.size()
 	}
-	v, _ := jsonschema.UnmarshalJSON(bytes.NewReader(doc))
-	failure, ok := errors.AsType[*jsonschema.ValidationError](s.compiled.Validate(v))
-	if !ok {
-		return nil
+	r, fault := checker.Start(doc, l.rules(), l.budget(len(doc)))
+	defer r.End()
+	if fault != nil {
+		return refuse.text(fault, "")
 	}
-	e := errors.Validation("invalid_arguments", "The arguments do not fit the tool's schema.")
-	for _, unit := range failure.BasicOutput().Errors {
-		e.Violations = append(e.Violations, errors.Violation{Pointer: unit.InstanceLocation, Message: unit.Error.String()})
-	}
-	return e
+	return s.decide(r, r.Check(s.judge.Root, 0), refuse)
 }
 
-// Prepare checks arguments.
-func (s *Schema) Prepare(args []byte, m *Mode) ([]byte, []Repair, *errors.Error) {
-	if len(args) == 0 {
-		args = []byte("{}")
+// decide has the validator rule on what the checker did not accept.
+func (s *Schema) decide(r *checker.Run, verdict checker.Verdict, refuse refuser) *errors.Error {
+	if refuse.arguments && r.Tokens[0].Kind != tape.Object {
+		return refuse.misfit([]errors.Violation{{Message: "must be an object, with a property for each argument"}}, 0)
 	}
-	if err := s.Validate(args, &m.Limits); err != nil {
-		return nil, nil, err
+	if verdict != checker.Yes && r.Spent == checker.NotSpent {
+		if violations, omitted := s.judge.Decide(r, refuse.limits.Violations); violations != nil {
+			return refuse.misfit(violations, omitted)
+		}
 	}
-	return args, nil, nil
-}
-
-// KnownFormat reports whether a format is asserted.
-func KnownFormat(name string) bool {
-	return !strings.Contains(name, " ") && strings.Contains(" json-pointer relative-json-pointer uuid duration period ipv4 ipv6 hostname email date time date-time uri iri uri-reference iri-reference uri-template semver regex ", " "+name+" ")
+	return refuse.cost(r.Spent)
 }

@@ -1,0 +1,185 @@
+// Package checker is the fast way to find that a document fits its schema. It
+// is compiled from the validator's own form of the schema, reads a tape of
+// tokens, and allocates nothing on the usual path.
+//
+// Only [Yes] is ever acted on. On [No] or [Doubt] the validator decides and
+// explains. No must be right all the same, since "not" turns it into Yes.
+package checker
+
+import (
+	"iter"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/toolcontract/toolcontract/internal/decimal"
+	"github.com/toolcontract/toolcontract/internal/pattern"
+	"github.com/toolcontract/toolcontract/internal/tape"
+)
+
+// Node is one subschema. It is read-only once [Compile] returns. Its exported
+// fields are for repair and for explanations.
+type Node struct {
+	// Kinds holds every kind of value that could fit.
+	Kinds tape.Kind
+	// examined holds the kinds of which more is asked than the kind.
+	examined tape.Kind
+	// composed is set if other nodes apply to the same value.
+	composed bool
+	// Dynamic is set if a reference here depends on the way that led to it. It
+	// is the one thing that the checker lacks.
+	Dynamic bool
+
+	// Referent is where the references from here end, for as long as each is all
+	// that is said about the value's content. It may be the node itself.
+	Referent *Node
+	// fallback is the default that stands here or where the references lead.
+	fallback *any
+
+	// Values is what enum and const leave, or nil.
+	Values *Values
+
+	length  span
+	pattern *pattern.Pattern
+	format  *jsonschema.Format
+	usual   func([]byte) bool
+
+	bounds     []bound
+	multipleOf *decimal.Number
+
+	// Properties are sorted by name, and include names that are only required.
+	Properties []Property
+	byName     map[string]*Property
+	// Tags are the properties that have listed values, and so can tell the
+	// branches of a union apart.
+	Tags               []*Property
+	required, defaults int
+	members            span
+	patterned          []patterned
+	// Additional is for the members that nothing else here names.
+	Additional    *Node
+	propertyNames *Node
+	Dependents    []Dependent
+
+	items    span
+	prefix   []*Node
+	rest     *Node
+	unique   bool
+	contains *Node
+	matches  span
+	// containsEvaluates is set from draft 2020-12 on.
+	containsEvaluates bool
+
+	// All holds the targets of references, and allOf.
+	All, AnyOf, OneOf []*Node
+	not               *Node
+	If, Then, Else    *Node
+
+	unevaluatedMembers, unevaluatedItems *Node
+}
+
+// Property is a name that an object's schema mentions.
+type Property struct {
+	Name string
+	// Node is nil if the name is only required.
+	Node     *Node
+	Required bool
+	// Default is JSON that fits Node, or nil. A required property has none.
+	Default []byte
+}
+
+// Dependent is what follows from a member's presence.
+type Dependent struct {
+	Name     string
+	Node     *Node // or nil
+	required []string
+}
+
+// Values is a set of JSON values.
+type Values struct {
+	// Listed holds their canonical texts, in the schema's order.
+	Listed []string
+	kinds  tape.Kind
+	// strings holds the content of those that are strings; others, the canonical
+	// texts of the rest.
+	strings, others map[string]struct{}
+}
+
+type span struct{ min, max int }
+
+func (s span) holds(n int) bool { return s.min <= n && n <= s.max }
+
+// bound refuses the numbers that compare to limit as side does.
+type bound struct {
+	limit     decimal.Number
+	side      int
+	exclusive bool
+}
+
+type patterned struct {
+	pattern *pattern.Pattern
+	node    *Node
+}
+
+// Property returns the property of that name, or nil.
+func (n *Node) Property(name []byte) *Property {
+	if n.byName != nil {
+		return n.byName[string(name)]
+	}
+	for i := range n.Properties {
+		if p := &n.Properties[i]; p.Name == string(name) {
+			return p
+		}
+	}
+	return nil
+}
+
+// Item returns the node for the item at that position, or nil.
+func (n *Node) Item(position int) *Node {
+	if position < len(n.prefix) {
+		return n.prefix[position]
+	}
+	return n.rest
+}
+
+// TakesMembers reports whether n itself describes any member of an object.
+func (n *Node) TakesMembers() bool {
+	return len(n.Properties)+len(n.patterned) > 0 || n.Additional != nil && n.Additional.Kinds != 0
+}
+
+// ShapesChildren reports whether n itself says anything of a member or an item.
+func (n *Node) ShapesChildren() bool {
+	return len(n.Properties)+len(n.patterned)+len(n.prefix) > 0 || n.Additional != nil || n.rest != nil
+}
+
+// HasDefaults reports whether one of n's properties has a default.
+func (n *Node) HasDefaults() bool { return n.defaults > 0 }
+
+// inPlace returns the nodes that can apply to the same value as n.
+func (n *Node) inPlace() (nodes []*Node) {
+	nodes = append(append(append(nodes, n.All...), n.AnyOf...), n.OneOf...)
+	for _, m := range [...]*Node{n.not, n.If, n.Then, n.Else} {
+		if m != nil {
+			nodes = append(nodes, m)
+		}
+	}
+	for _, d := range n.Dependents {
+		if d.Node != nil {
+			nodes = append(nodes, d.Node)
+		}
+	}
+	return nodes
+}
+
+// Family yields n and, once each, all nodes that can apply in its place.
+func (n *Node) Family() iter.Seq[*Node] {
+	return func(yield func(*Node) bool) {
+		seen := map[*Node]bool{n: true}
+		for queue := []*Node{n}; len(queue) > 0 && yield(queue[0]); queue = queue[1:] {
+			for _, m := range queue[0].inPlace() {
+				if !seen[m] {
+					seen[m], queue = true, append(queue, m)
+				}
+			}
+		}
+	}
+}

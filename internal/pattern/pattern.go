@@ -1,0 +1,130 @@
+// Package pattern matches the regular expressions of schemas at a bounded cost.
+//
+// Go's regexp takes every pattern that it can compile. The rest, such as those
+// with lookahead, go to regexp2, which backtracks and so runs against the clock.
+package pattern
+
+import (
+	"bytes"
+	"io"
+	"regexp"
+	"regexp/syntax"
+	"time"
+
+	"github.com/dlclark/regexp2/v2"
+)
+
+const (
+	// Go's regexp takes time in proportion to the text times the program. Up to
+	// smallProgram instructions, or quickProduct of the two, it is not timed.
+	smallProgram = 64
+	quickProduct = 1 << 16
+	// backtrackSlots lets a group repeat over some hundred kilobytes.
+	backtrackSlots = 1 << 22
+)
+
+// Pattern is a compiled regular expression. It is safe for concurrent use.
+type Pattern struct {
+	text         string
+	linear       *regexp.Regexp
+	instructions int
+	backtracking *regexp2.Regexp
+}
+
+// Compile compiles a pattern.
+func Compile(text string) (*Pattern, error) {
+	p := &Pattern{text: text}
+	tree, err := syntax.Parse(text, syntax.Perl)
+	if err != nil {
+		p.backtracking, err = compileBacktracking(text)
+		return p, err
+	}
+	p.instructions = size(tree)
+	p.linear, err = regexp.Compile(text)
+	return p, err
+}
+
+// Check returns the error that Compile would, without building a program.
+func Check(text string) error {
+	_, err := syntax.Parse(text, syntax.Perl)
+	if err != nil {
+		_, err = compileBacktracking(text)
+	}
+	return err
+}
+
+// compileBacktracking reads a pattern as ECMA-262 does in Unicode mode, which
+// is what JSON Schema asks for. That mode forbids harmless habits of other
+// dialects, such as \- and (?P<name>), so Go's own is the second choice.
+func compileBacktracking(text string) (*regexp2.Regexp, error) {
+	stack := regexp2.OptionMaxBacktrackingStackSize(backtrackSlots)
+	if re, err := regexp2.Compile(text, regexp2.ECMAScript|regexp2.Unicode, stack); err == nil {
+		return re, nil
+	}
+	return regexp2.Compile(text, regexp2.RE2, stack)
+}
+
+// size estimates the instructions that a pattern compiles to.
+func size(re *syntax.Regexp) int {
+	n := 0
+	for _, sub := range re.Sub {
+		n += size(sub)
+	}
+	switch re.Op {
+	case syntax.OpRepeat:
+		return n*max(re.Min, re.Max, 1) + 1
+	case syntax.OpLiteral:
+		return len(re.Rune)
+	}
+	return n + 1
+}
+
+// String returns the pattern as written.
+func (p *Pattern) String() string { return p.text }
+
+// Match reports whether s holds a match. A match that could take long takes its
+// time from left; if that runs out, there is no answer and done is false.
+func (p *Pattern) Match(s []byte, left *time.Duration) (matched, done bool) {
+	if p.linear != nil && (p.instructions <= smallProgram || len(s) <= quickProduct/p.instructions) {
+		return p.linear.Match(s), true
+	}
+	return p.timedMatch(s, left)
+}
+
+func (p *Pattern) timedMatch(s []byte, left *time.Duration) (matched, done bool) {
+	if *left <= 0 {
+		return false, false
+	}
+	onRealClock(func() {
+		start := time.Now()
+		if p.linear != nil {
+			r := &timedReader{Reader: bytes.NewReader(s), deadline: start.Add(*left)}
+			matched = p.linear.MatchReader(r)
+			done = !r.late
+		} else {
+			re := *p.backtracking // The timeout is a field, and the original is shared.
+			re.MatchTimeout = min(*left, 24*time.Hour)
+			var err error
+			matched, err = re.MatchString(string(s))
+			done = err == nil
+		}
+		*left -= time.Since(start)
+	})
+	return matched && done, done
+}
+
+// timedReader ends early at its deadline.
+type timedReader struct {
+	*bytes.Reader
+	deadline time.Time
+	read     int
+	late     bool
+}
+
+func (r *timedReader) ReadRune() (rune, int, error) {
+	if r.read++; r.late || r.read%64 == 0 && time.Now().After(r.deadline) {
+		r.late = true
+		return 0, 0, io.EOF
+	}
+	return r.Reader.ReadRune()
+}

@@ -1,0 +1,287 @@
+// Package repair rewrites arguments by their schema: it mends the slips that
+// lose nothing, and fills in defaults. It decides nothing. What it returns is
+// validated like any other document.
+package repair
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/toolcontract/toolcontract/internal/canon"
+	"github.com/toolcontract/toolcontract/internal/checker"
+	"github.com/toolcontract/toolcontract/internal/clip"
+	"github.com/toolcontract/toolcontract/internal/tape"
+)
+
+// Repair is one slip that was mended.
+type Repair struct {
+	Pointer, Message string
+	// Dropped is set for a null that was taken as absent.
+	Dropped bool
+}
+
+const (
+	// maxListed is the most repairs that are listed, and again the most dropped
+	// nulls. One more entry counts the rest of each.
+	maxListed       = 100
+	maxPointerBytes = 512
+)
+
+// Outcome is the result of a rewrite. It is void if the run's budget is spent.
+type Outcome struct {
+	// Text is nil if nothing changed. It is cut short, somewhere past the size
+	// that was allowed, if it would be larger.
+	Text    []byte
+	Repairs []Repair
+	// Fault is in JSON that stood inside a string, at the pointer Within.
+	Fault  *tape.Fault
+	Within string
+}
+
+// Slips mends the slips in r's document, which must be an object.
+func Slips(r *checker.Run, root *checker.Node, rules tape.Rules, size int) Outcome {
+	return rewrite(r, root, &rewriter{rules: rules, size: size})
+}
+
+// Defaults fills the defaults of absent properties into r's document.
+func Defaults(r *checker.Run, root *checker.Node, rules tape.Rules, size int) Outcome {
+	return rewrite(r, root, &rewriter{rules: rules, size: size, defaults: true})
+}
+
+func rewrite(r *checker.Run, root *checker.Node, w *rewriter) Outcome {
+	w.Text = make([]byte, 0, len(r.Text(0))+64)
+	w.value(r, 0, []reading{{root, {Kinds: tape.Object}}}, 0)
+	if !w.changed {
+		w.Text = nil
+	}
+	if w.mended > maxListed {
+		w.Repairs = append(w.Repairs, Repair{Message: fmt.Sprintf("%d more slips were mended", w.mended-maxListed)})
+	}
+	if w.dropped > maxListed {
+		w.Repairs = append(w.Repairs, Repair{Message: fmt.Sprintf("%d more nulls were taken as absent", w.dropped-maxListed), Dropped: true})
+	}
+	return w.Outcome
+}
+
+type rewriter struct {
+	Outcome
+	rules tape.Rules
+	size  int
+	// defaults selects the filling of defaults in place of the mending of slips.
+	defaults bool
+
+	changed         bool
+	mended, dropped int
+	pointer         []byte
+	filling         []*checker.Property // the defaults that are being written, outermost first
+	// Stacks that hold the readings of the values being written.
+	nodes    []*checker.Node
+	readings []reading
+}
+
+func (w *rewriter) note(message string, dropped bool) {
+	count := &w.mended
+	if dropped {
+		count = &w.dropped
+	}
+	w.changed = true
+	if *count++; *count <= maxListed {
+		pointer := clip.Text(string(w.pointer[:min(len(w.pointer), maxPointerBytes+1)]), maxPointerBytes)
+		w.Repairs = append(w.Repairs, Repair{pointer, message, dropped})
+	}
+}
+
+func (w *rewriter) value(r *checker.Run, i int, readings []reading, depth int) {
+	if w.Fault != nil || len(w.Text) > w.size || !r.Spend(2+len(readings)) {
+		return
+	}
+	switch token := r.Tokens[i]; {
+	case token.Kind&tape.Container != 0 && (readings != nil || r.Loose):
+		w.container(r, i, unfold(r, i, readings), depth+1)
+	case w.defaults:
+		w.Text = append(w.Text, r.Text(i)...)
+	case token.Kind == tape.String:
+		if !w.unquote(r, i, readings, depth) {
+			w.string(r, i)
+		}
+	case token.Kind == tape.Integer && token.Odd && allowed(readings)&tape.Number == tape.Integer:
+		w.integer(r, i)
+	default:
+		w.Text = append(w.Text, r.Text(i)...)
+	}
+}
+
+func (w *rewriter) string(r *checker.Run, i int) {
+	if r.Tokens[i].Loose {
+		w.note("a raw line break or tab in a string was escaped", false)
+		w.Text = canon.AppendString(w.Text, r.String(i))
+		return
+	}
+	w.Text = append(w.Text, r.Text(i)...)
+}
+
+func (w *rewriter) integer(r *checker.Run, i int) {
+	n := r.Number(i)
+	if plain := n.AppendPlain(w.Text); len(plain)-len(w.Text) <= w.rules.NumberLength {
+		w.note("a whole number was rewritten as an integer", false)
+		w.Text = plain
+		return
+	}
+	w.Text = append(w.Text, r.Text(i)...)
+}
+
+// unquote writes the JSON that string i holds, if the schema wants that and no string.
+func (w *rewriter) unquote(r *checker.Run, i int, readings []reading, depth int) bool {
+	wanted := allowed(readings)
+	if wanted&tape.String != 0 || wanted == 0 || depth > w.rules.Depth {
+		return false
+	}
+	content := r.String(i)
+	kind := apparentKind(content)
+	if kind&wanted == 0 {
+		return false
+	}
+	inner, fault := r.Inner(content, w.rules)
+	defer inner.End()
+	if fault != nil && fault.Cause == tape.Syntax {
+		return false
+	}
+	if fault != nil {
+		w.Fault, w.Within = fault, string(w.pointer)
+		return true
+	}
+	w.note("a string was read as the JSON that it holds: "+kind.String(), false)
+	w.value(inner, 0, readings, depth)
+	return true
+}
+
+// apparentKind returns what text is if it is JSON at all. Only an object or an
+// array may have space around it.
+func apparentKind(text []byte) tape.Kind {
+	switch trimmed := bytes.Trim(text, " \t\r\n"); {
+	case len(trimmed) == 0:
+	case trimmed[0] == '{':
+		return tape.Object
+	case trimmed[0] == '[':
+		return tape.Array
+	case string(text) == "true" || string(text) == "false":
+		return tape.Boolean
+	case len(trimmed) == len(text) && (text[0] == '-' || text[0]-'0' <= 9):
+		return tape.Number
+	}
+	return 0
+}
+
+func (w *rewriter) container(r *checker.Run, i int, readings []reading, depth int) {
+	text := r.Text(i)
+	w.Text = append(w.Text, text[0])
+	first, object := len(w.Text), r.Tokens[i].Kind == tape.Object
+	nodes, lists, pointer := len(w.nodes), len(w.readings), len(w.pointer)
+	for position, at := range r.Children(i) {
+		if object {
+			w.member(r, at, readings, first, depth)
+		} else {
+			w.pointer = strconv.AppendInt(append(w.pointer, '/'), int64(position), 10)
+			w.separate(first)
+			w.value(r, at, w.itemReadings(r, readings, position), depth)
+		}
+		w.nodes, w.readings, w.pointer = w.nodes[:nodes], w.readings[:lists], w.pointer[:pointer]
+	}
+	if w.defaults && object && len(readings) == 1 && slices.ContainsFunc(readings[0], (*checker.Node).HasDefaults) {
+		w.fill(r, i, readings, first, depth)
+	}
+	w.Text = append(w.Text, text[len(text)-1])
+}
+
+// separate writes a comma, unless the container's content starts here.
+func (w *rewriter) separate(first int) {
+	if len(w.Text) > first {
+		w.Text = append(w.Text, ',')
+	}
+}
+
+func (w *rewriter) member(r *checker.Run, at int, object []reading, first, depth int) {
+	name := r.String(at - 1)
+	w.pointer = tape.AppendPointer(w.pointer, name)
+	readings := w.memberReadings(r, object, name)
+	if !w.defaults && r.Tokens[at].Kind == tape.Null &&
+		slices.ContainsFunc(object, func(nodes reading) bool { return nodes.optional(name) }) &&
+		!slices.ContainsFunc(readings, func(nodes reading) bool { return !nodes.refuses(r, at) }) {
+		w.note("null was taken as absent, since this optional property cannot be null", true)
+		return
+	}
+	w.separate(first)
+	w.string(r, at-1)
+	w.Text = append(w.Text, ':')
+	w.value(r, at, readings, depth)
+}
+
+// fill writes the defaults that object i, which has one reading, lacks.
+func (w *rewriter) fill(r *checker.Run, i int, object []reading, first, depth int) {
+	present := map[string]bool{}
+	for _, at := range r.Children(i) {
+		present[string(r.String(at-1))] = true
+	}
+	for _, n := range object[0] {
+		for j := range n.Properties {
+			// A default is not filled into itself, which would never end.
+			p := &n.Properties[j]
+			if len(w.Text) > w.size || !r.Spend(1) {
+				return
+			}
+			if p.Default != nil && !present[p.Name] && !slices.Contains(w.filling, p) && object[0].optional([]byte(p.Name)) {
+				present[p.Name] = w.fillOne(r, p, object, first, depth)
+			}
+		}
+	}
+}
+
+func (w *rewriter) fillOne(r *checker.Run, p *checker.Property, object []reading, first, depth int) bool {
+	nodes, lists := len(w.nodes), len(w.readings)
+	inner, _ := r.Inner(p.Default, tape.Widest()) // It was read when the schema was compiled.
+	readings := w.memberReadings(r, object, []byte(p.Name))
+	fits := !readings[0].refuses(inner, 0)
+	if fits {
+		w.changed, w.filling = true, append(w.filling, p)
+		w.separate(first)
+		w.Text = append(canon.AppendString(w.Text, []byte(p.Name)), ':')
+		w.value(inner, 0, readings, depth)
+		w.filling = w.filling[:len(w.filling)-1]
+	}
+	inner.End()
+	w.nodes, w.readings = w.nodes[:nodes], w.readings[:lists]
+	return fits
+}
+
+func (w *rewriter) memberReadings(r *checker.Run, object []reading, name []byte) []reading {
+	return w.childReadings(r, object, func(n *checker.Node) { w.nodes = r.AppendMemberNodes(w.nodes, n, name) })
+}
+
+func (w *rewriter) itemReadings(r *checker.Run, array []reading, position int) []reading {
+	return w.childReadings(r, array, func(n *checker.Node) {
+		if item := n.Item(position); item != nil {
+			w.nodes = append(w.nodes, item)
+		}
+	})
+}
+
+// childReadings pushes a reading for each of the parent's, made of what push
+// adds to w.nodes for each of its nodes.
+func (w *rewriter) childReadings(r *checker.Run, parent []reading, push func(*checker.Node)) []reading {
+	if parent == nil {
+		return nil
+	}
+	first := len(w.readings)
+	for _, nodes := range parent {
+		start := len(w.nodes)
+		if r.Spend(len(nodes)) {
+			for _, n := range nodes {
+				push(n)
+			}
+		}
+		w.readings = append(w.readings, w.nodes[start:])
+	}
+	return w.readings[first:]
+}

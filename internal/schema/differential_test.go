@@ -1,0 +1,173 @@
+package schema
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"math/big"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolcontract/toolcontract/internal/checker"
+)
+
+var seeds = flag.Uint64("seeds", 600, "how many schemas the seeded tests generate")
+
+func plainValue(t testing.TB, doc []byte) any {
+	t.Helper()
+	v, err := jsonschema.UnmarshalJSON(bytes.NewReader(doc))
+	require.NoError(t, err)
+	return v
+}
+
+// bare compiles a schema with the validator alone.
+func bare(t testing.TB, text string) *jsonschema.Schema {
+	c := jsonschema.NewCompiler()
+	c.AssertFormat()
+	require.NoError(t, c.AddResource("schema:///", plainValue(t, []byte(text))))
+	return c.MustCompile("schema:///")
+}
+
+// holds reports whether whole is part, but for members added to its objects.
+func holds(whole, part any) bool {
+	switch part := part.(type) {
+	case map[string]any:
+		members, ok := whole.(map[string]any)
+		for name, v := range part {
+			member, present := members[name]
+			ok = ok && present && holds(member, v)
+		}
+		return ok
+	case []any:
+		items, ok := whole.([]any)
+		ok = ok && len(items) == len(part)
+		for i, v := range part {
+			ok = ok && holds(items[i], v)
+		}
+		return ok
+	case json.Number:
+		n, ok := whole.(json.Number)
+		if !ok || n == part {
+			return ok
+		}
+		a, _ := new(big.Rat).SetString(string(n))
+		b, _ := new(big.Rat).SetString(string(part))
+		return b == nil || a.Cmp(b) == 0 // math/big cannot read 0e99999999999999999999.
+	}
+	return whole == part
+}
+
+// agree requires the checker, and Validate, to say of a document what the validator alone says.
+func agree(t testing.TB, s *Schema, authority *jsonschema.Schema, doc []byte) (valid bool) {
+	valid = authority.Validate(plainValue(t, doc)) == nil
+	if verdict := check(s, doc); verdict != checker.Doubt {
+		require.Equal(t, valid, verdict == checker.Yes, "the checker: %s\n%s", s.JSON(), doc)
+	}
+	refusal := s.Validate(doc, &defaultMode().Limits)
+	require.Equal(t, valid, refusal == nil, "%s\n%s\n%v", s.JSON(), doc, refusal)
+	if !valid {
+		require.NotEmpty(t, refusal.Violations, "%s\n%s", s.JSON(), doc)
+		require.Equal(t, refusal, s.Validate(doc, &defaultMode().Limits), "%s\n%s", s.JSON(), doc)
+	}
+	return valid
+}
+
+// generated compiles the schema of a seed, or returns nil if that refers to itself in place.
+func generated(t testing.TB, seed uint64) (generator, *Schema) {
+	g := newGenerator(seed)
+	s, err := Compile([]byte(g.root()), Limits{})
+	if err != nil {
+		require.ErrorContains(t, err, "refers back to itself")
+	}
+	return g, s
+}
+
+func TestCheckerAgreesWithTheValidatorOnGeneratedSchemas(t *testing.T) {
+	verdicts := map[bool]int{}
+	for seed := range *seeds {
+		if g, s := generated(t, seed); s != nil {
+			authority := bare(t, string(s.JSON()))
+			for range 30 {
+				verdicts[agree(t, s, authority, []byte(g.document(3)))]++
+			}
+		}
+	}
+	t.Logf("%d valid and %d invalid documents", verdicts[true], verdicts[false])
+	require.Greater(t, min(verdicts[true], verdicts[false]), int(*seeds)*5)
+}
+
+// prepares requires what Prepare promises of any arguments, and returns its repairs.
+func prepares(t testing.TB, s *Schema, args []byte) []Repair {
+	mode := defaultMode()
+	sent := bytes.Clone(args)
+	valid := s.Validate(args, &mode.Limits) == nil && bytes.TrimSpace(args)[0] == '{'
+	value, repairs, err := s.Prepare(args, mode)
+	require.Equal(t, sent, args)
+	if err != nil {
+		require.False(t, valid, "%s\n%s\n%v", s.JSON(), args, err)
+		return nil
+	}
+	require.Nil(t, s.Validate(value, &mode.Limits), "%s\n%s\n%s", s.JSON(), args, value)
+	if valid {
+		require.True(t, holds(plainValue(t, value), plainValue(t, args)), "%s\n%s\n%s", s.JSON(), args, value)
+		if !s.defaults && repairs == nil {
+			require.Same(t, &args[0], &value[0])
+		}
+	}
+	if mode.Strict = true; repairs == nil {
+		strict, _, err := s.Prepare(args, mode)
+		require.Nil(t, err)
+		require.Equal(t, string(value), string(strict))
+	}
+	return repairs
+}
+
+func TestRepairNeverAltersValidArguments(t *testing.T) {
+	repaired := 0
+	for seed := range *seeds {
+		if g, s := generated(t, seed); s != nil {
+			for range 30 {
+				repaired += min(len(prepares(t, s, []byte(g.object(3)))), 1)
+			}
+		}
+	}
+	t.Logf("%d calls were repaired", repaired)
+	require.Greater(t, repaired, int(*seeds)/50)
+}
+
+// FuzzChecker varies the schema's text as well as the document's.
+func FuzzChecker(f *testing.F) {
+	for seed := range uint64(40) {
+		g := newGenerator(seed)
+		f.Add(g.root(), g.document(3))
+	}
+	f.Fuzz(func(t *testing.T, text, doc string) {
+		s, err := Compile([]byte(text), Limits{})
+		if err != nil {
+			return
+		}
+		refusal := s.Validate([]byte(doc), &defaultMode().Limits)
+		if refusal != nil && refusal.Message != "The document is not what the schema asks for." {
+			return
+		}
+		// The validator alone cannot read every spelling of a number.
+		require.Equal(t, refusal == nil, agree(t, s, s.Compiled(), []byte(canonical(t, []byte(doc)))))
+	})
+}
+
+func FuzzPrepare(f *testing.F) {
+	for seed := range uint64(40) {
+		f.Add(seed, newGenerator(seed).object(3))
+	}
+	order := compile(f, orderSchema)
+	f.Add(uint64(0), `"{\"lines\":\"[{\\\"sku\\\":\\\"a\\\",\\\"qty\\\":\\\"2.0\\\",\\\"note\\\":null}]\"}"`)
+	f.Add(uint64(0), "{\"lines\":[{\"sku\":\"a\tb\",\"qty\":2e0}],\"rush\":\"true\"}")
+	f.Fuzz(func(t *testing.T, seed uint64, args string) {
+		prepares(t, order, []byte(args))
+		if _, s := generated(t, seed); s != nil {
+			prepares(t, s, []byte(args))
+		}
+	})
+}

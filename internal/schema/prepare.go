@@ -1,0 +1,106 @@
+package schema
+
+import (
+	"bytes"
+
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/checker"
+	"github.com/toolcontract/toolcontract/internal/repair"
+	"github.com/toolcontract/toolcontract/internal/tape"
+)
+
+// Repair is one slip that was mended.
+type Repair = repair.Repair
+
+// Mode says how arguments are prepared.
+type Mode struct {
+	// Strict turns repairs off. Defaults are filled all the same.
+	Strict bool
+	// Write is set for a tool with effects, whose lost arguments must not pass as none.
+	Write bool
+	// Limits must be resolved.
+	Limits Limits
+}
+
+// Prepare parses a call's arguments, repairs them, fills in defaults and
+// validates the result, which is an object. Where nothing changes it returns
+// args itself, and on the usual path allocates nothing.
+func (s *Schema) Prepare(args []byte, m *Mode) (value []byte, repairs []Repair, err *errors.Error) {
+	refuse := refuser{limits: &m.Limits, arguments: true}
+	if len(args) > m.Limits.DocumentBytes {
+		return nil, nil, refuse.size()
+	}
+	if text := bytes.Trim(args, " \t\r\n"); len(text) == 0 || string(text) == "null" {
+		if m.Strict || m.Write && s.parameters {
+			return nil, nil, refuse.refusal(codeInvalid, "missing.", []errors.Violation{{Message: "must be an object; send {} if no argument is meant"}}, 0)
+		}
+		args, repairs = []byte("{}"), []Repair{{Message: "empty arguments were read as {}"}}
+	}
+
+	rules := m.Limits.rules()
+	rules.Loose = !m.Strict
+	r, fault := checker.Start(args, rules, m.Limits.budget(len(args)))
+	defer r.End()
+	if fault != nil {
+		return nil, nil, refuse.text(fault, "")
+	}
+	d := draft{args, r, r.Check(s.judge.Root, 0)}
+
+	if !m.Strict && (d.verdict != checker.Yes || r.OddInteger || r.Loose || r.Tokens[0].Kind != tape.Object) {
+		mended := repair.Slips(r, s.judge.Root, rules, m.Limits.DocumentBytes)
+		if mended.Text != nil || mended.Fault != nil {
+			if d, err = s.redraft(r, mended, refuse); err != nil {
+				return nil, nil, err
+			}
+			defer d.run.End()
+			repairs = append(repairs, mended.Repairs...)
+		}
+	}
+	if value, err = s.complete(d, refuse); err != nil {
+		return nil, nil, err
+	}
+	return value, repairs, nil
+}
+
+// draft is one state of the arguments, with the checker's verdict on it.
+type draft struct {
+	text    []byte
+	run     *checker.Run
+	verdict checker.Verdict
+}
+
+// complete validates d with its defaults. Should they be what spoils it, as
+// under maxProperties or oneOf, it does without them.
+func (s *Schema) complete(d draft, refuse refuser) ([]byte, *errors.Error) {
+	if s.defaults && (d.verdict != checker.Yes || d.run.AbsentDefault) {
+		if outcome := repair.Defaults(d.run, s.judge.Root, refuse.limits.rules(), refuse.limits.DocumentBytes); outcome.Text != nil {
+			filled, err := s.redraft(d.run, outcome, refuse)
+			if err != nil {
+				return nil, err
+			}
+			defer filled.run.End()
+			if filled.verdict != checker.No && s.decide(filled.run, filled.verdict, refuse) == nil {
+				return filled.text, nil
+			}
+		}
+	}
+	return d.text, s.decide(d.run, d.verdict, refuse)
+}
+
+// redraft reads what a rewrite of r's document gave.
+func (s *Schema) redraft(r *checker.Run, o repair.Outcome, refuse refuser) (draft, *errors.Error) {
+	switch {
+	case o.Fault != nil:
+		return draft{}, refuse.text(o.Fault, o.Within)
+	case r.Spent != checker.NotSpent:
+		return draft{}, refuse.cost(r.Spent)
+	case len(o.Text) > refuse.limits.DocumentBytes:
+		return draft{}, refuse.size()
+	}
+	next, fault := r.Inner(o.Text, refuse.limits.rules())
+	if fault != nil {
+		next.End()
+		return draft{}, refuse.text(fault, "")
+	}
+	return draft{o.Text, next, next.Check(s.judge.Root, 0)}, nil
+}

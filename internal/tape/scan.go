@@ -1,0 +1,336 @@
+package tape
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/toolcontract/toolcontract/internal/decimal"
+)
+
+const (
+	// MaxDepth is the deepest nesting that Go's JSON decoders read.
+	MaxDepth = 10_000
+	// MaxNumberLength keeps numbers within what math/big reads, and reads quickly.
+	MaxNumberLength = 10_000
+)
+
+// Rules say what a scan lets through.
+type Rules struct {
+	Depth, NumberLength int
+	// Loose admits raw line breaks and tabs inside strings.
+	Loose bool
+}
+
+// Widest returns rules that admit all that any others do, in any spelling.
+func Widest() Rules { return Rules{Depth: MaxDepth, NumberLength: 2 * MaxNumberLength} }
+
+// Cause is the sort of a [Fault].
+type Cause uint8
+
+// The causes.
+const (
+	Syntax Cause = iota
+	Duplicate
+	Limit
+)
+
+// Fault is why a text was refused.
+type Fault struct {
+	Cause   Cause
+	Message string
+	// steps lead from the place of the fault out to the root.
+	steps [][]byte
+}
+
+// Pointer locates the fault.
+func (f *Fault) Pointer() string {
+	var pointer []byte
+	for _, step := range slices.Backward(f.steps) {
+		pointer = AppendPointer(pointer, step)
+	}
+	return string(pointer)
+}
+
+func (f *Fault) Error() string { return fmt.Sprintf("at %.200q: %s", f.Pointer(), f.Message) }
+
+// failed is returned in place of an offset, once Tape.fault is set.
+const failed = -1
+
+// Scan reads one JSON value. It refuses duplicate names, text that is not
+// Unicode, and numbers outside the range of float64.
+func (t *Tape) Scan(text []byte, rules Rules) *Fault {
+	if len(text) > math.MaxInt32 {
+		return &Fault{Cause: Limit, Message: "is larger than 2 GiB"}
+	}
+	t.text, t.rules, t.fault, t.Loose = text, rules, nil, false
+	clear(t.decoded)
+	t.Tokens, t.decoded, t.buffer, t.names = t.Tokens[:0], t.decoded[:0], t.buffer[:0], t.names[:0]
+	if p := t.value(skipSpace(text, 0), 0); p != failed {
+		if p = skipSpace(text, p); p < len(text) {
+			t.syntax(p, "more text follows the value; send exactly one JSON value")
+		}
+	}
+	return t.fault
+}
+
+func skipSpace(text []byte, p int) int {
+	for p < len(text) && text[p] <= ' ' && (text[p] == ' ' || text[p] == '\n' || text[p] == '\t' || text[p] == '\r') {
+		p++
+	}
+	return p
+}
+
+// peek returns 0 at the end of the text.
+func peek(text []byte, p int) byte {
+	if uint(p) < uint(len(text)) {
+		return text[p]
+	}
+	return 0
+}
+
+func (t *Tape) add(kind Kind, start, end int) *Token {
+	t.Tokens = append(t.Tokens, Token{})
+	token := &t.Tokens[len(t.Tokens)-1]
+	token.Kind, token.start, token.end, token.next = kind, int32(start), int32(end), int32(len(t.Tokens))
+	return token
+}
+
+func (t *Tape) value(p, depth int) int {
+	switch c := peek(t.text, p); {
+	case c == '"':
+		return t.string(p)
+	case c-'0' <= 9 || c == '-':
+		return t.number(p)
+	case c == '{':
+		return t.container(p, depth+1, Object, '}')
+	case c == '[':
+		return t.container(p, depth+1, Array, ']')
+	case c == 't':
+		return t.word(p, "true", Boolean)
+	case c == 'f':
+		return t.word(p, "false", Boolean)
+	}
+	return t.word(p, "null", Null)
+}
+
+func (t *Tape) word(p int, word string, kind Kind) int {
+	end := p + len(word)
+	if end > len(t.text) || string(t.text[p:end]) != word {
+		return t.expected(p, "a JSON value")
+	}
+	t.add(kind, p, end)
+	return end
+}
+
+func (t *Tape) container(p, depth int, kind Kind, closer byte) int {
+	if depth > t.rules.Depth {
+		return t.fail(Limit, "is nested more than %d levels deep", t.rules.Depth)
+	}
+	text, self, size := t.text, len(t.Tokens), 0
+	t.add(kind, p, p)
+	p = skipSpace(text, p+1)
+	for more := peek(text, p) != closer; more; size++ {
+		name := len(t.Tokens)
+		if kind == Object {
+			if peek(text, p) != '"' {
+				return t.expected(p, "a property name in double quotes")
+			}
+			if p = t.string(p); p == failed {
+				return failed
+			}
+			if p = skipSpace(text, p); peek(text, p) != ':' {
+				return t.expected(p, "a colon")
+			}
+			p = skipSpace(text, p+1)
+		}
+		if p = t.value(p, depth); p == failed {
+			return t.within(kind, name, size)
+		}
+		switch p = skipSpace(text, p); peek(text, p) {
+		case ',':
+			if p = skipSpace(text, p+1); peek(text, p) == closer {
+				return t.syntax(p, "JSON allows no comma before a closing bracket")
+			}
+		case closer:
+			more = false
+		default:
+			return t.expected(p, "a comma or "+string(rune(closer)))
+		}
+	}
+	token := &t.Tokens[self]
+	token.end, token.next, token.size = int32(p+1), int32(len(t.Tokens)), int32(size)
+	if kind == Object && size > 1 {
+		if name := t.repeatedName(self); name != 0 {
+			t.fail(Duplicate, "this property is given more than once; give it once")
+			return t.within(Object, name, 0)
+		}
+	}
+	return p + 1
+}
+
+// repeatedName returns a name that object i has twice, or 0.
+func (t *Tape) repeatedName(i int) int {
+	if t.Len(i) > 32 {
+		previous := 0
+		for name := range t.Sorted(i) {
+			if previous != 0 && bytes.Equal(t.String(previous), t.String(name)) {
+				return name
+			}
+			previous = name
+		}
+		return 0
+	}
+	var seen uint64 // A bit for each name so far, so that few need comparing.
+	for _, at := range t.Children(i) {
+		name := t.String(at - 1)
+		bit := uint64(1) << ((uint(len(name))*7 + uint(peek(name, 0))*3 + uint(peek(name, len(name)-1))) % 64)
+		if seen&bit != 0 {
+			for earlier := i + 1; earlier < at-1; earlier = t.Next(earlier + 1) {
+				if bytes.Equal(t.String(earlier), name) {
+					return earlier
+				}
+			}
+		}
+		seen |= bit
+	}
+	return 0
+}
+
+func (t *Tape) string(start int) int {
+	text := t.text
+	var escaped, loose bool
+	for p := start + 1; ; {
+		// Pass over plain ASCII eight bytes at a time. The lowest byte whose top
+		// bit is set in stops is a quote, a backslash, a control or not ASCII.
+		for ; p+8 <= len(text); p += 8 {
+			const ones = 0x0101010101010101
+			w := binary.LittleEndian.Uint64(text[p:])
+			if stops := (w | (w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)) & (ones * 0x80); stops != 0 {
+				p += bits.TrailingZeros64(stops) / 8
+				break
+			}
+		}
+		switch c := peek(text, p); {
+		case c == '"':
+			token := t.add(String, start, p+1)
+			token.Odd, token.Loose = escaped, loose
+			return p + 1
+		case c == '\\':
+			_, size := unescape(text[p+1:])
+			if size == 0 {
+				return t.syntax(p, `a backslash must start an escape such as \\, \n or \u00e9, and surrogates must come in pairs`)
+			}
+			escaped, p = true, p+1+size
+		case c >= utf8.RuneSelf:
+			_, size := utf8.DecodeRune(text[p:])
+			if size == 1 {
+				return t.syntax(p, "the text is not valid UTF-8")
+			}
+			p += size
+		case c >= ' ':
+			p++
+		case t.rules.Loose && (c == '\n' || c == '\r' || c == '\t'):
+			loose, t.Loose, p = true, true, p+1
+		default:
+			return t.syntax(p, fmt.Sprintf("the control character %U must be escaped inside a string", c))
+		}
+	}
+}
+
+func (t *Tape) number(start int) int {
+	text, p := t.text, start
+	if text[p] == '-' {
+		p++
+	}
+	zero := peek(text, p) == '0'
+	if zero {
+		p++
+	} else if p = t.digits(p); p == failed {
+		return failed
+	}
+	whole := p
+	if peek(text, p) == '.' {
+		if p = t.digits(p + 1); p == failed {
+			return failed
+		}
+	}
+	fraction := p
+	if peek(text, p)|0x20 == 'e' {
+		if p++; peek(text, p) == '+' || peek(text, p) == '-' {
+			p++
+		}
+		if p = t.digits(p); p == failed {
+			return failed
+		}
+	}
+	if p-start > t.rules.NumberLength {
+		return t.fail(Limit, "a number may have at most %d characters, and this has %d", t.rules.NumberLength, p-start)
+	}
+	token := t.add(Integer, start, p)
+	// Without an exponent, it takes over 300 digits to leave the range.
+	switch usual := p == fraction && p-start < 300; {
+	case usual && p == whole:
+		token.Odd = zero && p-start > 1
+	case usual && text[p-1] != '0':
+		token.Kind = Fraction
+	default:
+		n := decimal.Parse(text[start:p])
+		if !n.InRange() {
+			return t.fail(Limit, "a number must be within the range of float64: zero, or about 5e-324 to 1.8e308 in size")
+		}
+		if token.Odd = n.IsInteger() && p > whole; !n.IsInteger() {
+			token.Kind = Fraction
+		}
+	}
+	return p
+}
+
+// digits passes over one digit or more.
+func (t *Tape) digits(start int) int {
+	text, p := t.text, start
+	for p < len(text) && text[p]-'0' <= 9 {
+		p++
+	}
+	if p == start {
+		return t.expected(p, "a digit")
+	}
+	return p
+}
+
+func (t *Tape) expected(p int, what string) int {
+	found, _ := utf8.DecodeRune(t.text[p:])
+	if found == '\'' {
+		return t.syntax(p, "JSON strings take double quotes, not single ones")
+	}
+	return t.syntax(p, fmt.Sprintf("expected %s, found %q", what, found))
+}
+
+func (t *Tape) syntax(p int, problem string) int {
+	if p >= len(t.text) {
+		problem = "the text ends before the JSON value is complete"
+	}
+	before := t.text[:p]
+	column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:])
+	return t.fail(Syntax, "%s (line %d, column %d)", problem, bytes.Count(before, []byte{'\n'})+1, column+1)
+}
+
+func (t *Tape) fail(cause Cause, format string, args ...any) int {
+	t.fault = &Fault{Cause: cause, Message: fmt.Sprintf(format, args...)}
+	return failed
+}
+
+// within places the fault under a member's name or an item's position.
+func (t *Tape) within(kind Kind, name, position int) int {
+	step := strconv.AppendInt(nil, int64(position), 10)
+	if kind == Object {
+		step = bytes.Clone(t.String(name))
+	}
+	t.fault.steps = append(t.fault.steps, step)
+	return failed
+}
