@@ -1,0 +1,91 @@
+// Package sdks is the glue between package provider and the vendors' SDKs, to
+// be copied: one loop, and one [Model] for each API.
+package sdks
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/adapter/provider"
+	"github.com/toolcontract/toolcontract/contract"
+)
+
+const maxTurns = 20
+
+// Model is one API behind its SDK.
+type Model struct {
+	Format provider.Format
+	// Say adds a user's text to the history.
+	Say func(history []json.RawMessage, text string) ([]json.RawMessage, error)
+	// Send makes one request, with the fields in its body.
+	Send func(ctx context.Context, history []json.RawMessage, fields map[string]json.RawMessage) (Reply, error)
+}
+
+// Reply is a model's answer.
+type Reply struct {
+	ID, Text string
+	// Body is the response as the API sent it.
+	Body []byte
+	// Turn is what the history gets.
+	Turn []json.RawMessage
+}
+
+// Agent is a conversation with its messages.
+type Agent struct {
+	Model        Model
+	Conversation *toolcontract.Conversation
+	History      []json.RawMessage
+	// Watch, if set, sees each call with its result.
+	Watch func(contract.Call, contract.Result)
+}
+
+// Ask runs the model's calls until it answers in text.
+func (a *Agent) Ask(ctx context.Context, prompt string) (answer string, err error) {
+	model, conversation := a.Model, a.Conversation
+	if a.History, err = model.Say(a.History, prompt); err != nil {
+		return "", err
+	}
+	for range maxTurns {
+		request, err := model.Format.Request(conversation.Tools(), conversation.Choice())
+		if err == nil && request.Instruction != "" {
+			a.History, err = model.Say(a.History, request.Instruction)
+		}
+		if err != nil {
+			return "", err
+		}
+		reply, err := model.Send(ctx, a.History, request.Fields)
+		if err != nil {
+			return "", err
+		}
+		calls, err := model.Format.Calls(reply.Body)
+		if err != nil {
+			return "", err
+		}
+		results := conversation.Execute(ctx, reply.ID, calls)
+		messages, err := model.Format.Results(results)
+		a.History = append(append(a.History, reply.Turn...), messages...)
+		if err != nil || len(calls) == 0 {
+			return reply.Text, err
+		}
+		for i := 0; a.Watch != nil && i < len(calls); i++ {
+			a.Watch(calls[i], results[i])
+		}
+	}
+	return "", fmt.Errorf("the model gave no answer in %d turns", maxTurns)
+}
+
+// sayContent adds a user's message in the form that Anthropic and OpenAI share.
+func sayContent(history []json.RawMessage, text string) ([]json.RawMessage, error) {
+	message, err := json.Marshal(map[string]string{"role": "user", "content": text})
+	return append(history, message), err
+}
+
+// withFields returns an SDK's options that set the fields in a request's body.
+func withFields[Option any](set func(string, any) Option, fields map[string]json.RawMessage, more ...Option) []Option {
+	for name, value := range fields {
+		more = append(more, set(name, value))
+	}
+	return more
+}
