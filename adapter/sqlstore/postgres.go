@@ -77,7 +77,7 @@ func checkPostgres(ctx context.Context, db *sql.DB) error {
 // settings say whether a pooler in between allows that.
 func connectPostgres(_ context.Context, db *sql.DB, texts *statementTexts) (runner, error) {
 	return func(ctx context.Context, s statement, args []any, scan scanner) error {
-		rows, err := db.QueryContext(ctx, texts[s], args...) //nolint:rowserrcheck // drain checks.
+		rows, err := db.QueryContext(ctx, texts[s], args...)
 		if err != nil {
 			return err
 		}

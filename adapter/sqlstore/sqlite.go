@@ -99,7 +99,7 @@ func (r *sqliteRunner) run(ctx context.Context, s statement, args []any, scan sc
 			return ctx.Err()
 		}
 	}
-	rows, err := r.prepared[s].QueryContext(ctx, args...) //nolint:rowserrcheck // drain checks.
+	rows, err := r.prepared[s].QueryContext(ctx, args...)
 	if err == nil {
 		err = drain(rows, scan)
 	}
@@ -118,7 +118,7 @@ func (r *sqliteRunner) runSyncing(ctx context.Context, s statement, args []any, 
 	if _, err := conn.ExecContext(ctx, startSyncing); err != nil {
 		return err
 	}
-	rows, err := conn.QueryContext(ctx, r.texts[s], args...) //nolint:rowserrcheck // drain checks.
+	rows, err := conn.QueryContext(ctx, r.texts[s], args...)
 	if err != nil {
 		return err
 	}

@@ -1,9 +1,11 @@
 package stores
 
 import (
-	"crypto/sha256"
+	"context"
 	"database/sql"
+	"encoding/json"
 	"fmt"
+	"log/slog"
 	"sync"
 	"testing"
 	"time"
@@ -11,8 +13,9 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/integration/internal/pgtest"
+	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 const (
@@ -20,13 +23,13 @@ const (
 	benchOutput    = `{"payment_id":"7d1c5a52-1c0e-4a8e-8a43-52f0c9a7e1b4","status":"submitted"}`
 )
 
-// BenchmarkWrites measures a write, which is a claim and then its outcome, beside
-// a bare INSERT and UPDATE of the same arguments and output with the same
+// BenchmarkWrites measures the whole Execute of a write with an empty handler,
+// beside a bare INSERT and UPDATE of the same arguments and output with the same
 // durability. The contenders take turns in short bursts, so that the ratios
 // hold on a machine whose load changes.
 func BenchmarkWrites(b *testing.B) {
 	b.Run("sqlite", func(b *testing.B) { benchmarkWrites(b, newSQLite) })
-	b.Run("postgres", func(b *testing.B) { benchmarkWrites(b, postgresIn(pgtest.Any(b))) })
+	b.Run("postgres", func(b *testing.B) { benchmarkWrites(b, newPostgres) })
 }
 
 func benchmarkWrites(b *testing.B, empty func(testing.TB) source) {
@@ -95,27 +98,24 @@ func storeWrite(b *testing.B, s source, records int) func() error {
 	store, err := s.open(b.Context(), db)
 	require.NoError(b, err)
 	fill(b, s, db, records)
-	operations := store.Operations()
+	type draft struct {
+		ID      string `json:"draft_id"`
+		Version int    `json:"version"`
+	}
+	exec, err := toolcontract.New(toolcontract.Config{
+		Tools: []*contract.Tool{contract.MustNew(contract.Spec[draft, json.RawMessage]{
+			Name: "submit_payment", Description: "Pays a draft.", Effect: sideeffect.Reversible, Recovery: "Ask for a refund.",
+			Handler: func(context.Context, draft) (json.RawMessage, error) { return []byte(benchOutput), nil },
+		})},
+		Operations: store.Operations(), Logger: slog.New(slog.DiscardHandler),
+	})
+	require.NoError(b, err)
 	return func() error {
-		id := uuid.Must(uuid.NewV7()).String()
-		r, err := idempotency.Record{
-			ID: id, Keys: []string{digest("key", id)}, Intent: digest("intent", id),
-			Tool: "submit_payment", Tenant: "acme", CallerID: "ann", Scopes: []string{"payments:submit"}, Arguments: []byte(benchArguments),
-		}.Start(id, time.Minute, false)
-		if err == nil {
-			r, err = operations.Claim(b.Context(), r)
-		}
-		if err == nil {
-			r, err = r.Finish(id, idempotency.Done, 7*24*time.Hour)
-		}
-		if r.Output = []byte(benchOutput); err == nil {
-			_, err = operations.Swap(b.Context(), r)
-		}
-		return err
+		id := uuid.NewString()
+		call := contract.Call{Name: "submit_payment", Key: id, Arguments: fmt.Appendf(nil, `{"draft_id":%q,"version":3}`, id)}
+		return exec.Execute(b.Context(), clerk(), call).Err
 	}
 }
-
-func digest(kind, text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(kind+text))) }
 
 // fill adds records that are done and not yet due, with keys as scattered as real ones.
 func fill(t testing.TB, s source, db *sql.DB, records int) {

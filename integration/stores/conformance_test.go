@@ -9,7 +9,6 @@ import (
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contracttest/storetest"
 	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/integration/internal/pgtest"
 )
 
 func conform(t *testing.T, newStore func(*testing.T) *sqlstore.Store) {
@@ -41,7 +40,6 @@ func TestSQLiteConforms(t *testing.T) {
 }
 
 func TestPostgresConforms(t *testing.T) {
-	empty := postgresIn(pgtest.Any(t))
 	for name, settings := range map[string]string{
 		"no settings":            "",
 		"serializable":           "&default_transaction_isolation=serializable",
@@ -49,7 +47,7 @@ func TestPostgresConforms(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			conform(t, func(t *testing.T) *sqlstore.Store {
-				s := empty(t)
+				s := newPostgres(t)
 				s.DSN += settings
 				return pooled(t, s, 8)
 			})

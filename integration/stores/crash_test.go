@@ -34,7 +34,7 @@ func TestCrashesNeverPayTwice(t *testing.T) {
 	})
 	t.Run("postgres", func(t *testing.T) {
 		cluster := pgtest.Start(t)
-		crashRun(t, postgresIn(cluster.Server)(t), cluster)
+		crashRun(t, source{"pgx", cluster.URL()}, cluster)
 	})
 }
 
@@ -205,7 +205,7 @@ func (y *yard) audit() string {
 	for _, a := range y.desk.acknowledged {
 		require.Equal(y, byOrder[a.Job.Order], a.Output, "order %d was acknowledged", a.Job.Order)
 		again := a.Job.execute(y.Context(), executor)
-		for try := 0; again.Err != nil && again.Operation == "" && try < 5; try++ { // The timeout is short for a busy machine.
+		for try := 0; again.Err != nil && try < 5; try++ { // The timeout is short for a busy machine.
 			again = a.Job.execute(y.Context(), executor)
 		}
 		if slices.ContainsFunc(listed, func(l idempotency.Record) bool { return l.ID == again.Operation && l.Tool == "pay_blind" }) {

@@ -3,6 +3,8 @@ package stores
 import (
 	"context"
 	"database/sql"
+	"log"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -18,14 +20,32 @@ type source struct{ Driver, DSN string }
 
 func newSQLite(t testing.TB) source { return source{"sqlite", filepath.Join(t.TempDir(), "ops.db")} }
 
-func postgresIn(server pgtest.Server) func(testing.TB) source {
-	return func(t testing.TB) source { return source{"pgx", server.Schema(t)} }
+func newPostgres(t testing.TB) source { return source{"pgx", postgres.Server(t).Schema(t)} }
+
+var postgres pgtest.Shared
+
+// workerVariable, when set, makes the test binary a worker of the crash test.
+const workerVariable = "TOOLCONTRACT_TEST_WORKER"
+
+func TestMain(m *testing.M) {
+	if setup := os.Getenv(workerVariable); setup != "" {
+		work(setup)
+		return
+	}
+	m.Run()
+	must(postgres.Close())
+}
+
+func must(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
 }
 
 // onEachDatabase runs test with a maker of empty databases of each kind.
 func onEachDatabase(t *testing.T, test func(t *testing.T, empty func(testing.TB) source)) {
 	t.Run("sqlite", func(t *testing.T) { test(t, newSQLite) })
-	t.Run("postgres", func(t *testing.T) { test(t, postgresIn(pgtest.Any(t))) })
+	t.Run("postgres", func(t *testing.T) { test(t, newPostgres) })
 }
 
 func (s source) db(t testing.TB) *sql.DB {
@@ -50,9 +70,9 @@ func (s source) store(t testing.TB, opts ...sqlstore.Option) *sqlstore.Store {
 	return store
 }
 
-func execute(t testing.TB, db *sql.DB, statement string, args ...any) {
+func execute(t testing.TB, db *sql.DB, statement string) {
 	t.Helper()
-	_, err := db.ExecContext(t.Context(), statement, args...)
+	_, err := db.ExecContext(t.Context(), statement)
 	require.NoError(t, err)
 }
 

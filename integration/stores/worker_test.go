@@ -1,5 +1,3 @@
-//go:build unix
-
 package stores
 
 import (
@@ -7,14 +5,11 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
-	"log"
 	"log/slog"
 	"net/rpc"
-	"os"
 	"os/signal"
 	"sync"
 	"syscall"
-	"testing"
 	"time"
 
 	"github.com/toolcontract/toolcontract"
@@ -25,10 +20,9 @@ import (
 )
 
 const (
-	workerVariable = "TOOLCONTRACT_TEST_WORKER"
-	workerTimeout  = 400 * time.Millisecond
-	workerMargin   = 100 * time.Millisecond
-	workerLease    = workerTimeout + workerMargin
+	workerTimeout = 400 * time.Millisecond
+	workerMargin  = 100 * time.Millisecond
+	workerLease   = workerTimeout + workerMargin
 )
 
 // workerSetup is what a worker process is started with.
@@ -39,26 +33,10 @@ type workerSetup struct {
 	Bank string
 }
 
-// TestMain makes the test binary serve as the worker too.
-func TestMain(m *testing.M) {
-	text := os.Getenv(workerVariable)
-	if text == "" {
-		m.Run()
-		return
-	}
-	var setup workerSetup
-	must(json.Unmarshal([]byte(text), &setup))
-	work(setup)
-}
-
-func must(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
-}
-
 // work makes the calls that the Desk hands out, and shuts down on SIGTERM.
-func work(setup workerSetup) {
+func work(setupJSON string) {
+	var setup workerSetup
+	must(json.Unmarshal([]byte(setupJSON), &setup))
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
 	bank, err := rpc.Dial("tcp", setup.Bank)

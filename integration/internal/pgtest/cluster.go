@@ -2,6 +2,7 @@ package pgtest
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -13,62 +14,95 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Cluster is a server that belongs to one test, and ends with it.
+// Cluster is a throwaway server. Its settings for durability are the defaults.
 type Cluster struct {
 	Server
 	programs, dir string
 	owner         *syscall.SysProcAttr
 }
 
-// Start makes and starts a cluster. Its settings for durability are the defaults.
+// Start returns a cluster that belongs to the test, and ends with it.
 func Start(t testing.TB) *Cluster {
 	t.Helper()
-	c := &Cluster{programs: findPrograms(t)}
-	// Not t.TempDir, which another user cannot enter.
-	dir, err := os.MkdirTemp("", "pgtest")
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, os.RemoveAll(dir)) })
-	password, passwordFile := rand.Text(), filepath.Join(dir, "password")
-	require.NoError(t, os.WriteFile(passwordFile, []byte(password), 0o600))
-	c.dir, c.owner = dir, giveAway(t, dir, passwordFile)
-	c.run(t, "initdb", "--username=test", "--auth=scram-sha-256", "--pwfile=password", "--encoding=UTF8", "--no-locale", "--no-sync")
-
-	free, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	require.NoError(t, err)
-	address := free.Addr().(*net.TCPAddr)
-	settings := fmt.Sprintf("listen_addresses = '127.0.0.1'\nport = %d\nunix_socket_directories = ''\n", address.Port)
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "data", "postgresql.auto.conf"), []byte(settings), 0o600))
-	require.NoError(t, free.Close())
-	c.url = fmt.Sprintf("postgres://test:%s@%s/postgres?sslmode=disable", password, address)
-
-	c.run(t, "pg_ctl", "start", "--wait", "--log=log")
-	t.Cleanup(func() { c.run(t, "pg_ctl", "stop", "--wait", "--mode=immediate") })
+	c := start(t)
+	t.Cleanup(func() { require.NoError(t, c.stop()) })
 	return c
+}
+
+func start(t testing.TB) *Cluster {
+	t.Helper()
+	c := &Cluster{programs: findPrograms(t)}
+	var err error
+	c.dir, err = os.MkdirTemp("", "pgtest") // Not t.TempDir, which another user cannot enter.
+	require.NoError(t, err)
+	if err := c.create(); err != nil {
+		require.NoError(t, errors.Join(err, os.RemoveAll(c.dir)))
+	}
+	return c
+}
+
+func (c *Cluster) create() (err error) {
+	password, passwordFile := rand.Text(), filepath.Join(c.dir, "password")
+	if err := os.WriteFile(passwordFile, []byte(password), 0o600); err != nil {
+		return err
+	}
+	if c.owner, err = giveAway(c.dir, passwordFile); err != nil {
+		return err
+	}
+	if err := c.run("initdb", "--username=test", "--auth=scram-sha-256", "--pwfile=password", "--encoding=UTF8", "--no-locale", "--no-sync"); err != nil {
+		return err
+	}
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	c.url = fmt.Sprintf("postgres://test:%s@%s/postgres?sslmode=disable", password, free.Addr())
+	settings := fmt.Appendf(nil, "listen_addresses = '127.0.0.1'\nport = %d\nunix_socket_directories = ''\n", free.Addr().(*net.TCPAddr).Port)
+	if err := errors.Join(os.WriteFile(filepath.Join(c.dir, "data", "postgresql.auto.conf"), settings, 0o600), free.Close()); err != nil {
+		return err
+	}
+	return c.run("pg_ctl", "start", "--wait", "--log=log")
+}
+
+func (c *Cluster) stop() error {
+	return errors.Join(c.run("pg_ctl", "stop", "--wait", "--mode=immediate"), os.RemoveAll(c.dir))
 }
 
 // Crash stops the server with no checkpoint, and returns once it has recovered.
 func (c *Cluster) Crash(t testing.TB) {
 	t.Helper()
-	c.run(t, "pg_ctl", "restart", "--wait", "--mode=immediate", "--log=log")
+	require.NoError(t, c.run("pg_ctl", "restart", "--wait", "--mode=immediate", "--log=log"))
 }
 
-// Program returns the path of one of PostgreSQL's programs.
-func (c *Cluster) Program(name string) string { return filepath.Join(c.programs, name) }
+// URL leads to the cluster's database, and its schema public.
+func (c *Cluster) URL() string { return c.url }
 
-func (c *Cluster) run(t testing.TB, program string, args ...string) {
+// Dump returns the cluster's database as SQL.
+func (c *Cluster) Dump(t testing.TB) []byte {
 	t.Helper()
-	cmd := exec.Command(c.Program(program), args...)
-	cmd.Dir, cmd.Env = c.dir, append(os.Environ(), "PGDATA="+filepath.Join(c.dir, "data"))
-	cmd.SysProcAttr = c.owner
+	dump, err := exec.Command(filepath.Join(c.programs, "pg_dump"), "--no-owner", "--column-inserts", c.url).Output()
+	require.NoError(t, err)
+	return dump
+}
+
+func (c *Cluster) run(program string, args ...string) error {
+	cmd := exec.Command(filepath.Join(c.programs, program), args...)
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = c.dir, append(os.Environ(), "PGDATA="+filepath.Join(c.dir, "data")), c.owner
 	if out, err := cmd.CombinedOutput(); err != nil {
 		log, _ := os.ReadFile(filepath.Join(c.dir, "log")) // There may be none yet.
-		t.Fatalf("%s: %v\n%s\n%s", program, err, out, log)
+		return fmt.Errorf("%s: %w\n%s\n%s", program, err, out, log)
 	}
+	return nil
 }
 
 func findPrograms(t testing.TB) string {
 	t.Helper()
+	if !canStart {
+		missing(t, "tests start a cluster only on Unix, so set "+urlVariable)
+	}
 	if path, err := exec.LookPath("initdb"); err == nil {
+		path, err = filepath.EvalSymlinks(path) // The other programs are beside the real one.
+		require.NoError(t, err)
 		return filepath.Dir(path)
 	}
 	debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb") // The pattern is valid.

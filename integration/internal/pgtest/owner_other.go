@@ -3,12 +3,10 @@
 package pgtest
 
 import (
+	"errors"
 	"syscall"
-	"testing"
 )
 
-func giveAway(t testing.TB, _ ...string) *syscall.SysProcAttr {
-	t.Helper()
-	missing(t, "tests start a cluster only on Unix, so set TOOLCONTRACT_POSTGRES to a URL")
-	return nil
-}
+const canStart = false
+
+func giveAway(...string) (*syscall.SysProcAttr, error) { return nil, errors.ErrUnsupported }

@@ -3,30 +3,30 @@
 package pgtest
 
 import (
+	"errors"
 	"os"
 	"os/user"
 	"strconv"
 	"syscall"
-	"testing"
-
-	"github.com/stretchr/testify/require"
 )
+
+const canStart = true
 
 // giveAway hands the files to the user nobody if the test runs as root, which
 // PostgreSQL refuses. It returns how to start a program as their owner.
-func giveAway(t testing.TB, files ...string) *syscall.SysProcAttr {
-	t.Helper()
+func giveAway(files ...string) (*syscall.SysProcAttr, error) {
 	if os.Geteuid() != 0 {
-		return nil
+		return nil, nil
 	}
 	nobody, err := user.Lookup("nobody")
-	require.NoError(t, err)
-	uid, err := strconv.Atoi(nobody.Uid)
-	require.NoError(t, err)
-	gid, err := strconv.Atoi(nobody.Gid)
-	require.NoError(t, err)
-	for _, file := range files {
-		require.NoError(t, os.Chown(file, uid, gid))
+	if err != nil {
+		return nil, err
 	}
-	return &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
+	uid, uidErr := strconv.Atoi(nobody.Uid)
+	gid, gidErr := strconv.Atoi(nobody.Gid)
+	err = errors.Join(uidErr, gidErr)
+	for _, file := range files {
+		err = errors.Join(err, os.Chown(file, uid, gid))
+	}
+	return &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}, err
 }

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 
 	_ "github.com/jackc/pgx/v5/stdlib" // The driver "pgx".
@@ -18,13 +19,36 @@ import (
 // Server is a server in which tests may create schemas.
 type Server struct{ url string }
 
-// Any returns the server that the environment names, or else a new cluster.
-func Any(t testing.TB) Server {
+const urlVariable = "TOOLCONTRACT_POSTGRES"
+
+// Shared is one server for many tests. The zero value is ready to use, and
+// whoever holds it must Close it.
+type Shared struct {
+	mu      sync.Mutex
+	cluster *Cluster
+}
+
+// Server returns the server that the environment names, or else a cluster that
+// is started on first use.
+func (s *Shared) Server(t testing.TB) Server {
 	t.Helper()
-	if named := os.Getenv("TOOLCONTRACT_POSTGRES"); named != "" {
+	if named := os.Getenv(urlVariable); named != "" {
 		return Server{named}
 	}
-	return Start(t).Server
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.cluster == nil {
+		s.cluster = start(t)
+	}
+	return s.cluster.Server
+}
+
+// Close ends the cluster, if one was started.
+func (s *Shared) Close() error {
+	if s.cluster == nil {
+		return nil
+	}
+	return s.cluster.stop()
 }
 
 // Schema returns a URL whose search path is a new, empty schema, which is

@@ -53,7 +53,7 @@ CREATE FUNCTION toolcontract_keys_follow() RETURNS trigger LANGUAGE plpgsql AS $
 BEGIN
     IF TG_OP <> 'INSERT' THEN
         DELETE FROM toolcontract_keys
-        WHERE digest = ANY (ARRAY (SELECT json_array_elements_text(OLD.key_list::json)));
+        WHERE digest = ANY (ARRAY (SELECT json_array_elements_text(OLD.key_list::json))) AND operation = OLD.id;
     END IF;
     IF TG_OP <> 'DELETE' THEN
         INSERT INTO toolcontract_keys SELECT json_array_elements_text(NEW.key_list::json), NEW.id;

@@ -1,0 +1,246 @@
+package stores
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/adapter/sqlstore"
+	"github.com/toolcontract/toolcontract/choice"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/integration/internal/pgtest"
+	"github.com/toolcontract/toolcontract/sideeffect"
+	"github.com/toolcontract/toolcontract/toolset"
+)
+
+// Each folder of testdata holds what one version of the tables stored, through
+// an Executor. It thus pins the digests of keys and intents as well. A folder
+// never changes, and a new migration adds one.
+var writeFixtures = flag.Bool("write-fixtures", false, "write testdata/vN for the latest migration, if it is not there")
+
+const century = 100 * 365 * 24 * time.Hour
+
+// office is the program that wrote the fixtures, and reads them.
+type office struct {
+	*toolcontract.Executor
+	t     *testing.T
+	store *sqlstore.Store
+	// handle decides how the handler ends.
+	handle func(context.Context) error
+	runs   int
+}
+
+type memo struct {
+	Name   string  `json:"name"`
+	Amount float64 `json:"amount"`
+	Text   string  `json:"text"`
+}
+
+func fixtureClerk() contract.Caller {
+	return contract.Caller{ID: "ann\x00'", Tenant: "acme \"é\"\x00", Role: "clerk", Scopes: []string{"pay", "\x00"}}
+}
+
+func fixtureManager() contract.Caller {
+	return contract.Caller{ID: "max", Tenant: fixtureClerk().Tenant, Scopes: []string{"approve:pay", "resolve:note"}}
+}
+
+func newOffice(t *testing.T, store *sqlstore.Store, retention time.Duration) *office {
+	o := &office{t: t, store: store, handle: func(context.Context) error { return nil }}
+	note := contract.Spec[memo, memo]{
+		Name: "note", Description: "Files a memo.", Effect: sideeffect.Reversible, Recovery: "Shred it.", Scopes: []string{"pay"},
+		Handler: func(ctx context.Context, in memo) (memo, error) {
+			o.runs++
+			contract.Attach(ctx, contract.Content{Type: contract.ContentText, Text: "attached"})
+			return in, o.handle(ctx)
+		},
+	}
+	pay := note
+	pay.Name, pay.Effect, pay.Recovery = "pay", sideeffect.Irreversible, ""
+	draft := pay
+	draft.Name, draft.Identity, draft.Consent = "draft", func(in memo) string { return in.Name }, func(memo) sideeffect.Consent { return sideeffect.NoConsent }
+	tools := []*contract.Tool{contract.MustNew(note), contract.MustNew(pay), contract.MustNew(draft)}
+	names := []string{"note", "pay", "draft"}
+	var err error
+	o.Executor, err = toolcontract.New(toolcontract.Config{
+		Roles: []toolset.Role{
+			{Name: "clerk", Tools: tools, Shared: names},
+			{Name: "ordered", Tools: tools, Shared: names, First: []string{"note"}},
+		},
+		Operations: store.Operations(), Approvals: store.Approvals(),
+		Retention: retention, ApprovalTTL: century, Logger: slog.New(slog.DiscardHandler),
+	})
+	require.NoError(t, err)
+	return o
+}
+
+func memoCall(tool, name, key string) contract.Call {
+	return contract.Call{Name: tool, Key: key, Arguments: fmt.Appendf(nil, `{ "text": "\u0000\"é<", "amount": 12.50, "name": %q }`, name)}
+}
+
+// call wants the code, which is "" for a success.
+func (o *office) call(tool, name, key, code string) contract.Result {
+	o.t.Helper()
+	res := o.Execute(o.t.Context(), fixtureClerk(), memoCall(tool, name, key))
+	require.Equal(o.t, code, errors.CodeOf(res.Err), "%s: %s", name, res.Text())
+	return res
+}
+
+func (o *office) replays(tool, name, key string) {
+	o.t.Helper()
+	res := o.call(tool, name, key, "")
+	require.True(o.t, res.Replayed)
+	require.Equal(o.t, `{"name":"`+name+`","amount":12.5,"text":"\u0000\"é<"}`, string(res.Output))
+	require.Equal(o.t, []contract.Content{{Type: contract.ContentText, Text: "attached"}}, res.Content)
+}
+
+func orderedClerk() contract.Caller {
+	c := fixtureClerk()
+	c.Role = "ordered"
+	return c
+}
+
+// populate leaves a record and a request in every state, and returns a conversation's state.
+func populate(t *testing.T, s source) []byte {
+	db, ctx := s.db(t), t.Context()
+	store, err := s.open(ctx, db)
+	require.NoError(t, err)
+	brief := newOffice(t, store, time.Microsecond)
+	brief.call("draft", "tombstone", "", "")
+	time.Sleep(10 * time.Millisecond)
+	require.NoError(t, brief.Sweep(ctx))
+
+	o := newOffice(t, store, century)
+	o.call("note", "done", "key \x00 done", "")
+	o.call("draft", "identity", "", "")
+	o.call("pay", "pending", "", "approval_required")
+	require.NoError(t, o.Approve(ctx, fixtureManager(), o.call("pay", "approved", "", "approval_required").Approval))
+	require.NoError(t, o.Deny(ctx, fixtureManager(), o.call("pay", "denied", "", "approval_required").Approval, "Too much."))
+	require.NoError(t, o.Approve(ctx, fixtureManager(), o.call("pay", "spent", "", "approval_required").Approval))
+	o.call("pay", "spent", "", "")
+
+	talk, err := o.Conversation("talk \xff", orderedClerk())
+	require.NoError(t, err)
+	require.NoError(t, talk.SetChoice(choice.Any()))
+	require.NoError(t, talk.Execute(ctx, "turn-1", []contract.Call{memoCall("note", "turn", "")})[0].Err)
+
+	o.handle = func(context.Context) error { return errors.Business("no", "No.") }
+	o.call("note", "released", "released", "no")
+	o.handle = func(context.Context) error { return errors.Dependency("lost", "Lost.") }
+	o.call("note", "unknown", "unknown", "outcome_unknown")
+	o.call("note", "unknown", "alias", "outcome_unknown")
+	o.handle = func(context.Context) error { return db.Close() } // As a crash would, this leaves the record running.
+	o.call("note", "running", "running", "")
+	return talk.State()
+}
+
+func TestLatestMigrationHasFixtures(t *testing.T) {
+	lite := newSQLite(t)
+	dir := filepath.Join("testdata", fmt.Sprint("v", len(lite.migrations(t))))
+	if _, err := os.Stat(dir); err == nil || !*writeFixtures {
+		require.NoError(t, err, "the latest migration has no fixtures: run this test with -write-fixtures")
+		return
+	}
+	cluster := pgtest.Start(t)
+	populate(t, source{"pgx", cluster.URL()})
+	state := populate(t, lite)
+	file, err := os.ReadFile(lite.DSN)
+	require.NoError(t, err)
+	files := map[string][]byte{"sqlite.db": file, "postgres.sql": cluster.Dump(t), "conversation.json": state}
+	require.NoError(t, os.MkdirAll(dir, 0o755))
+	for name, data := range files {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), data, 0o644))
+	}
+}
+
+func fixture(t *testing.T, dir, name string) []byte {
+	data, err := os.ReadFile(filepath.Join(dir, name))
+	require.NoError(t, err)
+	return data
+}
+
+func (s source) restore(t *testing.T, dir string) {
+	if s.Driver == "sqlite" {
+		require.NoError(t, os.WriteFile(s.DSN, fixture(t, dir, "sqlite.db"), 0o600))
+		return
+	}
+	db := s.db(t)
+	dump := regexp.MustCompile(`(?m)^\\.*$`).ReplaceAll(fixture(t, dir, "postgres.sql"), nil) // Those lines are for psql.
+	execute(t, db, strings.ReplaceAll(string(dump), "public.", value[string](t, db, "SELECT current_schema()")+"."))
+}
+
+func TestEveryReleasedVersionStillOpens(t *testing.T) {
+	dirs, err := filepath.Glob("testdata/v*")
+	require.NoError(t, err)
+	require.NotEmpty(t, dirs)
+	for _, dir := range dirs {
+		t.Run(filepath.Base(dir), func(t *testing.T) {
+			onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+				s := empty(t)
+				s.restore(t, dir)
+				o := newOffice(t, s.store(t), century)
+				o.checkOperations()
+				o.checkApprovals()
+				o.checkConversation(fixture(t, dir, "conversation.json"))
+				require.Equal(t, 3, o.runs, "only the released, the approved and the new call run")
+			})
+		})
+	}
+}
+
+func (o *office) checkOperations() {
+	t, clerk := o.t, fixtureClerk()
+	unsettled, err := o.store.Operations().List(t.Context(), idempotency.Page{Tenant: clerk.Tenant, Limit: 10})
+	require.NoError(t, err)
+	require.Len(t, unsettled, 2)
+	unknown, running := unsettled[0], unsettled[1]
+	require.Equal(t, clerk, contract.Caller{ID: unknown.CallerID, Tenant: unknown.Tenant, Role: unknown.Role, Scopes: unknown.Scopes})
+	require.JSONEq(t, string(memoCall("note", "unknown", "").Arguments), string(unknown.Arguments))
+	require.Equal(t, []idempotency.State{idempotency.Unknown, idempotency.Running}, []idempotency.State{unknown.State, running.State})
+	require.Equal(t, 65*time.Second, running.TTL)
+	require.WithinDuration(t, running.Since.Add(running.TTL), unknown.LeaseEnd, 30*time.Second)
+
+	// The lease is ended by hand, since this machine's clock may be behind the fixture's.
+	running.Since = running.AsOf.Add(-time.Hour)
+	_, err = o.store.Operations().Swap(t.Context(), running)
+	require.NoError(t, err)
+	require.NoError(t, o.Sweep(t.Context()))
+
+	o.replays("note", "done", "key \x00 done")
+	o.replays("draft", "identity", "")
+	o.call("draft", "tombstone", "", "key_reused")
+	o.call("note", "running", "running", "outcome_unknown")
+	o.call("note", "other arguments", "alias", "key_reused")
+	require.Equal(t, unknown.ID, o.call("note", "unknown", "a new key", "outcome_unknown").Operation)
+	require.False(t, o.call("note", "released", "released", "").Replayed)
+}
+
+func (o *office) checkApprovals() {
+	pending, err := o.Pending(o.t.Context(), fixtureManager())
+	require.NoError(o.t, err)
+	require.Len(o.t, pending, 1)
+	require.Equal(o.t, pending[0].ID, o.call("pay", "pending", "", "approval_required").Approval)
+	require.Contains(o.t, o.call("pay", "denied", "", "approval_denied").Text(), "Too much.")
+	o.replays("pay", "spent", "")
+	require.False(o.t, o.call("pay", "approved", "", "").Replayed)
+}
+
+func (o *office) checkConversation(state []byte) {
+	t := o.t
+	talk, err := o.Resume(state, orderedClerk())
+	require.NoError(t, err)
+	require.Equal(t, choice.Any(), talk.Choice())
+	require.True(t, talk.Execute(t.Context(), "turn-1", []contract.Call{memoCall("note", "turn", "")})[0].Replayed)
+	require.NoError(t, talk.Execute(t.Context(), "turn-2", []contract.Call{memoCall("draft", "new", "")})[0].Err)
+}

@@ -1,0 +1,163 @@
+package stores
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"os"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolcontract/toolcontract/adapter/sqlstore"
+	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/idempotency"
+)
+
+func TestSQLiteInMemoryIsRefusedByName(t *testing.T) {
+	for _, dsn := range []string{":memory:", "", "file::memory:?cache=shared", "file:x?mode=memory&cache=shared", "file:/x?vfs=memdb"} {
+		_, err := sqlstore.SQLite(t.Context(), source{"sqlite", dsn}.db(t))
+		require.ErrorContains(t, err, "in-memory or temporary", "%q", dsn)
+	}
+}
+
+func TestSQLiteFileThatIsNoDatabaseIsLeftAlone(t *testing.T) {
+	s, text := newSQLite(t), []byte("These are somebody's notes, and no database at all.")
+	require.NoError(t, os.WriteFile(s.DSN, text, 0o600))
+	_, err := sqlstore.SQLite(t.Context(), s.db(t))
+	require.ErrorContains(t, err, "not a database")
+	after, err := os.ReadFile(s.DSN)
+	require.NoError(t, err)
+	require.Equal(t, text, after)
+}
+
+func TestSQLiteSyncsOnEveryConnectionThatItWritesThrough(t *testing.T) {
+	s := newSQLite(t)
+	s.DSN += "?_pragma=synchronous(OFF)"
+	db := s.db(t)
+	db.SetMaxOpenConns(1)
+	store, err := sqlstore.SQLite(t.Context(), db)
+	require.NoError(t, err)
+	require.Equal(t, "wal", value[string](t, db, "PRAGMA journal_mode"))
+
+	ctx, record, request := t.Context(), running("a"), approval.Request{ID: "a", Intent: "a"}
+	for i, write := range []func(){
+		func() { record, err = store.Operations().Claim(ctx, record) },
+		func() { record, err = store.Operations().Swap(ctx, record) },
+		func() { request, err = store.Approvals().Create(ctx, request) },
+		func() { request, err = store.Approvals().Swap(ctx, "a", request) },
+	} {
+		db.SetMaxIdleConns(0) // The pool now has to open a new one.
+		db.SetMaxIdleConns(1)
+		require.Zero(t, value[int](t, db, "PRAGMA synchronous"))
+		write()
+		require.NoError(t, err)
+		require.Equal(t, 2, value[int](t, db, "PRAGMA synchronous"), "write %d", i)
+		require.True(t, value[bool](t, db, "PRAGMA fullfsync"), "write %d", i)
+	}
+}
+
+func TestSQLiteWaitsForALockUntilTheContextEnds(t *testing.T) {
+	s := newSQLite(t)
+	store := s.store(t)
+	tx, err := s.db(t).Begin()
+	require.NoError(t, err)
+	_, err = tx.Exec("CREATE TABLE mine (x)")
+	require.NoError(t, err)
+
+	brief, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	_, err = store.Operations().Claim(brief, running("a"))
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	_, err = store.Operations().Get(t.Context(), idempotency.Query{ID: "a"})
+	require.NoError(t, err, "a read needs no lock")
+
+	time.AfterFunc(50*time.Millisecond, func() { _ = tx.Rollback() })
+	claim(t, store, "a")
+}
+
+func TestSQLiteServesManyPoolsAndConnections(t *testing.T) {
+	s := newSQLite(t)
+	errs := make([]error, 64)
+	var writers sync.WaitGroup
+	var store *sqlstore.Store
+	for i := range errs {
+		if i%16 == 0 {
+			store = s.store(t)
+		}
+		operations := store.Operations()
+		writers.Go(func() {
+			for n := 0; n < 5 && errs[i] == nil; n++ {
+				r := running(fmt.Sprint(i, "-", n))
+				if _, errs[i] = operations.Claim(t.Context(), r); errs[i] == nil {
+					_, errs[i] = operations.Get(t.Context(), idempotency.Query{ID: r.ID})
+				}
+			}
+		})
+	}
+	writers.Wait()
+	require.Equal(t, make([]error, len(errs)), errs)
+	require.Equal(t, 64*5, value[int](t, s.db(t), "SELECT count(*) FROM toolcontract_keys"))
+}
+
+func TestPostgresThatMayLoseCommitsIsRefused(t *testing.T) {
+	s := newPostgres(t)
+	s.DSN += "&synchronous_commit=off"
+	_, err := sqlstore.Postgres(t.Context(), s.db(t))
+	require.ErrorContains(t, err, "synchronous_commit is off")
+}
+
+func TestWrongKindOfDatabaseIsRefused(t *testing.T) {
+	_, err := sqlstore.Postgres(t.Context(), newSQLite(t).db(t))
+	require.ErrorContains(t, err, "opening the database as PostgreSQL")
+	_, err = sqlstore.SQLite(t.Context(), newPostgres(t).db(t))
+	require.ErrorContains(t, err, "opening the database as SQLite")
+}
+
+func TestClosedDatabaseIsAnErrorAndNoConflict(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		s := empty(t)
+		db, err := sql.Open(s.Driver, s.DSN)
+		require.NoError(t, err)
+		store, err := s.open(t.Context(), db)
+		require.NoError(t, err)
+		require.NoError(t, db.Close())
+
+		_, err = store.Operations().Claim(t.Context(), running("a"))
+		require.ErrorContains(t, err, "closed")
+		require.NotErrorIs(t, err, idempotency.ErrConflict)
+		_, err = store.Approvals().Get(t.Context(), approval.Query{ID: "a"})
+		require.ErrorContains(t, err, "closed")
+	})
+}
+
+func TestWriteCutOffAtAnyMomentIsWholeOrAbsent(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		s := empty(t)
+		operations, witness := s.store(t).Operations(), s.store(t)
+		acknowledged := map[string]bool{}
+		// The patience swings about the time that a write takes on this machine.
+		for i, patience := 0, time.Millisecond; i < 200; i++ {
+			ctx, cancel := context.WithTimeout(t.Context(), patience)
+			_, err := operations.Claim(ctx, running(fmt.Sprint(i)))
+			cancel()
+			require.NotErrorIs(t, err, idempotency.ErrConflict)
+			if acknowledged[fmt.Sprint(i)] = err == nil; err == nil {
+				patience = patience * 3 / 4
+			} else {
+				patience = patience*3/2 + time.Microsecond
+			}
+		}
+		claim(t, witness, "no lock is left")
+		for id, acknowledged := range acknowledged {
+			byID, err := witness.Operations().Get(t.Context(), idempotency.Query{ID: id})
+			require.NoError(t, err)
+			byKey, err := witness.Operations().Get(t.Context(), idempotency.Query{Key: "key-" + id})
+			require.NoError(t, err)
+			require.True(t, len(byID) == 1 || !acknowledged, "claim %s was acknowledged and lost", id)
+			require.GreaterOrEqual(t, len(byKey), len(byID), "claim %s has no key", id)
+		}
+	})
+}
