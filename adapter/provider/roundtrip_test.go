@@ -72,10 +72,9 @@ func newTrip(t *testing.T, schema []byte) trip {
 // Those with undeclared properties are not tried on strict tools, which close objects.
 func (tr trip) take(t *testing.T, arguments []byte, undeclared bool) (strict int) {
 	t.Helper()
-	// Defaults aside, this is the arguments themselves.
+	// This is the arguments themselves, with defaults, and with 1.0 as 1 for an integer.
 	want := tr.exec.Execute(t.Context(), contract.Caller{}, contract.Call{Name: "echo", Arguments: arguments})
 	require.NoError(t, want.Err)
-	require.Empty(t, want.Repairs)
 	original := tr.exec.Tools(contract.Caller{})[0].InputSchema
 	for _, l := range tr.legs {
 		sent := arguments

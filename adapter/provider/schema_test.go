@@ -143,7 +143,7 @@ func TestToolThatCannotBeStrictIsSentAsWithoutStrict(t *testing.T) {
 		"11 levels":              {strictOpenAI, deep},
 		"1001 enum values":       {strictOpenAI, `{"enum":[` + strings.Repeat("1,", 1000) + `2]}`},
 		"absent or null":         {strictOpenAI, `{"type":"object","properties":{"note":{"type":["string","null"]}}}`},
-		"branch of a union":      {strictOpenAI, `{"anyOf":[{"type":"object","properties":{"b":{"type":"string"}}},{"type":"object","properties":{"c":{"type":"string"}}}]}`},
+		"under a union":          {strictOpenAI, `{"anyOf":[{"type":"object","properties":{"b":{"type":"string"}}},{"type":"object","properties":{"c":{"type":"string"}}}]}`},
 		"under a condition":      {strictClaude, `{"type":"object","properties":{"b":{"type":"string"}},"if":{"required":["b"]},"then":{"properties":{"c":{}}}}`},
 	} {
 		t.Run(why, func(t *testing.T) {

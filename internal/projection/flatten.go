@@ -60,8 +60,8 @@ func merge(dst, src *node) {
 			dst.set(mergeProperties(*old, k))
 		case k.name == "required":
 			had := setOf(dst.strings("required"))
-			added := slices.DeleteFunc(src.strings("required"), func(name string) bool { return had[name] })
-			dst.set(keyword{name: "required", raw: quoteAll(append(dst.strings("required"), added...))})
+			added := slices.DeleteFunc(slices.Clone(src.strings("required")), func(name string) bool { return had[name] })
+			dst.set(listing("required", slices.Concat(dst.strings("required"), added)))
 		case k.name == "type" && commonTypes(dst, src) != nil:
 			dst.setTypes(commonTypes(dst, src))
 		case k.name == "items" && !before.has("prefixItems") && !src.has("prefixItems"):
@@ -159,14 +159,13 @@ func (p *projector) hoist(n *node, branches []*node) {
 			all = append(all, all[0].beside())
 		}
 		hoisted.subs = append(hoisted.subs, p.either(all))
-		p.hoisted = true
 	}
 	common := n.beside()
 	if hoisted.names != nil {
 		common.set(hoisted)
 	}
-	if names := slices.DeleteFunc(branches[0].strings("required"), func(name string) bool { return required[name] < len(branches) }); len(names) > 0 {
-		common.set(keyword{name: "required", raw: quoteAll(names)})
+	if names := slices.DeleteFunc(slices.Clone(branches[0].strings("required")), func(name string) bool { return required[name] < len(branches) }); len(names) > 0 {
+		common.set(listing("required", names))
 	}
 	if open == 0 && !n.has("additionalProperties", "patternProperties") {
 		common.set(keyword{name: "additionalProperties", subs: []*node{falseAt(n)}})

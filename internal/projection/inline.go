@@ -53,10 +53,10 @@ func (in *inliner) visit(n *node) int {
 	size := 2
 	for _, k := range n.keywords {
 		size += len(k.name) + len(k.raw) + 4
-		for _, name := range k.names {
-			size += len(name) + 4
-		}
-		for _, sub := range k.subs {
+		for i, sub := range k.subs {
+			if k.names != nil {
+				size += len(k.names[i]) + 4
+			}
 			size = min(size+in.visit(sub), tooLarge)
 		}
 	}

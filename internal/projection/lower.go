@@ -7,8 +7,10 @@ import (
 
 // position is what is known of the place of a schema.
 type position struct {
-	root, defined bool
-	// unsure says that which schema applies to a value here depends on a union.
+	// defined says that it is under $defs.
+	defined bool
+	// unsure says that which schema applies to a value here depends on a union
+	// or a condition, which a null in place of an absent property could sway.
 	unsure bool
 }
 
@@ -59,6 +61,7 @@ func (p *projector) lowerInPlace(n *node, at position) {
 	if n.hasType("object") && !n.has("properties") {
 		n.set(keyword{name: "properties"})
 	}
+	at.unsure = at.unsure || slices.ContainsFunc(n.moved, isConditional)
 	if k := n.get("$ref"); k != nil {
 		p.define(k.target)
 		p.unsureReference = p.unsureReference || at.unsure
@@ -66,7 +69,6 @@ func (p *projector) lowerInPlace(n *node, at position) {
 	p.checkNames(n)
 
 	optional := p.optional(n, at)
-	at.root = false
 	for i := range n.keywords {
 		k := &n.keywords[i]
 		if k.subs == nil || k.name == "additionalProperties" && k.subs[0].isFalse() {
@@ -83,7 +85,7 @@ func (p *projector) lowerInPlace(n *node, at position) {
 		}
 	}
 	if p.AllRequired && n.hasType("object") {
-		n.set(keyword{name: "required", raw: quoteAll(n.get("properties").names)})
+		n.set(listing("required", n.get("properties").names))
 	}
 }
 

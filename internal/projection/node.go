@@ -1,9 +1,10 @@
 package projection
 
 import (
-	"encoding/json"
+	"bytes"
 	"slices"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -26,7 +27,7 @@ type keyword struct {
 
 	raw    []byte
 	subs   []*node
-	names  []string // of subs, in a keyword of the shape named
+	names  []string // of subs, in a keyword of the shape named; or those in type and required
 	target *node    // of $ref; nil if it cannot be told without a document
 }
 
@@ -151,14 +152,12 @@ func (n *node) properties() map[string]*node {
 	return all
 }
 
-// strings returns a keyword's string or list of strings.
-func (n *node) strings(name string) (list []string) {
-	if k := n.get(name); k != nil && k.raw[0] == '"' {
-		return []string{unquote(k.raw)}
-	} else if k != nil {
-		_ = json.Unmarshal(k.raw, &list) // Any other value is no list.
+// strings returns the names in type or required, to be read only.
+func (n *node) strings(name string) []string {
+	if k := n.get(name); k != nil {
+		return k.names
 	}
-	return list
+	return nil
 }
 
 func (n *node) text(name string) string {
@@ -171,18 +170,19 @@ func (n *node) text(name string) string {
 func (n *node) hasType(name string) bool { return slices.Contains(n.strings("type"), name) }
 
 func (n *node) setTypes(types []string) {
+	k := listing("type", types)
 	if len(types) == 1 {
-		n.set(keyword{name: "type", raw: quote(nil, types[0])})
-		return
+		k.raw = k.raw[1 : len(k.raw)-1]
 	}
-	n.set(keyword{name: "type", raw: quoteAll(types)})
+	n.set(k)
 }
 
 // values returns the members of enum, or the value of const.
-func (k *keyword) values() (list []json.RawMessage) {
+func (k *keyword) values() []jsontext.Value {
 	if k.name == "const" {
-		return []json.RawMessage{k.raw}
+		return []jsontext.Value{k.raw}
 	}
+	var list []jsontext.Value
 	_ = json.Unmarshal(k.raw, &list) // Any other value is no list.
 	return list
 }
@@ -209,6 +209,9 @@ func (n *node) pointer() jsontext.Pointer {
 func falseAt(n *node) *node { return n.beside(keyword{name: "not", subs: []*node{n.beside()}}) }
 
 func unquote(text []byte) string {
+	if bytes.IndexByte(text, '\\') < 0 {
+		return string(text[1 : len(text)-1])
+	}
 	s, _ := jsontext.AppendUnquote(nil, text) // The text was checked when it was read.
 	return string(s)
 }
@@ -218,7 +221,8 @@ func quote(dst []byte, s string) []byte {
 	return dst
 }
 
-func quoteAll(list []string) []byte {
+// listing returns a keyword whose value is a list of names.
+func listing(name string, list []string) keyword {
 	text := []byte{'['}
 	for i, s := range list {
 		if i > 0 {
@@ -226,7 +230,7 @@ func quoteAll(list []string) []byte {
 		}
 		text = quote(text, s)
 	}
-	return append(text, ']')
+	return keyword{name: name, raw: append(text, ']'), names: list}
 }
 
 // setOf returns the strings as a set.

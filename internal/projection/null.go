@@ -1,11 +1,12 @@
 package projection
 
 import (
-	"encoding/json"
 	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-const optionalInUnion = "the property is optional in one branch of a union, so its null could not be told from a value"
+const optionalInUnion = "the property is optional under a union or a condition, where its null could not be told from a value"
 
 // optional returns the properties of n that must be made nullable. The Executor
 // reads such a null as absent only where the original refuses null.
@@ -31,6 +32,10 @@ func (p *projector) optional(n *node, at position) map[string]bool {
 	return optional
 }
 
+func isConditional(k keyword) bool {
+	return k.name == "anyOf" || k.name == "oneOf" || k.name == "if" || k.name == "dependentSchemas" || isReference(k.name)
+}
+
 // isAmbiguous reports whether more than one branch may hold an object.
 func isAmbiguous(branches []*node) bool {
 	holders := 0
@@ -42,7 +47,7 @@ func isAmbiguous(branches []*node) bool {
 	return holders > 1
 }
 
-func isNull(value json.RawMessage) bool { return value[0] == 'n' }
+func isNull(value jsontext.Value) bool { return value[0] == 'n' }
 
 // admitsNull reports whether null is valid under n. Where it cannot tell, it says yes.
 func (p *projector) admitsNull(n *node) bool {
@@ -73,7 +78,7 @@ func (p *projector) admitsNull(n *node) bool {
 
 // nullable makes a lowered schema accept null.
 func nullable(n *node) *node {
-	null := n.beside(keyword{name: "type", raw: []byte(`"null"`)})
+	null := n.beside(keyword{name: "type", raw: []byte(`"null"`), names: []string{"null"}})
 	if k := n.get("anyOf"); k != nil {
 		k.subs = append(k.subs, null)
 		return n
@@ -82,7 +87,7 @@ func nullable(n *node) *node {
 		return n.beside(keyword{name: "anyOf", subs: []*node{n, null}})
 	}
 	if !n.hasType("null") {
-		n.setTypes(append(n.strings("type"), "null"))
+		n.setTypes(append(slices.Clip(n.strings("type")), "null"))
 	}
 	if k := n.get("enum"); k != nil && !slices.ContainsFunc(k.values(), isNull) {
 		separator := ","

@@ -65,9 +65,7 @@ type projector struct {
 	Dialect
 	// exact says that no subschema has to be loosened. Otherwise keywords such
 	// as not must go, because they turn a looser subschema into a tighter schema.
-	exact bool
-	// hoisted says that the root has properties that only some of its branches declare.
-	hoisted bool
+	exact   bool
 	follows int
 
 	targets []*node // of the references that stay
@@ -114,7 +112,7 @@ func Project(schema []byte, d Dialect) (Projection, error) {
 	if noArguments && d.Strict && !root.has("properties") {
 		root.set(keyword{name: "properties"})
 	}
-	p.lowerInPlace(root, position{root: true, unsure: p.hoisted})
+	p.lowerInPlace(root, position{})
 	note := p.note(root)
 
 	definitions := keyword{name: "$defs"}

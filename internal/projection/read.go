@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolcontract/toolcontract/internal/ordered"
@@ -79,6 +80,7 @@ func (r *reader) schema(n *node) error {
 		n.keywords = falseAt(n).keywords
 	case '{':
 		r.skipDelimiter()
+		n.keywords = make([]keyword, 0, 4)
 		for r.dec.PeekKind() == '"' {
 			k := keyword{name: unquote(r.value()), owner: n}
 			if err := r.keyword(&k); err != nil {
@@ -104,6 +106,11 @@ func (r *reader) keyword(k *keyword) error {
 	case shape == plain:
 		k.raw = r.value()
 		r.linked = r.linked || isReference(k.name) || k.name == "dependencies"
+		if k.name == "type" && kind == '"' {
+			k.names = []string{unquote(k.raw)}
+		} else if (k.name == "type" || k.name == "required") && json.Unmarshal(k.raw, &k.names) != nil {
+			return fmt.Errorf("%s at %q is not a list of names", k.name, k.owner.pointer())
+		}
 		return nil
 	case kind == '[' && (shape == listed || k.name == "items"):
 		r.skipDelimiter()
