@@ -26,6 +26,9 @@ func verdict(fits bool) Verdict {
 	return No
 }
 
+// longString is the size from which a string is not worth matching twice.
+const longString = 64 << 10
+
 // Check checks value i against n.
 func (r *Run) Check(n *Node, i int) Verdict {
 	r.Work--
@@ -43,7 +46,8 @@ func (r *Run) Check(n *Node, i int) Verdict {
 	if !r.Spend(0) {
 		return Doubt
 	}
-	if !n.composed && kind&tape.Container == 0 {
+	long := kind == tape.String && len(r.Text(i)) > longString
+	if !n.composed && kind&tape.Container == 0 && !long {
 		return r.direct(n, i, kind)
 	}
 
@@ -59,7 +63,7 @@ func (r *Run) Check(n *Node, i int) Verdict {
 		v = r.composition(n, i)
 	}
 	r.Nesting++
-	if r.Work < r.memoBelow && before-r.Work > 64 {
+	if cost := before - r.Work; r.Work < r.memoBelow && cost > 64 || long && cost > longString {
 		r.remember(visit{n, i}, v)
 	}
 	return v
@@ -91,21 +95,18 @@ func (r *Run) direct(n *Node, i int, kind tape.Kind) Verdict {
 	return Yes
 }
 
-func (r *Run) listed(set *Values, i int) (found bool) {
+func (r *Run) listed(set *Values, i int) bool {
 	r.Work -= int64(len(r.Text(i)) / 8)
 	if r.Tokens[i].Kind == tape.String {
-		_, found = set.strings[string(r.String(i))]
-		return found
+		return has(set.strings, r.String(i))
 	}
 	r.Work -= 2 * int64(r.Next(i)-i)
 	r.text = canon.AppendValue(r.text[:0], &r.Tape, i)
-	_, found = set.others[string(r.text)]
-	return found
+	return has(set.others, r.text)
 }
 
 func (r *Run) string(n *Node, s []byte) Verdict {
-	// A character takes one to four bytes, which often settles the length.
-	if len(s) > n.length.max || (len(s)+3)/4 < n.length.min {
+	if !n.length.surely(s) {
 		r.Work -= int64(len(s) / 8)
 		if !n.length.holds(utf8.RuneCount(s)) {
 			return No
@@ -142,17 +143,10 @@ func (r *Run) number(n *Node, i int) Verdict {
 	}
 	x := r.Number(i)
 	r.Work -= int64(len(r.Text(i)) / 8)
-	for j := range n.bounds {
-		b := &n.bounds[j]
-		if order := x.Compare(&b.limit); order == b.side || order == 0 && b.exclusive {
-			return No
-		}
+	if n.multipleOf != nil {
+		r.Work -= 16
 	}
-	if n.multipleOf == nil {
-		return Yes
-	}
-	r.Work -= 16
-	return verdict(x.MultipleOf(n.multipleOf))
+	return verdict(n.admits(&x))
 }
 
 func (r *Run) object(n *Node, i int) Verdict {

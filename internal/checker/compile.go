@@ -82,9 +82,11 @@ func (c *compiler) translate(n *Node, s *jsonschema.Schema) {
 	n.not, n.If, n.Then, n.Else = c.nodes[s.Not], c.nodes[s.If], c.nodes[s.Then], c.nodes[s.Else]
 	n.unevaluatedMembers, n.unevaluatedItems = c.nodes[s.UnevaluatedProperties], c.nodes[s.UnevaluatedItems]
 	n.Dynamic = s.DynamicRef != nil || s.RecursiveRef != nil
+	own := n.examined
 	if n.Dynamic || len(n.inPlace())+len(n.Dependents) > 0 || n.unevaluatedMembers != nil || n.unevaluatedItems != nil {
 		n.composed, n.examined = true, tape.Any
 	}
+	n.planStream(own)
 }
 
 func (c *compiler) translateScalar(n *Node, s *jsonschema.Schema) {
@@ -99,8 +101,10 @@ func (c *compiler) translateScalar(n *Node, s *jsonschema.Schema) {
 		n.examined |= tape.String
 	}
 
+	n.low, n.high = math.MinInt64, math.MaxInt64
 	for i, limit := range [...]*big.Rat{s.Minimum, s.Maximum, s.ExclusiveMinimum, s.ExclusiveMaximum} {
 		if limit != nil {
+			n.narrow(limit, i%2 == 1, i >= 2)
 			n.bounds = append(n.bounds, bound{limit: decimal.FromRat(limit), side: i%2*2 - 1, exclusive: i >= 2})
 		}
 	}
@@ -180,9 +184,9 @@ func (c *compiler) additional(v any) *Node {
 	case *jsonschema.Schema:
 		return c.nodes[v]
 	case bool:
-		n := new(Node)
-		if n.Referent = n; v {
-			n.Kinds = tape.Any
+		n := unconstrained()
+		if !v {
+			n.Kinds = 0
 		}
 		return n
 	}
@@ -240,6 +244,7 @@ func annotate(n *Node, p *Property, budget *Budget) {
 		if r.Check(p.Node, 0) == Yes {
 			p.Default = text
 			n.defaults++
+			n.defaultBits |= p.bit
 		}
 		*budget = *r.Budget
 		r.End()
@@ -282,7 +287,7 @@ func valuesOf(s *jsonschema.Schema) *Values {
 	var t tape.Tape
 	for _, v := range listed {
 		text := canonical(v)
-		t.Scan(text, tape.Widest())
+		_ = t.Scan(text, tape.Widest()) // It has just been written.
 		set.Listed, set.kinds = append(set.Listed, string(text)), set.kinds|t.Tokens[0].Kind
 		if content, ok := v.(string); ok {
 			set.strings[content] = struct{}{}

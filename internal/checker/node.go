@@ -1,6 +1,10 @@
 // Package checker is the fast way to find that a document fits its schema. It
-// is compiled from the validator's own form of the schema, reads a tape of
-// tokens, and allocates nothing on the usual path.
+// is compiled from the validator's own form of the schema, builds no tree, and
+// allocates nothing on the usual path.
+//
+// It has two gears. [Accepts] reads the text once, and knows the keywords that
+// ordinary tools use. [Run.Check] reads a tape of tokens, and knows all but
+// dynamic references.
 //
 // Only [Yes] is ever acted on. On [No] or [Doubt] the validator decides and
 // explains. No must be right all the same, since "not" turns it into Yes.
@@ -29,6 +33,12 @@ type Node struct {
 	// is the one thing that the checker lacks.
 	Dynamic bool
 
+	// forwards lists the nodes of a lone reference or a small union, if that is
+	// all that this node holds.
+	forwards []*Node
+	// streams is set if [Accepts] knows all the node's keywords.
+	streams bool
+
 	// Referent is where the references from here end, for as long as each is all
 	// that is said about the value's content. It may be the node itself.
 	Referent *Node
@@ -43,7 +53,9 @@ type Node struct {
 	format  *jsonschema.Format
 	usual   func([]byte) bool
 
-	bounds     []bound
+	bounds []bound
+	// Every number from low to high is within the bounds.
+	low, high  int64
 	multipleOf *decimal.Number
 
 	// Properties are sorted by name, and include names that are only required.
@@ -53,8 +65,10 @@ type Node struct {
 	// branches of a union apart.
 	Tags               []*Property
 	required, defaults int
-	members            span
-	patterned          []patterned
+	// Bit i stands for Properties[i], among the first 64.
+	requiredBits, defaultBits uint64
+	members                   span
+	patterned                 []patterned
 	// Additional is for the members that nothing else here names.
 	Additional    *Node
 	propertyNames *Node
@@ -85,6 +99,12 @@ type Property struct {
 	Required bool
 	// Default is JSON that fits Node, or nil. A required property has none.
 	Default []byte
+
+	bit uint64
+	// If the name is written plain, without escapes, its first eight bytes are
+	// word under mask.
+	plain      bool
+	word, mask uint64
 }
 
 // Dependent is what follows from a member's presence.
@@ -107,6 +127,10 @@ type Values struct {
 type span struct{ min, max int }
 
 func (s span) holds(n int) bool { return s.min <= n && n <= s.max }
+
+// surely reports whether the size of text alone, at one to four bytes a
+// character, shows that its length is within s.
+func (s span) surely(text []byte) bool { return len(text) <= s.max && (len(text)+3)/4 >= s.min }
 
 // bound refuses the numbers that compare to limit as side does.
 type bound struct {
@@ -131,6 +155,17 @@ func (n *Node) Property(name []byte) *Property {
 		}
 	}
 	return nil
+}
+
+// admits reports whether x keeps to n's bounds and multipleOf.
+func (n *Node) admits(x *decimal.Number) bool {
+	for j := range n.bounds {
+		b := &n.bounds[j]
+		if order := x.Compare(&b.limit); order == b.side || order == 0 && b.exclusive {
+			return false
+		}
+	}
+	return n.multipleOf == nil || x.MultipleOf(n.multipleOf)
 }
 
 // Item returns the node for the item at that position, or nil.

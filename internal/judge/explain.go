@@ -94,8 +94,8 @@ func (e *explainer) collect(f *fault) {
 func (e *explainer) collectProblem(f *fault, p problem) {
 	found := finding{at: f.at, node: f.gate.node, kind: p.kind}
 	if members := names(p.kind); members != nil {
+		e.findings, found.named = slices.Grow(e.findings, len(members)), true
 		for _, found.name = range members {
-			found.named = true
 			e.findings = append(e.findings, found)
 		}
 		return

@@ -105,13 +105,13 @@ type gate struct {
 	node    *checker.Node
 	body    *jsonschema.Schema
 
-	// These keywords are taken out of body: the first two need whole values, a
-	// failed format would hide its siblings, and names have no index of their own.
-	listed   *jsonschema.Schema
-	unique   bool
-	format   *jsonschema.Format
-	names    *jsonschema.Schema
+	// Keywords that are taken out of body, and applied apart.
+	listed   *jsonschema.Schema // enum and const, which need the whole value
 	listCost int
+	unique   bool               // likewise
+	format   *jsonschema.Format // whose failure would hide its siblings
+	names    *jsonschema.Schema // for a name's index on the tape
+	items    *jsonschema.Schema // so that items that fit cost the validator nothing
 
 	// contained marks the subschema of "contains", which an item may fail.
 	contained bool
@@ -133,6 +133,11 @@ func (j *sitting) install(nodes []*checker.Node) {
 					g.listCost += 32 + 16*len(text)
 				}
 			}
+		}
+		if items, ok := s.Items.(*jsonschema.Schema); ok {
+			g.items, body.Items = items, nil
+		} else {
+			g.items, body.Items2020 = s.Items2020, nil
 		}
 		body.Const, body.Enum, body.UniqueItems, body.Format, body.PropertyNames = nil, nil, false, nil, nil
 
@@ -163,15 +168,8 @@ func (g *gate) Validate(ctx *jsonschema.ValidatorContext, v any) {
 		at = outer.at
 	}
 	tracked := !child && j.tracking
-	if !tracked {
-		verdict := j.run.Check(g.node, at)
-		if verdict == checker.Yes {
-			return
-		}
-		if verdict == checker.No && child && !g.contained && len(outer.parts) >= examinedItems && j.run.Tokens[outer.at].Kind == tape.Array {
-			outer.uncounted++
-			return
-		}
+	if !tracked && j.run.Check(g.node, at) == checker.Yes {
+		return
 	}
 	switch f := g.recall(ctx, at, v, tracked); {
 	case f == nil:
@@ -232,6 +230,9 @@ func (g *gate) examine(ctx *jsonschema.ValidatorContext, at int, v any) *fault {
 		f.gather(g.body.Validate(v))
 	}
 	g.examineRest(f, v)
+	if g.items != nil && r.Tokens[at].Kind == tape.Array {
+		g.examineItems(ctx, f)
+	}
 
 	r.Nesting++
 	j.current, j.tracking = outer, tracking
@@ -260,6 +261,27 @@ func (g *gate) examineRest(f *fault, v any) {
 			for _, at := range r.Children(f.at) {
 				_ = g.names.Validate(at - 1) // Its gate reports to f.
 			}
+		}
+	}
+}
+
+func (g *gate) examineItems(ctx *jsonschema.ValidatorContext, f *fault) {
+	r := g.sitting.run
+	for position, at := range r.Children(f.at) {
+		if position < len(g.body.PrefixItems) {
+			continue
+		}
+		// The item's gate reports to f.
+		switch verdict := r.Check(g.node.Item(position), at); {
+		case verdict == checker.Yes:
+		case verdict == checker.No && len(f.parts) >= examinedItems:
+			f.uncounted++
+		case !r.Spend(childCost):
+			return
+		case ctx != nil:
+			_ = ctx.Validate(g.items, at, []string{""})
+		default:
+			_ = g.items.Validate(at)
 		}
 	}
 }

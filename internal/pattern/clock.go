@@ -15,8 +15,9 @@ import (
 // cleanup is the documented way to have code run outside every bubble, and its
 // price, a garbage collection, is paid only in such tests.
 func onRealClock(f func()) {
-	// A bubble's clock is the one that has no monotonic reading.
-	if now := time.Now(); now != now.Round(0) { //nolint:staticcheck // Equal ignores that reading.
+	// A bubble's clock is the one that has no monotonic reading, which
+	// == compares and Equal does not.
+	if now := time.Now(); now != now.Round(0) {
 		f()
 		return
 	}

@@ -85,10 +85,17 @@ func (p *Pattern) String() string { return p.text }
 // Match reports whether s holds a match. A match that could take long takes its
 // time from left; if that runs out, there is no answer and done is false.
 func (p *Pattern) Match(s []byte, left *time.Duration) (matched, done bool) {
-	if p.linear != nil && (p.instructions <= smallProgram || len(s) <= quickProduct/p.instructions) {
+	if p.quick(s) {
 		return p.linear.Match(s), true
 	}
 	return p.timedMatch(s, left)
+}
+
+// MatchesQuickly reports whether s holds a match that can be found untimed.
+func (p *Pattern) MatchesQuickly(s []byte) bool { return p.quick(s) && p.linear.Match(s) }
+
+func (p *Pattern) quick(s []byte) bool {
+	return p.linear != nil && (p.instructions <= smallProgram || len(s) <= quickProduct/p.instructions)
 }
 
 func (p *Pattern) timedMatch(s []byte, left *time.Duration) (matched, done bool) {

@@ -41,15 +41,24 @@ func pointers(err *errors.Error) (list []string) {
 	return list
 }
 
-// check returns the checker's own verdict.
-func check(s *Schema, doc []byte) checker.Verdict {
+// streamed reports whether the checker accepts doc in one pass, as arguments that need no change.
+func streamed(s *Schema, doc []byte) bool {
+	return checker.Accepts(s.judge.Root, doc, defaultMode().Limits.rules(), true)
+}
+
+// check returns the checker's verdict from a tape, and requires its one pass to agree.
+func check(t testing.TB, s *Schema, doc []byte) checker.Verdict {
 	l := defaultMode().Limits
 	r, fault := checker.Start(doc, l.rules(), l.budget(len(doc)))
 	defer r.End()
-	if fault != nil {
-		return checker.No
+	verdict := checker.No
+	if fault == nil {
+		verdict = r.Check(s.judge.Root, 0)
 	}
-	return r.Check(s.judge.Root, 0)
+	if streamed(s, doc) {
+		require.True(t, verdict == checker.Yes && !r.AbsentDefault && !r.OddInteger, "%s\n%s", s.JSON(), doc)
+	}
+	return verdict
 }
 
 type suiteGroup struct {
@@ -100,7 +109,7 @@ func TestRequiredCasesOfTheSuitePass(t *testing.T) {
 				require.Equal(t, codeInvalid, refusal.Code)
 				require.NotEmpty(t, refusal.Violations)
 			}
-			if verdict := check(s, c.Data); verdict != checker.Doubt {
+			if verdict := check(t, s, c.Data); verdict != checker.Doubt {
 				require.Equal(t, c.Valid, verdict == checker.Yes, "the checker: %s: %s: %s", g.file, g.Description, c.Description)
 				undoubted++
 			}
@@ -176,6 +185,7 @@ func TestReferenceCallsGetTheirVerdictAndKeepTheirValues(t *testing.T) {
 		require.Equal(t, row.Valid, err == nil, "%s: %v", row.ID, repairs)
 		if err == nil {
 			require.True(t, holds(plainValue(t, value), plainValue(t, row.Arguments)), "%s: %s", row.ID, value)
+			require.True(t, streamed(s, value), "%s: %s", row.ID, value)
 		}
 	}
 }

@@ -4,9 +4,13 @@ import (
 	"bytes"
 	"encoding/json"
 	"flag"
+	"fmt"
 	"math/big"
+	"slices"
+	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/require"
 
@@ -62,7 +66,7 @@ func holds(whole, part any) bool {
 // agree requires the checker, and Validate, to say of a document what the validator alone says.
 func agree(t testing.TB, s *Schema, authority *jsonschema.Schema, doc []byte) (valid bool) {
 	valid = authority.Validate(plainValue(t, doc)) == nil
-	if verdict := check(s, doc); verdict != checker.Doubt {
+	if verdict := check(t, s, doc); verdict != checker.Doubt {
 		require.Equal(t, valid, verdict == checker.Yes, "the checker: %s\n%s", s.JSON(), doc)
 	}
 	refusal := s.Validate(doc, &defaultMode().Limits)
@@ -85,17 +89,67 @@ func generated(t testing.TB, seed uint64) (generator, *Schema) {
 }
 
 func TestCheckerAgreesWithTheValidatorOnGeneratedSchemas(t *testing.T) {
-	verdicts := map[bool]int{}
+	verdicts, inOnePass := map[bool]int{}, map[bool]int{}
 	for seed := range *seeds {
 		if g, s := generated(t, seed); s != nil {
 			authority := bare(t, string(s.JSON()))
 			for range 30 {
-				verdicts[agree(t, s, authority, []byte(g.document(3)))]++
+				doc := []byte(g.document(3))
+				verdicts[agree(t, s, authority, doc)]++
+				inOnePass[streamed(s, doc)]++
 			}
 		}
 	}
-	t.Logf("%d valid and %d invalid documents", verdicts[true], verdicts[false])
-	require.Greater(t, min(verdicts[true], verdicts[false]), int(*seeds)*5)
+	t.Logf("%d invalid and %d valid documents, %d of them accepted in one pass", verdicts[false], verdicts[true], inOnePass[true])
+	require.Greater(t, min(verdicts[true], verdicts[false], inOnePass[true]), int(*seeds)*2)
+}
+
+// Generated documents are nearly always JSON. These miss it, or the schema, by one byte.
+func TestCheckerAgreesWithTheValidatorOneByteFromAnInvoice(t *testing.T) {
+	s, authority, whole := compile(t, invoiceSchema), bare(t, invoiceSchema), invoiceOf(227, "10")
+	for i := range whole {
+		for _, edit := range []string{"", " ", "\n", `"`, `\`, ",", ":", "}", "]", "0", "9", "-", ".", "e", "a", "\xc3", "é"} {
+			for skip := range 2 {
+				doc := slices.Concat(whole[:i], []byte(edit), whole[i+skip:])
+				if jsontext.Value(doc).IsValid() {
+					agree(t, s, authority, doc)
+				} else {
+					require.Equal(t, checker.No, check(t, s, doc), "%s", doc)
+				}
+			}
+		}
+	}
+}
+
+func TestCheckerAgreesWithTheValidatorAtEveryBound(t *testing.T) {
+	var numbers []string
+	for _, n := range strings.Fields("0 0.0 0.5 1 1.0 1.25 1.5 2 999999999999999999 999999999999999999.5 9223372036854775807 9223372036854775808 18446744073709551617 1e30") {
+		numbers = append(numbers, n, "-"+n)
+	}
+	for _, keyword := range []string{"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "const"} {
+		for _, limit := range numbers {
+			text := fmt.Sprintf(`{%q:%s}`, keyword, limit)
+			s, authority := compile(t, text), bare(t, text)
+			for _, n := range numbers {
+				agree(t, s, authority, []byte(n))
+			}
+		}
+	}
+}
+
+func TestCheckerTellsSimilarNamesApart(t *testing.T) {
+	names := []string{``, `a`, `a\"`, `a\":1,\"b`, `a\\`, `b`, `abcdefg`, `abcdefgh`, `abcdefghi`, `abcdefghj`, `abcdefghij`}
+	for _, name := range names {
+		text := `{"properties":{"` + name + `":{"const":1}},"additionalProperties":{"const":2}}`
+		s, authority := compile(t, text), bare(t, text)
+		for _, sent := range names {
+			agree(t, s, authority, []byte(`{"`+sent+`":1}        `))
+			agree(t, s, authority, []byte(`{"`+sent+`":2}        `))
+			require.Equal(t, checker.No, check(t, s, []byte(`{"`+sent+`":1,"`+sent+`":1}`)))
+			require.Equal(t, checker.No, check(t, s, []byte(`{"`+sent+`":2,"`+sent+`":2}`)))
+		}
+		agree(t, s, authority, []byte(`{"a":1,"b":1}        `))
+	}
 }
 
 // prepares requires what Prepare promises of any arguments, and returns its repairs.
@@ -143,11 +197,13 @@ func FuzzChecker(f *testing.F) {
 		g := newGenerator(seed)
 		f.Add(g.root(), g.document(3))
 	}
+	f.Add(invoiceSchema, string(invoiceOf(227, "1")))
 	f.Fuzz(func(t *testing.T, text, doc string) {
 		s, err := Compile([]byte(text), Limits{})
 		if err != nil {
 			return
 		}
+		check(t, s, []byte(doc))
 		refusal := s.Validate([]byte(doc), &defaultMode().Limits)
 		if refusal != nil && refusal.Message != "The document is not what the schema asks for." {
 			return

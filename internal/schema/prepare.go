@@ -30,6 +30,9 @@ func (s *Schema) Prepare(args []byte, m *Mode) (value []byte, repairs []Repair, 
 	if len(args) > m.Limits.DocumentBytes {
 		return nil, nil, refuse.size()
 	}
+	if tape.Peek(args, tape.SkipSpace(args, 0)) == '{' && checker.Accepts(s.judge.Root, args, m.Limits.rules(), true) {
+		return args, nil, nil
+	}
 	if text := bytes.Trim(args, " \t\r\n"); len(text) == 0 || string(text) == "null" {
 		if m.Strict || m.Write && s.parameters {
 			return nil, nil, refuse.refusal(codeInvalid, "missing.", []errors.Violation{{Message: "must be an object; send {} if no argument is meant"}}, 0)

@@ -1,8 +1,8 @@
 // Package schema compiles JSON Schemas, and checks and prepares documents
 // within limits.
 //
-// A document is scanned once (package tape) and shown to the fast checker
-// (package checker), which may only accept. Whatever that does not accept goes
+// A document is first shown to the fast checker (package checker), which may
+// only accept. Whatever that does not accept goes
 // to the validator (package judge), arguments by way of package repair.
 package schema
 
@@ -81,6 +81,9 @@ func (s *Schema) Validate(doc []byte, l *Limits) *errors.Error {
 	refuse := refuser{limits: l}
 	if len(doc) > l.DocumentBytes {
 		return refuse.size()
+	}
+	if checker.Accepts(s.judge.Root, doc, l.rules(), false) {
+		return nil
 	}
 	r, fault := checker.Start(doc, l.rules(), l.budget(len(doc)))
 	defer r.End()

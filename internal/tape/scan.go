@@ -2,10 +2,8 @@ package tape
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"math"
-	"math/bits"
 	"slices"
 	"strconv"
 	"unicode/utf8"
@@ -71,27 +69,12 @@ func (t *Tape) Scan(text []byte, rules Rules) *Fault {
 	t.text, t.rules, t.fault, t.Loose = text, rules, nil, false
 	clear(t.decoded)
 	t.Tokens, t.decoded, t.buffer, t.names = t.Tokens[:0], t.decoded[:0], t.buffer[:0], t.names[:0]
-	if p := t.value(skipSpace(text, 0), 0); p != failed {
-		if p = skipSpace(text, p); p < len(text) {
+	if p := t.value(SkipSpace(text, 0), 0); p != failed {
+		if p = SkipSpace(text, p); p < len(text) {
 			t.syntax(p, "more text follows the value; send exactly one JSON value")
 		}
 	}
 	return t.fault
-}
-
-func skipSpace(text []byte, p int) int {
-	for p < len(text) && text[p] <= ' ' && (text[p] == ' ' || text[p] == '\n' || text[p] == '\t' || text[p] == '\r') {
-		p++
-	}
-	return p
-}
-
-// peek returns 0 at the end of the text.
-func peek(text []byte, p int) byte {
-	if uint(p) < uint(len(text)) {
-		return text[p]
-	}
-	return 0
 }
 
 func (t *Tape) add(kind Kind, start, end int) *Token {
@@ -102,7 +85,7 @@ func (t *Tape) add(kind Kind, start, end int) *Token {
 }
 
 func (t *Tape) value(p, depth int) int {
-	switch c := peek(t.text, p); {
+	switch c := Peek(t.text, p); {
 	case c == '"':
 		return t.string(p)
 	case c-'0' <= 9 || c == '-':
@@ -134,27 +117,30 @@ func (t *Tape) container(p, depth int, kind Kind, closer byte) int {
 	}
 	text, self, size := t.text, len(t.Tokens), 0
 	t.add(kind, p, p)
-	p = skipSpace(text, p+1)
-	for more := peek(text, p) != closer; more; size++ {
+	p = SkipSpace(text, p+1)
+	for more := Peek(text, p) != closer; more; size++ {
 		name := len(t.Tokens)
+		if name+2 > cap(t.Tokens) {
+			t.Tokens = slices.Grow(t.Tokens, name+64) // Append's smaller steps would copy five times as much.
+		}
 		if kind == Object {
-			if peek(text, p) != '"' {
+			if Peek(text, p) != '"' {
 				return t.expected(p, "a property name in double quotes")
 			}
 			if p = t.string(p); p == failed {
 				return failed
 			}
-			if p = skipSpace(text, p); peek(text, p) != ':' {
+			if p = SkipSpace(text, p); Peek(text, p) != ':' {
 				return t.expected(p, "a colon")
 			}
-			p = skipSpace(text, p+1)
+			p = SkipSpace(text, p+1)
 		}
 		if p = t.value(p, depth); p == failed {
 			return t.within(kind, name, size)
 		}
-		switch p = skipSpace(text, p); peek(text, p) {
+		switch p = SkipSpace(text, p); Peek(text, p) {
 		case ',':
-			if p = skipSpace(text, p+1); peek(text, p) == closer {
+			if p = SkipSpace(text, p+1); Peek(text, p) == closer {
 				return t.syntax(p, "JSON allows no comma before a closing bracket")
 			}
 		case closer:
@@ -189,7 +175,7 @@ func (t *Tape) repeatedName(i int) int {
 	var seen uint64 // A bit for each name so far, so that few need comparing.
 	for _, at := range t.Children(i) {
 		name := t.String(at - 1)
-		bit := uint64(1) << ((uint(len(name))*7 + uint(peek(name, 0))*3 + uint(peek(name, len(name)-1))) % 64)
+		bit := uint64(1) << ((uint(len(name))*7 + uint(Peek(name, 0))*3 + uint(Peek(name, len(name)-1))) % 64)
 		if seen&bit != 0 {
 			for earlier := i + 1; earlier < at-1; earlier = t.Next(earlier + 1) {
 				if bytes.Equal(t.String(earlier), name) {
@@ -203,40 +189,22 @@ func (t *Tape) repeatedName(i int) int {
 }
 
 func (t *Tape) string(start int) int {
-	text := t.text
 	var escaped, loose bool
-	for p := start + 1; ; {
-		// Pass over plain ASCII eight bytes at a time. The lowest byte whose top
-		// bit is set in stops is a quote, a backslash, a control or not ASCII.
-		for ; p+8 <= len(text); p += 8 {
-			const ones = 0x0101010101010101
-			w := binary.LittleEndian.Uint64(text[p:])
-			if stops := (w | (w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)) & (ones * 0x80); stops != 0 {
-				p += bits.TrailingZeros64(stops) / 8
-				break
-			}
-		}
-		switch c := peek(text, p); {
+	for p := start + 1; ; p++ {
+		var escapes bool
+		p, escapes = SkipContent(t.text, p)
+		escaped = escaped || escapes
+		switch c := Peek(t.text, p); {
 		case c == '"':
 			token := t.add(String, start, p+1)
 			token.Odd, token.Loose = escaped, loose
 			return p + 1
 		case c == '\\':
-			_, size := unescape(text[p+1:])
-			if size == 0 {
-				return t.syntax(p, `a backslash must start an escape such as \\, \n or \u00e9, and surrogates must come in pairs`)
-			}
-			escaped, p = true, p+1+size
+			return t.syntax(p, `a backslash must start an escape such as \\, \n or \u00e9, and surrogates must come in pairs`)
 		case c >= utf8.RuneSelf:
-			_, size := utf8.DecodeRune(text[p:])
-			if size == 1 {
-				return t.syntax(p, "the text is not valid UTF-8")
-			}
-			p += size
-		case c >= ' ':
-			p++
+			return t.syntax(p, "the text is not valid UTF-8")
 		case t.rules.Loose && (c == '\n' || c == '\r' || c == '\t'):
-			loose, t.Loose, p = true, true, p+1
+			loose, t.Loose = true, true
 		default:
 			return t.syntax(p, fmt.Sprintf("the control character %U must be escaped inside a string", c))
 		}
@@ -248,21 +216,21 @@ func (t *Tape) number(start int) int {
 	if text[p] == '-' {
 		p++
 	}
-	zero := peek(text, p) == '0'
+	zero := Peek(text, p) == '0'
 	if zero {
 		p++
 	} else if p = t.digits(p); p == failed {
 		return failed
 	}
 	whole := p
-	if peek(text, p) == '.' {
+	if Peek(text, p) == '.' {
 		if p = t.digits(p + 1); p == failed {
 			return failed
 		}
 	}
 	fraction := p
-	if peek(text, p)|0x20 == 'e' {
-		if p++; peek(text, p) == '+' || peek(text, p) == '-' {
+	if Peek(text, p)|0x20 == 'e' {
+		if p++; Peek(text, p) == '+' || Peek(text, p) == '-' {
 			p++
 		}
 		if p = t.digits(p); p == failed {

@@ -49,7 +49,7 @@ type Tape struct {
 
 // Reset lets go of the text, and of memory that only a large document needed.
 func (t *Tape) Reset() {
-	if cap(t.Tokens) > 1<<16 || cap(t.buffer) > 1<<20 {
+	if cap(t.Tokens) > 1<<18 || cap(t.buffer) > 1<<20 {
 		*t = Tape{}
 	}
 	t.text = nil
