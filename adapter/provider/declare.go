@@ -71,11 +71,14 @@ func fault(api string, err error) error { return fmt.Errorf("provider: %s: %w", 
 
 // project adds the tool's losses to r.
 func (a api) project(def contract.Definition, r *Request) (declared, error) {
+	schema, err := projection.Read(def.InputSchema)
+	if err != nil {
+		return declared{}, fmt.Errorf("input schema: %w", err)
+	}
 	var p projection.Projection
-	var err error
 	strict := false
 	if a.strict != nil {
-		p, err = projection.Project(def.InputSchema, a.strict.dialect)
+		p, err = schema.Project(a.strict.dialect)
 		refusal, _ := errors.AsType[*projection.NotStrictError](err)
 		if err == nil {
 			refusal = &projection.NotStrictError{Message: a.strict.admit(p.Size)}
@@ -86,7 +89,7 @@ func (a api) project(def contract.Definition, r *Request) (declared, error) {
 		}
 	}
 	if !strict {
-		if p, err = projection.Project(def.InputSchema, a.dialect); err != nil {
+		if p, err = schema.Project(a.dialect); err != nil {
 			return declared{}, fmt.Errorf("input schema: %w", err)
 		}
 	}

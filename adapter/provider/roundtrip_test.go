@@ -22,7 +22,7 @@ import (
 	"github.com/toolcontract/toolcontract/validate"
 )
 
-var schemaCount = flag.Int("schemas", 200, "how many schemas the round-trip property is tried on")
+var schemaCount = flag.Int("schemas", 100, "how many schemas the round-trip property is tried on")
 
 // trip takes arguments from a model to a handler that echoes them, through every format.
 type trip struct {

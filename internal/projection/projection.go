@@ -84,22 +84,18 @@ type projector struct {
 	err    error
 }
 
-// Project returns a schema in a dialect. Equal inputs give equal bytes.
-func Project(schema []byte, d Dialect) (Projection, error) {
-	original, exact, err := read(schema)
-	if err != nil {
-		return Projection{}, err
-	}
+// Project returns s in a dialect. Equal inputs give equal bytes.
+func (s *Schema) Project(d Dialect) (Projection, error) {
 	p := &projector{
-		Dialect: d, exact: exact,
+		Dialect: d, exact: s.exact,
 		defined: map[*node]*node{}, names: map[*node]string{}, taken: map[string]bool{},
 		nulls: map[*node]bool{}, lost: map[Loss]bool{},
 	}
 	if !p.takesDefinitions() {
-		walk(original, map[*node]bool{}, func(n *node) { p.exact = p.exact && !n.has("$ref") })
+		walk(s.root, map[*node]bool{}, func(n *node) { p.exact = p.exact && !n.has("$ref") })
 	}
 
-	root := p.object(original)
+	root := p.object(s.root)
 	if root.has("type") && !root.hasType("object") {
 		return Projection{}, errors.New("it does not describe an object")
 	}
@@ -134,7 +130,7 @@ func Project(schema []byte, d Dialect) (Projection, error) {
 	if definitions.subs != nil {
 		root.set(definitions)
 	}
-	return Projection{p.appendSchema(make([]byte, 0, len(schema)), root), note, p.losses, noArguments, size}, nil
+	return Projection{p.appendSchema(make([]byte, 0, s.size), root), note, p.losses, noArguments, size}, nil
 }
 
 // takesNoArguments tells a tool without parameters from one that takes any object.

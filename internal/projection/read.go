@@ -24,36 +24,43 @@ type reader struct {
 	linked bool
 }
 
-// read returns the root of a schema, with its references resolved. exact is
-// false if the target of some reference is not known.
-func read(text []byte) (root *node, exact bool, err error) {
+// Schema is a schema with its references resolved. Projections leave it as it is.
+type Schema struct {
+	root *node
+	// exact is false if the target of some reference is not known.
+	exact bool
+	size  int
+}
+
+// Read reads the text of a schema.
+func Read(text []byte) (*Schema, error) {
 	compact := jsontext.Value(bytes.Clone(bytes.TrimPrefix(text, []byte("\uFEFF"))))
 	if err := compact.Compact(jsontext.AllowDuplicateNames(false), jsontext.AllowInvalidUTF8(false)); err != nil {
-		return nil, false, fmt.Errorf("it is not JSON: %w", err)
+		return nil, fmt.Errorf("it is not JSON: %w", err)
 	}
 	if compact.Kind() != '{' {
-		return nil, false, errors.New("it is not a JSON object")
+		return nil, errors.New("it is not a JSON object")
 	}
 	var r reader
-	root = new(node)
+	root := new(node)
 	if err := r.from(compact, root); err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	draft := root.text("$schema")
 	old := strings.Contains(draft, "/draft-0")
-	exact = true
+	exact := true
 	if r.linked {
 		exact = r.resolve(root, old, strings.Contains(draft, "/draft-04"))
 	}
 	for i := 0; i < len(r.nodes); i++ { // The list grows.
 		if err := r.modernize(r.nodes[i], old); err != nil {
-			return nil, false, err
+			return nil, err
 		}
 	}
 	if r.linked {
 		inline(root)
 	}
-	return root, exact, nil
+	return &Schema{root, exact, len(compact)}, nil
 }
 
 // from reads valid, compact JSON into n.
