@@ -24,6 +24,7 @@ import (
 const defaultMaxBytes = 4 << 20
 
 // Endpoint says which request a call becomes. Arguments are named as in JSON.
+// One that is a nil pointer is left out; inside an argument, that takes omitzero.
 type Endpoint struct {
 	// Method is required, in upper case.
 	Method string

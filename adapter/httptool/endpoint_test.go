@@ -90,6 +90,19 @@ func TestArgumentsGoToTheirPlaces(t *testing.T) {
 	}
 }
 
+func TestAnArgumentThatWasNotGivenClearsNothing(t *testing.T) {
+	type patch struct {
+		Name  *string `json:"name"`
+		Age   *int
+		Note  *string `json:"note"`
+		Extra raw     `json:"extra"`
+	}
+	got, err := httptool.MustNew[patch, seen](httptool.Endpoint{Method: "PATCH", URL: "/", Handler: http.HandlerFunc(echo)})(
+		t.Context(), patch{Note: new(""), Extra: raw("null")})
+	require.NoError(t, err)
+	require.Equal(t, `{"note":"","extra":null}`, got.Body)
+}
+
 func TestAnyTextArrivesAsItselfOrIsRefused(t *testing.T) {
 	type pair struct{ ID, Q string }
 	mux := http.NewServeMux()

@@ -2,6 +2,7 @@ package httptool
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -34,6 +35,8 @@ type route struct {
 	origin, path string
 	fixed        url.Values
 	inPath       []string
+	// pointers are the arguments that Go writes as null when they were not given.
+	pointers []string
 }
 
 func newRoute(e Endpoint, in reflect.Type) (*route, error) {
@@ -41,7 +44,7 @@ func newRoute(e Endpoint, in reflect.Type) (*route, error) {
 	if parts == nil {
 		return nil, errors.New("URL must not have a fragment")
 	}
-	r := &route{Endpoint: e, origin: parts[1], path: parts[2]}
+	r := &route{Endpoint: e, origin: parts[1], path: parts[2], pointers: pointerNames(in)}
 	if r.origin == "" && e.Handler != nil && strings.HasPrefix(r.path, "/") {
 		r.origin = "http://localhost"
 	}
@@ -83,11 +86,29 @@ func undeclared(in reflect.Type, names []string) (faults []error) {
 	return faults
 }
 
+func pointerNames(in reflect.Type) (names []string) {
+	if in.Kind() == reflect.Pointer {
+		in = in.Elem()
+	}
+	if in.Kind() == reflect.Struct {
+		for _, field := range reflect.VisibleFields(in) {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); field.Type.Kind() == reflect.Pointer {
+				names = append(names, cmp.Or(name, field.Name))
+			}
+		}
+	}
+	return names
+}
+
 func (r *route) request(ctx context.Context, arguments []byte) (*http.Request, error) {
 	members, err := ordered.Parse(arguments)
 	if err != nil {
 		return nil, notSent(fmt.Errorf("the arguments are not an object: %w", err))
 	}
+	// To a PATCH, such a null would be an order to clear the field.
+	members = slices.DeleteFunc(members, func(m ordered.Member) bool {
+		return string(m.Value) == "null" && slices.Contains(r.pointers, m.Name)
+	})
 	path, err := r.fill(members)
 	if err != nil {
 		return nil, err

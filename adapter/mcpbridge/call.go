@@ -28,7 +28,7 @@ type exchange struct {
 func (b *bridge) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	caller, refusal := b.identify(ctx, req)
 	if refusal != nil {
-		return failure(contract.Result{Err: refusal}), nil
+		return failure(contract.Result{Err: refusal}), nil //nolint:nilerr // It is a result, for the model to read.
 	}
 	name := req.Params.Name
 	if b.hidden(caller, name) {

@@ -62,7 +62,7 @@ func (x exchange) runInRounds(ctx context.Context) (*mcp.CallToolResult, error) 
 		}
 		if decisive(answer) {
 			if err := x.record(ctx, s.Approval, answer); err != nil {
-				return failure(contract.Result{Err: err}), nil
+				return failure(contract.Result{Err: err}), nil //nolint:nilerr // It is a result, for the model to read.
 			}
 		}
 	}

@@ -112,10 +112,10 @@ func byHand(t *testing.T, server *mcp.Server) *mcp.ClientSession {
 }
 
 // ask makes a call that needs confirming, and returns the call that confirms it.
-func ask(t *testing.T, session *mcp.ClientSession, name, arguments string) *mcp.CallToolParams {
-	result := call(t, session, params(name, arguments))
+func ask(t *testing.T, session *mcp.ClientSession, arguments string) *mcp.CallToolParams {
+	result := call(t, session, params("pay", arguments))
 	require.True(t, result.NeedsInput())
-	p := params(name, arguments)
+	p := params("pay", arguments)
 	p.RequestState, p.InputResponses = result.RequestState, mcp.InputResponseMap{"confirm": yes()}
 	return p
 }
@@ -129,7 +129,7 @@ func TestStateIsBoundToCallerToolAndArguments(t *testing.T) {
 		return byHand(t, mount(t, exec, o))
 	}
 	session := server(ann, 1)
-	answer := ask(t, session, "pay", `{"a":1,"b":2}`)
+	answer := ask(t, session, `{"a":1,"b":2}`)
 
 	for _, change := range []func(*mcp.CallToolParams){
 		func(p *mcp.CallToolParams) { p.Arguments = raw(`{"a":1,"b":3}`) },
@@ -170,11 +170,11 @@ func TestAnAnswerCountsOnlyInTimeAndForTheTextThatWasShown(t *testing.T) {
 		server, _ := serve(t, tool)
 		session := byHand(t, server)
 
-		late := ask(t, session, "pay", `{}`)
+		late := ask(t, session, `{}`)
 		time.Sleep(10 * time.Minute)
 		require.True(t, call(t, session, late).NeedsInput())
 
-		outdated := ask(t, session, "pay", `{}`)
+		outdated := ask(t, session, `{}`)
 		payee.Store("Mallory")
 		for range 2 {
 			require.Equal(t, "Pay Mallory", call(t, session, outdated).InputRequests["confirm"].(*mcp.ElicitParams).Message)
@@ -187,7 +187,7 @@ func TestAYesIsSpentOnce(t *testing.T) {
 	tool, effects := pay(sideeffect.Confirmation, func(s *rawSpec) { s.Effect = sideeffect.Reversible })
 	server, _ := serve(t, tool)
 	session := byHand(t, server)
-	answer := ask(t, session, "pay", `{}`)
+	answer := ask(t, session, `{}`)
 	require.NotEmpty(t, call(t, session, answer).Meta[mcpbridge.MetaOperation])
 	require.True(t, call(t, session, answer).NeedsInput())
 	require.EqualValues(t, 1, effects.Load())

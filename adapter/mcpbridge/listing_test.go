@@ -201,3 +201,23 @@ func TestAnUntypedOutputHasNoSchemaAndIsStillAnObject(t *testing.T) {
 	require.Nil(t, tools[0].OutputSchema)
 	require.JSONEq(t, `{"result":[1]}`, marshal(t, call(t, session, params("a", `{}`)).StructuredContent))
 }
+
+func TestAnOutputSchemaThatJavaScriptCannotCompileIsNotListed(t *testing.T) {
+	for property, listed := range map[string]bool{
+		`{"pattern":"^(?:[A-Z]{2}|\\d{1,3})-\\w+\\.[a-z\\-_\\d-]*$"}`: true,
+		`{"const":{"pattern":"(?i)a"}}`:                               true,
+		`{"pattern":"(?i)a"}`:                                         false,
+		`{"pattern":"^a\\-b$"}`:                                       false,
+		`{"pattern":"[\\w-.]"}`:                                       false,
+		`{"pattern":"[[:alpha:]]"}`:                                   false,
+		`{"pattern":"a{"}`:                                            false,
+		`{"patternProperties":{"\\Aa":{}}}`:                           false,
+		`{"enum":[]}`:                                                 false,
+		`{"nullable":true}`:                                           false,
+		`{"prefixItems":[{}],"items":false}`:                          false,
+	} {
+		server, _ := serve(t, echo("a", func(s *rawSpec) { s.OutputSchema = raw(`{"type":"object","properties":{"x":` + property + `}}`) }))
+		tools, _ := list(t, link{revision: "2025-11-25"}.connect(t, server, nil))
+		require.Equal(t, listed, tools[0].OutputSchema != nil, property)
+	}
+}

@@ -13,7 +13,7 @@ const maxName = 64
 
 var (
 	prefixRule  = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9_]{0,31}$`)
-	unportable  = regexp.MustCompile(`[^a-zA-Z0-9_]`)
+	notInAName  = regexp.MustCompile(`[^a-zA-Z0-9_]`)
 	letterFirst = regexp.MustCompile(`^[a-zA-Z]`)
 )
 
@@ -26,7 +26,7 @@ func localNames(prefix string, tools []*mcp.Tool) []string {
 	}
 	names, count := make([]string, len(tools)), map[string]int{}
 	for i, t := range tools {
-		if names[i] = prefix + unportable.ReplaceAllString(t.Name, "_"); !letterFirst.MatchString(names[i]) {
+		if names[i] = prefix + notInAName.ReplaceAllString(t.Name, "_"); !letterFirst.MatchString(names[i]) {
 			names[i] = "tool_" + names[i]
 		}
 		count[names[i]]++

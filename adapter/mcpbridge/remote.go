@@ -64,7 +64,8 @@ func (t remoteTool) call(ctx context.Context, arguments json.RawMessage) (json.R
 // statedFailure reads the envelope that Mount sends, if there is one.
 func statedFailure(result *mcp.CallToolResult) *errors.Error {
 	var e errors.Envelope
-	if raw, err := json.Marshal(result.Meta[MetaError]); err != nil || json.Unmarshal(raw, &e) != nil || e.Kind == "" {
+	raw, _ := json.Marshal(result.Meta[MetaError]) // It was decoded from JSON.
+	if valid := json.Unmarshal(raw, &e) == nil && e.Kind != ""; !valid {
 		return nil
 	}
 	failure := &errors.Error{

@@ -11,8 +11,7 @@ import (
 
 // Before 2026-07-28, structured content and the roots of schemas must be
 // objects, and so must the schemas of properties. Some clients refuse a whole
-// listing for one that is not. All clients get the same forms, which mean what
-// the originals do.
+// listing for one that is not. All clients get the same forms.
 
 // shape says how an output becomes structured content.
 type shape int
@@ -35,14 +34,15 @@ func (s shape) apply(output json.RawMessage) json.RawMessage {
 
 // inputSchema says at the root that arguments are an object, as they always are.
 func inputSchema(schema []byte) json.RawMessage {
-	root, _ := ordered.Parse(rewrite(schema, "")) // It is an object once rewritten.
+	root, _ := ordered.Parse(new(rewriter).rewrite(schema, "")) // It is an object once rewritten.
 	return root.Set("type", []byte(`"object"`)).JSON()
 }
 
 func outputSchema(schema []byte) (json.RawMessage, shape) {
-	root, _ := ordered.Parse(rewrite(schema, "")) // Likewise.
+	var r rewriter
+	root, _ := ordered.Parse(r.rewrite(schema, "")) // Likewise.
 	switch {
-	case len(root) == 0:
+	case len(root) == 0, r.unportable:
 		return nil, untyped
 	case text(root.Get("type")) == "object":
 		return root.JSON(), asIs
@@ -51,7 +51,7 @@ func outputSchema(schema []byte) (json.RawMessage, shape) {
 	if dialect := root.Get("$schema"); dialect != nil {
 		wrapper = wrapper.Set("$schema", dialect)
 	}
-	inner := rewrite(root.Delete("$schema").JSON(), "/properties/result")
+	inner := r.rewrite(root.Delete("$schema").JSON(), "/properties/result")
 	return wrapper.
 		Set("type", []byte(`"object"`)).
 		Set("properties", wrapped.apply(inner)).
@@ -66,9 +66,12 @@ var (
 	holdTheRest = []string{"additionalProperties", "unevaluatedProperties", "additionalItems", "unevaluatedItems"}
 )
 
+// rewriter walks a schema, and notes whether any part of it is unportable.
+type rewriter struct{ unportable bool }
+
 // rewrite spells out boolean schemas as objects, and mends the references of a
 // schema, or a list of them, whose root is moving to the pointer base.
-func rewrite(schema []byte, base string) []byte {
+func (r *rewriter) rewrite(schema []byte, base string) []byte {
 	switch schema = bytes.TrimSpace(schema); {
 	case string(schema) == "true":
 		return []byte(`{}`)
@@ -79,7 +82,7 @@ func rewrite(schema []byte, base string) []byte {
 		_ = json.Unmarshal(schema, &list) // The schema has been compiled, so it is JSON.
 		items := make([][]byte, len(list))
 		for i, item := range list {
-			items[i] = rewrite(item, base)
+			items[i] = r.rewrite(item, base)
 		}
 		return slices.Concat([]byte("["), bytes.Join(items, []byte(",")), []byte("]"))
 	}
@@ -87,17 +90,18 @@ func rewrite(schema []byte, base string) []byte {
 	if err != nil {
 		return schema // A property's name, in "dependencies".
 	}
+	r.unportable = r.unportable || !portable(members)
 	if id := text(members.Get("$id")); id != "" && id[0] != '#' {
 		base = "" // Its references start from itself, wherever it stands.
 	}
 	for i, m := range members {
 		switch isObject := bytes.HasPrefix(m.Value, []byte("{")); {
 		case slices.Contains(holdSchemas, m.Name), isObject && slices.Contains(holdTheRest, m.Name):
-			members[i].Value = rewrite(m.Value, base)
+			members[i].Value = r.rewrite(m.Value, base)
 		case isObject && slices.Contains(holdByName, m.Name):
 			named, _ := ordered.Parse(m.Value) // It was parsed as part of its parent.
 			for j := range named {
-				named[j].Value = rewrite(named[j].Value, base)
+				named[j].Value = r.rewrite(named[j].Value, base)
 			}
 			members[i].Value = named.JSON()
 		case base != "" && (m.Name == "$ref" || m.Name == "$dynamicRef"):

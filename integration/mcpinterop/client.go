@@ -37,6 +37,11 @@ func clientTools() []*contract.Tool {
 			OutputSchema: []byte(`{"type":"object","properties":{"any":true}}`),
 			Handler:      echo,
 		}),
+		read("go_pattern", contract.Spec[json.RawMessage, json.RawMessage]{
+			InputSchema:  []byte(`{}`),
+			OutputSchema: []byte(`{"type":"object","properties":{"code":{"type":"string","pattern":"(?i)^a\\-b$"}}}`),
+			Handler:      echo,
+		}),
 		read("forest", contract.Spec[none, []tree]{Handler: func(context.Context, none) ([]tree, error) { return []tree{{Children: []tree{{}}}}, nil }}),
 		read("word", contract.Spec[none, string]{Handler: func(context.Context, none) (string, error) { return "hello", nil }}),
 		read("nothing", contract.Spec[none, *account]{Handler: func(context.Context, none) (*account, error) { return nil, nil }}),
