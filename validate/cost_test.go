@@ -88,6 +88,7 @@ func hostileInputs() []hostile {
 		{"many branches for many items", `{"items":{"anyOf":[` + list(1000, func(i int) string { return fmt.Sprintf(`{"minimum":%d}`, 1000-i) }) + `]}}`,
 			"[" + strings.Repeat("1,", 100_000) + "1]", tooLarge},
 		{"500,000 wrong items", `{"items":{"type":"string"}}`, "[" + strings.Repeat("1,", 499_999) + "1]", invalid},
+		{"500 arrays of wrong items", `{"items":{"items":false}}`, "[" + list(500, func(int) string { return "[" + strings.Repeat("1,", 999) + "1]" }) + "]", invalid},
 		{"100,000 unknown keys", `{"additionalProperties":false}`, "{" + list(100_000, func(i int) string { return fmt.Sprintf(`"k%d":1`, i) }) + "}", invalid},
 		{"50,000 wrong members", `{"additionalProperties":{"type":"string"}}`, "{" + list(50_000, func(i int) string { return fmt.Sprintf(`"k%d":1`, i) }) + "}", invalid},
 		{"a key of a megabyte", `{"additionalProperties":{"items":false}}`, "{" + megabyte + ":[" + strings.Repeat("1,", 2000) + "1]}", invalid},

@@ -168,6 +168,7 @@ func TestABadSchemaIsAnErrorThatNamesTheCause(t *testing.T) {
 		`{"$schema":"urn:own"}`:                 "nothing is loaded",
 
 		`{"$ref":"file:///` + strings.TrimPrefix(filepath.ToSlash(file), "/") + `"}`: "nothing is loaded",
+		`{"enum":[` + list(4000, signs) + `]}`:                                       "too many objects and arrays",
 		`{"title":"` + strings.Repeat("a", 1<<20) + `"}`:                             "the limit is 1048576",
 		`{"anyOf":[` + strings.Repeat("{},", 100_000) + `{}]}`:                       "the limit is 16384",
 	} {

@@ -142,7 +142,7 @@ func (r *Run) number(n *Node, i int) Verdict {
 		return Yes
 	}
 	x := r.Number(i)
-	r.Work -= int64(len(r.Text(i)) / 8)
+	r.Work -= int64(2 + len(r.Text(i))/8)
 	if n.multipleOf != nil {
 		r.Work -= 16
 	}

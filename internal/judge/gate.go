@@ -17,9 +17,9 @@ const (
 	// What the validator takes over a subschema, and over each member or item
 	// that it passes on, in the checker's steps.
 	schemaCost, childCost = 64, 8
-	// examinedItems is how many wrong items of one array the validator is asked
-	// about. The array is refused by then, and the rest are only counted.
-	examinedItems = 1000
+	// examinedWeight is how many violations the validator is asked to find in one
+	// array. The array is refused by then, and further wrong items are only counted.
+	examinedWeight = 1000
 )
 
 // Decide returns the validator's verdict on r's document: nothing if it fits,
@@ -266,15 +266,15 @@ func (g *gate) examineRest(f *fault, v any) {
 }
 
 func (g *gate) examineItems(ctx *jsonschema.ValidatorContext, f *fault) {
-	r := g.sitting.run
+	r, weight := g.sitting.run, 0
 	for position, at := range r.Children(f.at) {
 		if position < len(g.body.PrefixItems) {
 			continue
 		}
-		// The item's gate reports to f.
+		known := len(f.parts) // The item's gate reports to f.
 		switch verdict := r.Check(g.node.Item(position), at); {
 		case verdict == checker.Yes:
-		case verdict == checker.No && len(f.parts) >= examinedItems:
+		case verdict == checker.No && weight >= examinedWeight:
 			f.uncounted++
 		case !r.Spend(childCost):
 			return
@@ -282,6 +282,9 @@ func (g *gate) examineItems(ctx *jsonschema.ValidatorContext, f *fault) {
 			_ = ctx.Validate(g.items, at, []string{""})
 		default:
 			_ = g.items.Validate(at)
+		}
+		for _, part := range f.parts[known:] {
+			weight += part.weight
 		}
 	}
 }

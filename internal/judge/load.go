@@ -5,15 +5,10 @@ package judge
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
-	"math"
 	"net/url"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,7 +16,6 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/toolcontract/toolcontract/internal/checker"
-	"github.com/toolcontract/toolcontract/internal/clip"
 	"github.com/toolcontract/toolcontract/internal/format"
 	"github.com/toolcontract/toolcontract/internal/pattern"
 	"github.com/toolcontract/toolcontract/internal/tape"
@@ -49,10 +43,12 @@ type Schema struct {
 // Load compiles a schema that has at most that many subschemas.
 func Load(t *tape.Tape, subschemas int, budget checker.Budget) (*Schema, error) {
 	s := &Schema{document: t.Value(0), patterns: map[string]*pattern.Pattern{}}
-	// The validator's compiler takes time in proportion to the count squared.
-	if count := s.survey(s.document, nil); count > subschemas {
-		return nil, fmt.Errorf("the schema has %d subschemas, and the limit is %d", count, subschemas)
+	var found survey
+	found.schema(s.document, nil)
+	if err := found.check(subschemas); err != nil {
+		return nil, err
 	}
+	s.anchors = found.anchors
 	first, err := s.compile(true)
 	if err != nil {
 		return nil, err
@@ -79,44 +75,6 @@ func (s *Schema) recompile() *sitting {
 		panic(err) // The same document has compiled before.
 	}
 	return j
-}
-
-// survey counts subschemas and notes dynamic anchors. It also lowers sizes that
-// would overflow the validator's int to one that no document can reach.
-func (s *Schema) survey(v any, pointer []byte) (count int) {
-	switch v := v.(type) {
-	case bool:
-		return 1
-	case []any:
-		for i, item := range v {
-			count += s.survey(item, strconv.AppendInt(append(pointer, '/'), int64(i), 10))
-		}
-	case map[string]any:
-		count++
-		for keyword, value := range v {
-			below := tape.AppendPointer(pointer, []byte(keyword))
-			switch keyword {
-			case "const", "enum", "default", "examples":
-			case "$dynamicAnchor":
-				s.anchors = append(s.anchors, string(pointer))
-			case "minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "minContains", "maxContains":
-				n, _ := value.(json.Number)
-				if size, _ := n.Float64(); size > math.MaxInt32 {
-					v[keyword] = json.Number(strconv.Itoa(math.MaxInt32))
-				}
-			case "properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions":
-				named, _ := value.(map[string]any)
-				for name, sub := range named {
-					count += s.survey(sub, tape.AppendPointer(below, []byte(name)))
-				}
-			default:
-				if _, flag := value.(bool); !flag {
-					count += s.survey(value, below)
-				}
-			}
-		}
-	}
-	return count
 }
 
 type noLoader struct{}
@@ -217,29 +175,4 @@ func (j *sitting) pinReferences() {
 		}
 		j.dynamic = j.dynamic || s.DynamicRef != nil || s.RecursiveRef != nil
 	}
-}
-
-// maxReason is the most bytes that say why a schema does not compile.
-const maxReason = 2000
-
-func compileError(err error) error {
-	reason := err.Error()
-	if load, ok := errors.AsType[*jsonschema.LoadURLError](err); ok {
-		reason = fmt.Sprintf("it refers to %q, and nothing is loaded from files or the network: put what it needs under $defs, and use a standard $schema", load.URL)
-	} else if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
-		if cause, ok := errors.AsType[*jsonschema.ValidationError](invalid.Err); ok {
-			reason = strings.Join(slices.Compact(slices.Sorted(slices.Values(leaves(cause, nil)))), "; ")
-		}
-	}
-	return errors.New("the schema is invalid: " + clip.Text(strings.ReplaceAll(reason, base, ""), maxReason))
-}
-
-func leaves(e *jsonschema.ValidationError, texts []string) []string {
-	if len(e.Causes) == 0 {
-		return append(texts, e.Error())
-	}
-	for _, cause := range e.Causes {
-		texts = leaves(cause, texts)
-	}
-	return texts
 }

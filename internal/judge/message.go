@@ -23,6 +23,8 @@ const (
 	quoteBytes = 300
 	// shownBranches is the most alternatives that a message goes through.
 	shownBranches = 4
+	// suggestionCost is the steps that it takes to weigh one value as a suggestion.
+	suggestionCost = 32
 )
 
 // message says what would be right. It never quotes a value of the document,
@@ -149,7 +151,7 @@ func (e *explainer) unknownMessage(f finding) string {
 }
 
 func (e *explainer) nearestValue(f finding) string {
-	if e.Tokens[f.at].Kind != tape.String || len(f.listed) == 1 {
+	if e.Tokens[f.at].Kind != tape.String || len(f.listed) == 1 || !e.Spend(suggestionCost*len(f.listed)) {
 		return ""
 	}
 	var candidates []string

@@ -17,8 +17,10 @@ import (
 const (
 	// Go's regexp takes time in proportion to the text times the program. Up to
 	// smallProgram instructions, or quickProduct of the two, it is not timed.
-	smallProgram = 64
-	quickProduct = 1 << 16
+	smallProgram = 16
+	quickProduct = 1 << 14
+	// When it is timed, this much a byte is free, so that length alone refuses nothing.
+	linearAllowance = 150 * time.Nanosecond
 	// backtrackSlots lets a group repeat over some hundred kilobytes.
 	backtrackSlots = 1 << 22
 )
@@ -105,6 +107,7 @@ func (p *Pattern) timedMatch(s []byte, left *time.Duration) (matched, done bool)
 	onRealClock(func() {
 		start := time.Now()
 		if p.linear != nil {
+			start = start.Add(time.Duration(len(s)) * linearAllowance)
 			r := &timedReader{Reader: bytes.NewReader(s), deadline: start.Add(*left)}
 			matched = p.linear.MatchReader(r)
 			done = !r.late
@@ -115,7 +118,7 @@ func (p *Pattern) timedMatch(s []byte, left *time.Duration) (matched, done bool)
 			matched, err = re.MatchString(string(s))
 			done = err == nil
 		}
-		*left -= time.Since(start)
+		*left -= max(time.Since(start), 0)
 	})
 	return matched && done, done
 }

@@ -22,6 +22,10 @@ type Mode struct {
 	Limits Limits
 }
 
+// repairPasses is more than one because a repair can change which conditions of
+// the schema hold, and so bring other slips to light.
+const repairPasses = 3
+
 // Prepare parses a call's arguments, repairs them, fills in defaults and
 // validates the result, which is an object. Where nothing changes it returns
 // args itself, and on the usual path allocates nothing.
@@ -49,15 +53,16 @@ func (s *Schema) Prepare(args []byte, m *Mode) (value []byte, repairs []Repair, 
 	}
 	d := draft{args, r, r.Check(s.judge.Root, 0)}
 
-	if !m.Strict && (d.verdict != checker.Yes || r.OddInteger || r.Loose || r.Tokens[0].Kind != tape.Object) {
-		mended := repair.Slips(r, s.judge.Root, rules, m.Limits.DocumentBytes)
-		if mended.Text != nil || mended.Fault != nil {
-			if d, err = s.redraft(r, mended, refuse); err != nil {
-				return nil, nil, err
-			}
-			defer d.run.End()
-			repairs = append(repairs, mended.Repairs...)
+	for pass := 0; pass < repairPasses && !m.Strict && !d.sound(); pass++ {
+		mended := repair.Slips(d.run, s.judge.Root, rules, m.Limits.DocumentBytes)
+		if mended.Text == nil && mended.Fault == nil {
+			break
 		}
+		if d, err = s.redraft(d.run, mended, refuse); err != nil {
+			return nil, nil, err
+		}
+		defer d.run.End()
+		repairs = append(repairs, mended.Repairs...)
 	}
 	if value, err = s.complete(d, refuse); err != nil {
 		return nil, nil, err
@@ -70,6 +75,11 @@ type draft struct {
 	text    []byte
 	run     *checker.Run
 	verdict checker.Verdict
+}
+
+// sound reports whether d is known to have no slip.
+func (d draft) sound() bool {
+	return d.verdict == checker.Yes && !d.run.OddInteger && !d.run.Loose && d.run.Tokens[0].Kind == tape.Object
 }
 
 // complete validates d with its defaults. Should they be what spoils it, as

@@ -64,6 +64,18 @@ func TestSlipsAreRepairedAndListed(t *testing.T) {
 	}
 }
 
+func TestARepairThatChangesAConditionLeadsToTheNext(t *testing.T) {
+	for _, c := range [][3]string{
+		{`{"properties":{"a":{"type":"integer"},"b":{"type":"string"}},"dependentSchemas":{"a":{"required":["b"]}}}`, `{"a":null,"b":null}`, `{}`},
+		{`{"properties":{"a":{"type":"boolean"}},"if":{"properties":{"a":{"const":true}}},"then":` + withV(`{"type":"integer"}`) + `}`, `{"a":"true","v":"1"}`, `{"a":true,"v":1}`},
+	} {
+		value, repairs, err := compile(t, c[0]).Prepare([]byte(c[1]), defaultMode())
+		require.Nil(t, err)
+		require.Equal(t, c[2], string(value))
+		require.Len(t, repairs, 2)
+	}
+}
+
 func TestWhatMightLoseMeaningIsRefused(t *testing.T) {
 	for name, c := range map[string]struct{ schema, sent, at string }{
 		"leading zeros":       {withV(`{"type":"integer"}`), `{"v":"007"}`, "/v"},

@@ -1,0 +1,50 @@
+package judge
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+
+	"github.com/toolcontract/toolcontract/internal/clip"
+)
+
+// maxReason is the most bytes that say why a schema does not compile.
+const maxReason = 2000
+
+func compileError(err error) error {
+	reason := err.Error()
+	if load, ok := errors.AsType[*jsonschema.LoadURLError](err); ok {
+		reason = fmt.Sprintf("it refers to %q, and nothing is loaded from files or the network: put what it needs under $defs, and use a standard $schema", load.URL)
+	} else if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
+		if cause, ok := errors.AsType[*jsonschema.ValidationError](invalid.Err); ok {
+			reason = strings.Join(slices.Compact(slices.Sorted(slices.Values(leaves(cause, nil)))), "; ")
+		}
+	}
+	return errors.New("the schema is invalid: " + clip.Text(strings.ReplaceAll(reason, base, ""), maxReason))
+}
+
+// leaves appends the texts of e's innermost causes. Of a union it leaves out
+// the branches for other types, so a misspelt "type" is not told to be an array.
+func leaves(e *jsonschema.ValidationError, texts []string) []string {
+	causes := e.Causes
+	if len(causes) == 0 {
+		return append(texts, e.Error())
+	}
+	if _, union := e.ErrorKind.(*kind.AnyOf); union {
+		alike := slices.DeleteFunc(slices.Clone(causes), func(cause *jsonschema.ValidationError) bool {
+			_, other := cause.ErrorKind.(*kind.Type)
+			return other
+		})
+		if len(alike) > 0 {
+			causes = alike
+		}
+	}
+	for _, cause := range causes {
+		texts = leaves(cause, texts)
+	}
+	return texts
+}
