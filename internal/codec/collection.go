@@ -8,96 +8,69 @@ import (
 	"strconv"
 
 	"github.com/toolcontract/toolcontract/internal/gotype"
+	"github.com/toolcontract/toolcontract/internal/tape"
 )
-
-// items calls read for each item of an array.
-func (d *decoder) items(read func(i int) *fault) *fault {
-	if f := d.delimiter('[', "an array"); f != nil {
-		return f
-	}
-	for i := 0; d.PeekKind() != ']'; i++ {
-		if f := read(i); f != nil {
-			return f.under(strconv.Itoa(i))
-		}
-	}
-	return d.delimiter(']', "an array")
-}
-
-// members calls read for each member of an object, once its name is read.
-func (d *decoder) members(read func(name string) *fault) *fault {
-	if f := d.delimiter('{', "an object"); f != nil {
-		return f
-	}
-	for d.PeekKind() != '}' {
-		name, f := d.string()
-		if f != nil {
-			return f
-		}
-		if f := read(name); f != nil {
-			return f.under(name)
-		}
-	}
-	return d.delimiter('}', "an object")
-}
 
 func sliceReader(t reflect.Type, elem *plan) reader {
 	empty := reflect.MakeSlice(t, 0, 0)
-	// Room for a few small items spares a short list its regrowing.
-	room := int(max(1, min(4, 256/max(1, t.Elem().Size()))))
-	return func(d *decoder, v reflect.Value) *fault {
-		if d.skipNull() {
+	return func(d *decoder, i int, v reflect.Value) *fault {
+		if d.is(i, tape.Null) {
 			return nil
 		}
+		if !d.is(i, tape.Array) {
+			return mustBe(tape.Array)
+		}
 		v.Set(empty)
-		return d.items(func(i int) *fault {
-			if i == v.Cap() {
-				v.Grow(max(room, i))
-			}
-			v.SetLen(i + 1)
-			return elem.read(d, v.Index(i))
-		})
+		v.Grow(d.Len(i))
+		v.SetLen(d.Len(i))
+		return readItems(d, i, v, elem)
 	}
 }
 
 func arrayReader(elem *plan) reader {
-	return func(d *decoder, v reflect.Value) *fault {
-		count := 0
-		f := d.items(func(i int) *fault {
-			if count++; i >= v.Len() {
-				return failed(d.SkipValue())
-			}
-			return elem.read(d, v.Index(i))
-		})
-		if f == nil && count != v.Len() {
-			return &fault{message: fmt.Sprintf("must have exactly %d items", v.Len())}
+	return func(d *decoder, i int, v reflect.Value) *fault {
+		if !d.is(i, tape.Array) || d.Len(i) != v.Len() {
+			return &fault{message: fmt.Sprintf("must be an array of exactly %d items", v.Len())}
 		}
-		return f
+		return readItems(d, i, v, elem)
 	}
+}
+
+func readItems(d *decoder, i int, v reflect.Value, elem *plan) *fault {
+	for n, at := range d.Children(i) {
+		if f := elem.read(d, at, v.Index(n)); f != nil {
+			return f.under(strconv.Itoa(n))
+		}
+	}
+	return nil
 }
 
 func mapReader(t reflect.Type, elem *plan) reader {
 	storeKey := keyStore(t.Key())
-	return func(d *decoder, v reflect.Value) *fault {
-		if d.skipNull() {
+	return func(d *decoder, i int, v reflect.Value) *fault {
+		if d.is(i, tape.Null) {
 			return nil
 		}
-		v.Set(reflect.MakeMap(t))
+		if !d.is(i, tape.Object) {
+			return mustBe(tape.Object)
+		}
+		v.Set(reflect.MakeMapWithSize(t, d.Len(i)))
 		key, value := reflect.New(t.Key()).Elem(), reflect.New(t.Elem()).Elem()
-		return d.members(func(name string) *fault {
+		for n, at := range d.Children(i) {
+			name := d.keep(at - 1)
 			key.SetZero()
 			value.SetZero()
 			if f := storeKey(name, key); f != nil {
-				return &fault{message: "has a name that is not valid: " + f.message}
+				return &fault{message: "has a name that is not valid: " + f.message, path: []string{name}}
 			}
-			if f := elem.read(d, value); f != nil {
-				return f
+			if f := elem.read(d, at, value); f != nil {
+				return f.under(name)
 			}
-			before := v.Len()
-			if v.SetMapIndex(key, value); v.Len() == before {
-				return &fault{message: "has a name that means the same as an earlier one"}
+			if v.SetMapIndex(key, value); v.Len() == n {
+				return &fault{message: "has a name that means the same as an earlier one", path: []string{name}}
 			}
-			return nil
-		})
+		}
+		return nil
 	}
 }
 
@@ -115,7 +88,7 @@ func keyStore(t reflect.Type) func(name string, key reflect.Value) *fault {
 	case gotype.IsSigned(t) || gotype.IsUnsigned(t):
 		store := storeFor(t)
 		return func(name string, key reflect.Value) *fault {
-			if !IsNumber(name) || wholeDigits([]byte(name), len(name)) != name {
+			if !IsNumber(name) || wholeDigits([]byte(name)) != name {
 				return &fault{message: "must be an integer in plain digits"}
 			}
 			return store([]byte(name), key)
@@ -124,40 +97,30 @@ func keyStore(t reflect.Type) func(name string, key reflect.Value) *fault {
 	return func(string, reflect.Value) *fault { return unsupported(t) }
 }
 
-func readAny(d *decoder, v reflect.Value) *fault {
-	value, f := d.untyped()
-	if value != nil {
+func readAny(d *decoder, i int, v reflect.Value) *fault {
+	if value := d.untyped(i); value != nil {
 		v.Set(reflect.ValueOf(value))
 	}
-	return f
+	return nil
 }
 
-func (d *decoder) untyped() (any, *fault) {
-	switch d.PeekKind() {
-	case '"':
-		return d.string()
-	case '[':
-		array := []any{}
-		f := d.items(func(int) *fault {
-			item, f := d.untyped()
-			array = append(array, item)
-			return f
-		})
-		return array, f
-	case '{':
-		object := map[string]any{}
-		f := d.members(func(name string) (f *fault) {
-			object[name], f = d.untyped()
-			return f
-		})
-		return object, f
+// untyped keeps each number as it was spelt.
+func (d *decoder) untyped(i int) any {
+	switch d.Tokens[i].Kind {
+	case tape.Array:
+		array := make([]any, d.Len(i))
+		for n, at := range d.Children(i) {
+			array[n] = d.untyped(at)
+		}
+		return array
+	case tape.Object:
+		object := make(map[string]any, d.Len(i))
+		for _, at := range d.Children(i) {
+			object[d.keep(at-1)] = d.untyped(at)
+		}
+		return object
+	case tape.Integer, tape.Fraction:
+		return json.Number(d.Text(i))
 	}
-	value, err := d.ReadValue()
-	switch value.Kind() {
-	case '0':
-		return json.Number(value), nil
-	case 't', 'f':
-		return value.Kind() == 't', nil
-	}
-	return nil, failed(err)
+	return d.Value(i)
 }

@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 	"math/big"
@@ -11,14 +10,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/toolcontract/toolcontract/internal/decimal"
 	"github.com/toolcontract/toolcontract/internal/gotype"
-)
-
-const (
-	// wordDigits is the length of the largest uint64.
-	wordDigits = 20
-	// bigDigits bounds the work that a short number with a large exponent can ask for.
-	bigDigits = 10_000
+	"github.com/toolcontract/toolcontract/internal/tape"
 )
 
 // IsNumber reports whether text is exactly one JSON number.
@@ -49,19 +43,18 @@ func storeFor(t reflect.Type) store {
 
 func numberReader(t reflect.Type) reader {
 	store := storeFor(t)
-	return func(d *decoder, v reflect.Value) *fault {
-		number, f := d.next('0', "a number")
-		if f != nil {
-			return f
+	return func(d *decoder, i int, v reflect.Value) *fault {
+		if !d.is(i, tape.Number) {
+			return mustBe(tape.Number)
 		}
-		return store(number, v)
+		return store(d.Text(i), v)
 	}
 }
 
 func storeSigned(number []byte, v reflect.Value) *fault {
 	n, err := strconv.ParseInt(string(number), 10, 64)
 	if err != nil {
-		n, err = strconv.ParseInt(wholeDigits(number, wordDigits), 10, 64)
+		n, err = strconv.ParseInt(wholeDigits(number), 10, 64)
 	}
 	if err != nil || v.OverflowInt(n) {
 		most := int64(math.MaxInt64) >> (64 - v.Type().Bits())
@@ -74,7 +67,7 @@ func storeSigned(number []byte, v reflect.Value) *fault {
 func storeUnsigned(number []byte, v reflect.Value) *fault {
 	n, err := strconv.ParseUint(string(number), 10, 64)
 	if err != nil {
-		n, err = strconv.ParseUint(wholeDigits(number, wordDigits), 10, 64)
+		n, err = strconv.ParseUint(wholeDigits(number), 10, 64)
 	}
 	if err != nil || v.OverflowUint(n) {
 		return &fault{message: fmt.Sprintf("must be an integer from 0 to %d", uint64(math.MaxUint64)>>(64-v.Type().Bits()))}
@@ -84,8 +77,8 @@ func storeUnsigned(number []byte, v reflect.Value) *fault {
 }
 
 func storeBig(number []byte, v reflect.Value) *fault {
-	if _, ok := v.Addr().Interface().(*big.Int).SetString(wholeDigits(number, bigDigits), 10); !ok {
-		return &fault{message: fmt.Sprintf("must be an integer of at most %d digits", bigDigits)}
+	if _, ok := v.Addr().Interface().(*big.Int).SetString(wholeDigits(number), 10); !ok {
+		return &fault{message: "must be an integer"}
 	}
 	return nil
 }
@@ -103,10 +96,10 @@ func storeFloat(number []byte, v reflect.Value) *fault {
 	switch {
 	case err != nil:
 		return &fault{message: fmt.Sprintf("is too large for a %d-bit float", bits)}
-	case x == 0 && wholeDigits(number, 1) != "0":
+	case x == 0 && wholeDigits(number) != "0":
 		return &fault{message: fmt.Sprintf("is too close to zero for a %d-bit float", bits)}
-	case math.Abs(x) >= exactBelow:
-		whole, written := wholeDigits(number, wordDigits), strconv.FormatFloat(x, 'f', -1, bits)
+	case math.Abs(x) >= exactBelow && math.Abs(x) <= 1<<64:
+		whole, written := wholeDigits(number), strconv.FormatFloat(x, 'f', -1, bits)
 		if whole != "" && whole != written && whole != strconv.FormatFloat(x, 'f', 0, bits) {
 			return &fault{message: fmt.Sprintf("has more digits than a %d-bit float holds: the nearest is %s", bits, written)}
 		}
@@ -116,26 +109,11 @@ func storeFloat(number []byte, v reflect.Value) *fault {
 }
 
 // wholeDigits spells a valid JSON number as a plain integer. It returns "" for
-// one that has a fraction or more than most digits.
-func wholeDigits(number []byte, most int) string {
-	mantissa, exponent := string(number), "0"
-	if i := bytes.IndexAny(number, "eE"); i >= 0 {
-		mantissa, exponent = mantissa[:i], mantissa[i+1:]
-	}
-	mantissa, negative := strings.CutPrefix(mantissa, "-")
-	whole, fraction, _ := strings.Cut(mantissa, ".")
-	padded := strings.TrimLeft(whole+fraction, "0")
-	digits := strings.TrimRight(padded, "0")
-	if digits == "" {
-		return "0"
-	}
-	shift, err := strconv.ParseInt(exponent, 10, 32)
-	zeros := shift + int64(len(padded)-len(digits)-len(fraction))
-	if err != nil || zeros < 0 || zeros > int64(most-len(digits)) {
+// one that has a fraction or is beyond the range of float64.
+func wholeDigits(number []byte) string {
+	n := decimal.Parse(number)
+	if !n.IsInteger() || !n.InRange() {
 		return ""
 	}
-	if negative {
-		digits = "-" + digits
-	}
-	return digits + strings.Repeat("0", int(zeros))
+	return string(n.AppendPlain(nil))
 }

@@ -5,10 +5,11 @@ import (
 	"sync"
 
 	"github.com/toolcontract/toolcontract/internal/gotype"
+	"github.com/toolcontract/toolcontract/internal/tape"
 )
 
-// reader stores the next value in v, which is addressable and zero.
-type reader func(d *decoder, v reflect.Value) *fault
+// reader stores value i in v, which is addressable and zero.
+type reader func(d *decoder, i int, v reflect.Value) *fault
 
 // plan holds the reader of a type. A recursive type needs the plan before its reader exists.
 type plan struct{ read reader }
@@ -82,7 +83,7 @@ func (pl planner) reader(t reflect.Type) reader {
 	if gotype.IsSigned(t) || gotype.IsUnsigned(t) || gotype.IsFloat(t) {
 		return numberReader(t)
 	}
-	return func(*decoder, reflect.Value) *fault { return unsupported(t) }
+	return func(*decoder, int, reflect.Value) *fault { return unsupported(t) }
 }
 
 func unsupported(t reflect.Type) *fault {
@@ -90,23 +91,23 @@ func unsupported(t reflect.Type) *fault {
 }
 
 func pointerReader(elem *plan) reader {
-	return func(d *decoder, v reflect.Value) *fault {
-		if d.skipNull() {
+	return func(d *decoder, i int, v reflect.Value) *fault {
+		if d.is(i, tape.Null) {
 			return nil
 		}
 		v.Set(reflect.New(v.Type().Elem()))
-		return elem.read(d, v.Elem())
+		return elem.read(d, i, v.Elem())
 	}
 }
 
 func threeStateReader(held *plan) reader {
-	return func(d *decoder, v reflect.Value) *fault {
+	return func(d *decoder, i int, v reflect.Value) *fault {
 		state, value := gotype.OpenAny(v.Addr().Interface().(gotype.AnyCell))
-		if d.skipNull() {
+		if d.is(i, tape.Null) {
 			*state = gotype.Null
 			return nil
 		}
 		*state = gotype.Present
-		return held.read(d, reflect.ValueOf(value).Elem())
+		return held.read(d, i, reflect.ValueOf(value).Elem())
 	}
 }

@@ -11,20 +11,19 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolcontract/toolcontract/internal/gotype"
+	"github.com/toolcontract/toolcontract/internal/tape"
 )
 
-func readString(d *decoder, v reflect.Value) *fault {
-	s, f := d.string()
-	v.SetString(s)
-	return f
+func readString(d *decoder, i int, v reflect.Value) *fault {
+	if !d.is(i, tape.String) {
+		return mustBe(tape.String)
+	}
+	v.SetString(d.keep(i))
+	return nil
 }
 
-func readBool(d *decoder, v reflect.Value) *fault {
-	value, err := d.ReadValue()
-	if err != nil {
-		return failed(err)
-	}
-	return storeBool(value, v)
+func readBool(d *decoder, i int, v reflect.Value) *fault {
+	return storeBool(d.Text(i), v)
 }
 
 func storeBool(text []byte, v reflect.Value) *fault {
@@ -41,11 +40,12 @@ func quotedReader(t reflect.Type) reader {
 		return pointerReader(&plan{quotedReader(t.Elem())})
 	}
 	store, form := storeFor(t), gotype.Read(t)
-	return func(d *decoder, v reflect.Value) *fault {
-		text, f := d.text()
+	return func(d *decoder, i int, v reflect.Value) *fault {
+		if !d.is(i, tape.String) {
+			return mustBe(tape.String)
+		}
+		text := d.String(i)
 		switch {
-		case f != nil:
-			return f
 		case !jsontext.Value(text).IsValid():
 			return &fault{message: "must be a string that holds the value as JSON"}
 		case form == gotype.ByJSON || form == gotype.ByText:
@@ -69,22 +69,17 @@ func quotedReader(t reflect.Type) reader {
 	}
 }
 
-func readRaw(d *decoder, v reflect.Value) *fault {
-	value, err := d.ReadValue()
-	v.SetBytes(bytes.Clone(value))
-	return failed(err)
+func readRaw(d *decoder, i int, v reflect.Value) *fault {
+	v.SetBytes(bytes.Clone(d.Text(i)))
+	return nil
 }
 
 func bytesReader(asArray reader) reader {
-	return func(d *decoder, v reflect.Value) *fault {
-		if d.PeekKind() != '"' {
-			return asArray(d, v)
+	return func(d *decoder, i int, v reflect.Value) *fault {
+		if !d.is(i, tape.String) {
+			return asArray(d, i, v)
 		}
-		text, f := d.text()
-		if f != nil {
-			return f
-		}
-		decoded, err := base64.StdEncoding.AppendDecode([]byte{}, text)
+		decoded, err := base64.StdEncoding.AppendDecode([]byte{}, d.String(i))
 		if err != nil {
 			return &fault{message: "must be standard base64, with padding"}
 		}
@@ -94,12 +89,8 @@ func bytesReader(asArray reader) reader {
 }
 
 // readByJSON and readByText hand a type's own method a copy, which it may keep or change.
-func readByJSON(d *decoder, v reflect.Value) *fault {
-	value, err := d.ReadValue()
-	if err != nil {
-		return failed(err)
-	}
-	return storeByJSON(value, v)
+func readByJSON(d *decoder, i int, v reflect.Value) *fault {
+	return storeByJSON(d.Text(i), v)
 }
 
 func storeByJSON(value []byte, v reflect.Value) *fault {
@@ -109,10 +100,10 @@ func storeByJSON(value []byte, v reflect.Value) *fault {
 	return failed(jsonv2.Unmarshal(bytes.Clone(value), v.Addr().Interface()))
 }
 
-func readByText(d *decoder, v reflect.Value) *fault {
-	text, f := d.text()
-	if f != nil {
-		return f
+func readByText(d *decoder, i int, v reflect.Value) *fault {
+	if !d.is(i, tape.String) {
+		return mustBe(tape.String)
 	}
+	text := d.String(i)
 	return failed(v.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText(bytes.Clone(text)))
 }

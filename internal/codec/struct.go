@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/toolcontract/toolcontract/internal/gotype"
+	"github.com/toolcontract/toolcontract/internal/tape"
 )
 
 type structPlan struct {
@@ -33,7 +34,7 @@ func (pl planner) structReader(t reflect.Type) reader {
 		}
 		switch {
 		case !f.Settable():
-			field.index, field.plan = nil, &plan{func(*decoder, reflect.Value) *fault { return unsupported(t) }}
+			field.index, field.plan = nil, &plan{func(*decoder, int, reflect.Value) *fault { return unsupported(t) }}
 		case f.Quoted():
 			field.plan = &plan{quotedReader(f.Type)}
 		}
@@ -42,20 +43,16 @@ func (pl planner) structReader(t reflect.Type) reader {
 	return s.read
 }
 
-func (s *structPlan) read(d *decoder, v reflect.Value) *fault {
-	if f := d.delimiter('{', "an object"); f != nil {
-		return f
+func (s *structPlan) read(d *decoder, i int, v reflect.Value) *fault {
+	if !d.is(i, tape.Object) {
+		return mustBe(tape.Object)
 	}
-	for next := 0; d.PeekKind() != '}'; {
-		name, f := d.text()
-		if f != nil {
-			return f
-		}
-		// Properties mostly come in the order of the schema.
-		if next >= len(s.fields) || s.fields[next].name != string(name) {
+	next := 0 // Properties mostly come in the order of the schema.
+	for _, at := range d.Children(i) {
+		if name := d.String(at - 1); next >= len(s.fields) || s.fields[next].name != string(name) {
 			var known bool
 			if next, known = s.byName[string(name)]; !known {
-				if f := s.skip(d, string(name)); f != nil {
+				if f := s.wrongCase(string(name)); f != nil {
 					return f
 				}
 				continue
@@ -64,24 +61,24 @@ func (s *structPlan) read(d *decoder, v reflect.Value) *fault {
 		field := &s.fields[next]
 		next++
 		target := field.in(v)
-		if field.nullIsAbsent && d.skipNull() {
+		if field.nullIsAbsent && d.is(at, tape.Null) {
 			continue
 		}
-		if f := field.read(d, target); f != nil {
+		if f := field.read(d, at, target); f != nil {
 			return f.under(field.name)
 		}
 	}
-	return d.delimiter('}', "an object")
+	return nil
 }
 
-// skip passes over a property that the schema allows and the struct lacks.
-func (s *structPlan) skip(d *decoder, name string) *fault {
+// wrongCase keeps a misspelt field from being skipped like a property that the struct lacks.
+func (s *structPlan) wrongCase(name string) *fault {
 	for i := range s.fields {
 		if right := s.fields[i].name; strings.EqualFold(name, right) {
 			return &fault{message: "is in the wrong case: the name is " + strconv.Quote(right), path: []string{name}}
 		}
 	}
-	return failed(d.SkipValue())
+	return nil
 }
 
 // in returns the field of v, and makes the embedded structs on the way to it.

@@ -5,13 +5,15 @@ import (
 	"reflect"
 	"slices"
 	"time"
+
+	"github.com/toolcontract/toolcontract/internal/tape"
 )
 
-func readTime(d *decoder, v reflect.Value) *fault {
-	text, f := d.text()
-	if f != nil {
-		return f
+func readTime(d *decoder, i int, v reflect.Value) *fault {
+	if !d.is(i, tape.String) {
+		return mustBe(tape.String)
 	}
+	text := d.String(i)
 	// RFC 3339 allows a small t and z, and package time does not.
 	if t := v.Addr().Interface().(*time.Time); t.UnmarshalText(text) != nil && t.UnmarshalText(bytes.ToUpper(text)) != nil {
 		return &fault{message: "must be an RFC 3339 time such as 2006-01-02T15:04:05Z, and not a leap second"}
@@ -21,17 +23,20 @@ func readTime(d *decoder, v reflect.Value) *fault {
 
 // readEmbeddedTime serves a struct whose UnmarshalJSON may be that of the time it
 // embeds, which takes no escapes or small letters and drops digits.
-func readEmbeddedTime(d *decoder, v reflect.Value) *fault {
-	value, err := d.ReadValue()
-	if err != nil {
-		return failed(err)
-	}
-	if value.Kind() == '"' {
-		if text := bytes.ToUpper(d.unquote(value)); new(time.Time).UnmarshalText(text) == nil {
+func readEmbeddedTime(d *decoder, i int, v reflect.Value) *fault {
+	value := d.Text(i)
+	if d.is(i, tape.String) {
+		if text := bytes.ToUpper(d.String(i)); new(time.Time).UnmarshalText(text) == nil {
 			if f := tooFine(text); f != nil {
 				return f
 			}
 			value = slices.Concat([]byte(`"`), text, []byte(`"`))
+		}
+	}
+	// Through a nil pointer, the promoted method would panic.
+	if f, _ := v.Type().FieldByName("Time"); f.Type.Kind() == reflect.Pointer && !d.is(i, tape.Null) {
+		if pointer, err := v.FieldByIndexErr(f.Index); err == nil {
+			pointer.Set(reflect.ValueOf(new(time.Time)))
 		}
 	}
 	return storeByJSON(value, v)

@@ -27,9 +27,10 @@ func (b *builder) try(s ordered.Object, to target, tag string, values ...[]byte)
 
 func (b *builder) run(c check) {
 	var compiled *schema.Schema
+	limits, _ := schema.Limits{SchemaBytes: maxBytes}.Resolve() // None is negative.
 	if !c.plainlyFits() {
 		var err error
-		if compiled, err = schema.Compile(b.withDefs(c.schema), schema.Limits{SchemaBytes: maxBytes}); err != nil {
+		if compiled, err = schema.Compile(b.withDefs(c.schema), limits); err != nil {
 			b.fault(c.where, "its schema does not compile: %w", err)
 			return
 		}
@@ -37,7 +38,7 @@ func (b *builder) run(c check) {
 	for _, value := range c.values {
 		var err error
 		if compiled != nil {
-			if refusal := compiled.Validate(value, nil); refusal != nil {
+			if refusal := compiled.Validate(value, &limits); refusal != nil {
 				err = reason(refusal)
 			}
 		}
@@ -54,18 +55,31 @@ func (b *builder) run(c check) {
 	}
 }
 
-// plainlyFits spares the commonest checks a compilation: values of a bare type, or from an enum.
+// plainlyFits spares the commonest checks a compilation. It may only accept.
 func (c check) plainlyFits() bool {
 	for _, m := range c.schema {
-		switch allowed, _ := items(m.Value); {
-		case isAnnotation(m.Name):
-		case m.Name == "type" && !slices.ContainsFunc(c.values, func(v []byte) bool { return typeOfValue(v) != unquote(m.Value) }):
-		case m.Name == "enum" && !slices.ContainsFunc(c.values, func(v []byte) bool { return !contains(allowed, v) }):
-		default:
+		if !isAnnotation(m.Name) && (len(c.values) == 0 || slices.ContainsFunc(c.values, func(v []byte) bool { return !plainlyMeets(v, m) })) {
 			return false
 		}
 	}
 	return true
+}
+
+func plainlyMeets(value []byte, keyword ordered.Member) bool {
+	switch keyword.Name {
+	case "type":
+		return typeOfValue(value) == unquote(keyword.Value)
+	case "enum":
+		allowed, _ := items(keyword.Value)
+		return contains(allowed, value)
+	case "minimum", "maximum":
+		low, high := rational(keyword.Value), rational(value)
+		if keyword.Name == "maximum" {
+			low, high = high, low
+		}
+		return low != nil && high != nil && low.Cmp(high) <= 0
+	}
+	return false
 }
 
 // decodes says why a value of type t cannot be made from text.

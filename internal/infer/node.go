@@ -118,3 +118,22 @@ func isAnnotation(keyword string) bool {
 	}
 	return false
 }
+
+func typeOfValue(text []byte) string {
+	switch jsontext.Value(text).Kind() {
+	case '"':
+		return "string"
+	case '{':
+		return "object"
+	case '[':
+		return "array"
+	case 't', 'f':
+		return "boolean"
+	case 'n':
+		return "null"
+	}
+	if bytes.ContainsAny(text, ".eE") {
+		return "number"
+	}
+	return "integer"
+}

@@ -144,6 +144,7 @@ func TestATagThatDoesNotFitNamesItsField(t *testing.T) {
 		{tagged[int](`default:"1.5"`), "default holds"},
 		{tagged[int64](`default:"9223372036854775808"`), "must be an integer from"},
 		{tagged[int](`default:"0" minimum:"1"`), "default holds 0"},
+		{tagged[int](`default:"3" maximum:"2"`), "default holds 3"},
 		{tagged[string](`default:"c" enum:"a,b"`), `default holds "c"`},
 		{tagged[[]string](`default:"c" enum:"a,b"`), `default holds ["c"]`},
 		{tagged[time.Time](`default:"now"`), `default holds "now"`},
