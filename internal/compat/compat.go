@@ -35,7 +35,7 @@ type Change struct {
 }
 
 // maxSteps ends the comparison of schemas whose references multiply.
-const maxSteps = 100_000
+const maxSteps = 30_000
 
 // Compare lists the differences between two schemas. Properties that before does
 // not declare are taken to be absent from its values, so an optional property

@@ -197,3 +197,25 @@ func Overlay(s Sample, fixtures map[string]any, used map[string]bool) any {
 	}
 	return lay(s.Value, "")
 }
+
+// Renamed returns value with its texts moved n steps, as far as valid allows.
+func Renamed(value any, n int, valid func(any) bool) any {
+	const most = 20 // Each try validates the whole value.
+	done := map[string]bool{}
+	for moved := true; moved && len(done) < most; {
+		moved = false
+		for v := range edits(value, "", func(v any, pointer string) []any {
+			if _, isText := v.(string); !isText || done[pointer] || len(done) >= most {
+				return nil
+			}
+			done[pointer] = true
+			return nudge(v, n)
+		}) {
+			if moved = valid(v); moved {
+				value = v
+				break
+			}
+		}
+	}
+	return value
+}

@@ -22,13 +22,29 @@ func (g *generator) strings(way all) (samples []Sample) {
 			samples = append(samples, varied(text)...)
 		}
 	}
+	var starts []string
 	for _, s := range way {
-		if s.Format != nil {
-			add(formatted(s.Format.Name)...)
+		if s.Format == nil {
+			continue
 		}
-		if s.Pattern != nil {
-			add(g.matches(s.Pattern.String(), least, most)...)
+		if texts := formatted(s.Format.Name); texts != nil {
+			add(texts...)
+			starts = append(starts, texts[0], "test")
 		}
+	}
+	for _, s := range way {
+		if s.Pattern == nil {
+			continue
+		}
+		texts := g.matches(s.Pattern.String(), least, most)
+		add(texts...)
+		// A pattern often fixes only one end of what a format or another pattern describes.
+		for _, text := range texts[:min(len(texts), 2)] {
+			for _, start := range starts {
+				add(start+text, text+start)
+			}
+		}
+		starts = append(starts, texts[:min(len(texts), 1)]...)
 	}
 	// The first two are also valid base64.
 	for _, text := range []string{"test", "demo", "Zoë Müller-Ñandú", "日本語のテキスト", "👩🏽‍💻 שלום", " ", "two\nlines", `it's "quoted" <&> 100%`} {

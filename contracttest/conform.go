@@ -1,0 +1,135 @@
+package contracttest
+
+import (
+	"testing"
+	"time"
+
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/conform"
+)
+
+// Conform holds a tool to its contract, in one subtest for each rule that
+// applies to it. It makes arguments from the input schema and sends them
+// through a real Executor, granting scopes and approvals itself.
+//
+// The handler really runs, hundreds of times and without its Limit and Retry.
+// Give it a fake or a sandbox, never a system that matters.
+//
+// A failure gives the rule, why it matters, the smallest failing arguments that
+// were found, and the seed. A rule that no case could put to the test is
+// skipped, with the reason. The rules about effects need [WithState].
+func Conform(t *testing.T, tool *contract.Tool, opts ...Option) {
+	t.Helper()
+	suite := newSuite(t, tool, opts)
+	for _, rule := range suite.Rules() {
+		t.Run(rule.Name, func(t *testing.T) {
+			t.Helper()
+			switch outcome := suite.Check(rule); outcome.Status {
+			case conform.Failed:
+				t.Error(outcome.Report)
+			case conform.Skipped:
+				t.Skip(outcome.Report)
+			case conform.Passed:
+				t.Log(outcome.Report)
+			}
+		})
+	}
+}
+
+// Fuzz is the body of a fuzz test. It adds the tool's [Seeds] to the corpus, and
+// holds each input that the Executor accepts to those rules of [Conform] that
+// one call can break. Fixtures replace the fuzzer's values.
+func Fuzz(f *testing.F, tool *contract.Tool, opts ...Option) {
+	f.Helper()
+	suite := newSuite(f, tool, opts)
+	for _, seed := range seeds(f, suite) {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, arguments []byte) {
+		for _, report := range suite.Try(arguments) {
+			t.Error(report)
+		}
+	})
+}
+
+// Seeds returns the arguments that [Conform] starts from: the tool's examples,
+// generated valid ones, and near misses. It runs nothing, and ends the test if
+// it can make no valid ones. Of the options, [WithSeed] and [WithCases] count.
+func Seeds(t testing.TB, tool *contract.Tool, opts ...Option) [][]byte {
+	t.Helper()
+	return seeds(t, newSuite(t, tool, opts))
+}
+
+func seeds(t testing.TB, suite *conform.Suite) [][]byte {
+	t.Helper()
+	if err := suite.Barren(); err != nil {
+		t.Fatalf("contracttest: %v", err)
+	}
+	return suite.Seeds()
+}
+
+func newSuite(t testing.TB, tool *contract.Tool, opts []Option) *conform.Suite {
+	t.Helper()
+	o := settings{Seed: 1}
+	for _, apply := range opts {
+		apply(&o)
+	}
+	suite, err := conform.New(tool, conform.Options(o))
+	if err != nil {
+		t.Fatalf("contracttest: %v", err)
+	}
+	return suite
+}
+
+// Option configures [Conform], [Fuzz] or [Seeds].
+type Option func(*settings)
+
+type settings conform.Options
+
+// WithState lets Conform see effects. snapshot returns whatever the tool may
+// change, such as a fake's rows. It is called only while no handler runs, and
+// the value is copied deeply at once, so it may be a live map or pointer.
+//
+// Leave out what may change without an effect: request counters, caches, clocks.
+// If effects land in the background, snapshot must wait for them.
+func WithState(snapshot func() any) Option { return func(s *settings) { s.State = snapshot } }
+
+// WithFixtures supplies values that cannot be made up, such as ids that exist.
+// fixtures is called before each case, so it can create what the case uses up.
+//
+// A key is a property's name, at any depth, or a JSON pointer. Its value takes
+// the place of the generated one, also in examples, except in the cases that
+// are about that very property.
+func WithFixtures(fixtures func() map[string]any) Option {
+	return func(s *settings) { s.Fixtures = fixtures }
+}
+
+// WithFreshTool starts each case from a clean slate. fresh is called before the
+// case's fixtures, and returns the tool over new state, or the same tool after
+// a reset. Without it, no case reuses the Identity of an earlier effect.
+func WithFreshTool(fresh func() *contract.Tool) Option { return func(s *settings) { s.Fresh = fresh } }
+
+// WithCallers runs each case as each of these callers, who are also given the
+// tool's scopes. The default is one with the ID "contracttest" and no tenant.
+func WithCallers(callers ...contract.Caller) Option {
+	return func(s *settings) { s.Callers = append(s.Callers, callers...) }
+}
+
+// WithClassify supplies the Classify of the Executor that the tool is meant for.
+func WithClassify(classify func(error) *errors.Error) Option {
+	return func(s *settings) { s.Classify = classify }
+}
+
+// WithSeed changes the random part of the arguments. The default is 1.
+func WithSeed(seed uint64) Option { return func(s *settings) { s.Seed = seed } }
+
+// WithCases bounds the valid cases, and the invalid ones: 500 each by default.
+// Those that vary a deeply nested value are left out first.
+func WithCases(n int) Option { return func(s *settings) { s.Cases = n } }
+
+// WithPatience sets how long a handler or hook may run before its context is
+// cancelled, how long it then has to return, and how long Reconcile has to find
+// an effect. The default is one second. A slow tool's cases stop, with a note,
+// once they have taken five times as long.
+func WithPatience(d time.Duration) Option { return func(s *settings) { s.Patience = d } }

@@ -1,0 +1,92 @@
+package contracttest_test
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/contracttest"
+	"github.com/toolcontract/toolcontract/errors"
+)
+
+func TestRefundConforms(t *testing.T) {
+	till := newTill()
+	contracttest.Conform(t, till.tool(), contracttest.WithState(till.state))
+}
+
+func FuzzRefund(f *testing.F) {
+	till := newTill()
+	contracttest.Fuzz(f, till.tool(), contracttest.WithState(till.state))
+}
+
+const faultyVariable = "CONTRACTTEST_RUN_FAULTY"
+
+// faultyTool panics on large amounts, for one caller, with an order that exists.
+func faultyTool(t testing.TB) (*contract.Tool, []contracttest.Option) {
+	if os.Getenv(faultyVariable) == "" {
+		t.Skip("this fails on purpose, in a process of TestAFailureIsReportedWithItsRuleArgumentsAndSeed")
+	}
+	spec := newTill().spec()
+	spec.Handler = func(ctx context.Context, in refundInput) (refund, error) {
+		if contract.CallerFrom(ctx).ID == "ann" && in.OrderID == "o-17" && in.Cents > 700 {
+			panic("the drawer is stuck")
+		}
+		return refund{}, errors.New("closed")
+	}
+	tool := contract.MustNew(spec)
+	return tool, []contracttest.Option{
+		contracttest.WithSeed(7), contracttest.WithCases(200), contracttest.WithPatience(time.Minute),
+		contracttest.WithCallers(contract.Caller{ID: "bob"}, contract.Caller{ID: "ann"}),
+		contracttest.WithFixtures(func() map[string]any { return map[string]any{"order_id": "o-17"} }),
+		contracttest.WithFreshTool(func() *contract.Tool { return tool }),
+		contracttest.WithClassify(func(error) *errors.Error { return errors.Business("closed", "The till is closed.") }),
+	}
+}
+
+func TestFaulty(t *testing.T) {
+	tool, options := faultyTool(t)
+	contracttest.Conform(t, tool, options...)
+}
+
+func FuzzFaulty(f *testing.F) {
+	tool, options := faultyTool(f)
+	contracttest.Fuzz(f, tool, options...)
+}
+
+func TestAFailureIsReportedWithItsRuleArgumentsAndSeed(t *testing.T) {
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^(Test|Fuzz)Faulty$")
+	cmd.Env = append(os.Environ(), faultyVariable+"=1")
+	output, err := cmd.CombinedOutput()
+	require.Error(t, err)
+	for _, want := range []string{
+		"--- FAIL: TestFaulty/no_panic",
+		"refund_order breaks the rule no_panic.",
+		"why:       A model can send anything",
+		`arguments: {"cents":701,"order_id":"o-17"}`,
+		"caller:    ann",
+		"seed:      7",
+		"the drawer is stuck",
+		"--- PASS: TestFaulty/errors_classified",
+		"--- SKIP: TestFaulty/output_fits_schema",
+		"--- SKIP: TestFaulty/failure_has_no_effect",
+		"--- FAIL: FuzzFaulty/seed#",
+	} {
+		require.Contains(t, string(output), want)
+	}
+}
+
+func TestSeedsHoldValidArgumentsAndNearMisses(t *testing.T) {
+	require.Subset(t, contracttest.Seeds(t, newTill().tool()), [][]byte{
+		[]byte(`{"cents":1,"order_id":""}`), []byte(`{"cents":0,"order_id":"test"}`), []byte(`{"cents":1}`),
+	})
+
+	spec := newTill().spec()
+	spec.InputSchema = []byte(`{"required":["cents"],"properties":{"cents":{"type":"array","enum":["a"]}}}`)
+	require.Contains(t, failures(t, func(t testing.TB) { contracttest.Seeds(t, contract.MustNew(spec)) }), "no valid arguments could be made")
+	require.Contains(t, failures(t, func(t testing.TB) { contracttest.Seeds(t, nil) }), "not made by contract.New")
+}

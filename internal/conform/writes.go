@@ -1,0 +1,238 @@
+package conform
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/codec"
+	"github.com/toolcontract/toolcontract/internal/rewire"
+	"github.com/toolcontract/toolcontract/internal/shape"
+	"github.com/toolcontract/toolcontract/internal/statecopy"
+	"github.com/toolcontract/toolcontract/internal/verdict"
+)
+
+// Each experiment in this file takes one operation through a story. It returns
+// a fault, or else what kept it from testing its rule, or neither.
+
+// twins is how many calls or runs are started at once.
+const twins = 4
+
+const unseen = "succeeded, but changed nothing that WithState shows"
+
+// takeEffect makes the call, and returns the state after it.
+func (t *trial) takeEffect() (before, after statecopy.Copy, obstacle string) {
+	before = t.snapshot()
+	if result, _ := t.call(); result.Err != nil {
+		return before, after, ending(result)
+	}
+	if after = t.snapshot(); statecopy.Change(before, after) == "" {
+		return before, after, unseen
+	}
+	return before, after, ""
+}
+
+func repeatKey(t *trial) (fault, obstacle string) {
+	_, after, obstacle := t.takeEffect()
+	if obstacle != "" {
+		return "", obstacle
+	}
+	t.call()
+	if change := statecopy.Change(after, t.snapshot()); change != "" {
+		return "the same call was sent again under the same key, and " + change, ""
+	}
+	return "", ""
+}
+
+func raceKey(t *trial) (fault, obstacle string) {
+	before := t.snapshot()
+	var started, finished sync.WaitGroup
+	started.Add(twins)
+	t.intercept = func(run func() (any, error)) (any, error) {
+		started.Wait()
+		return run()
+	}
+	var results [twins]contract.Result
+	for i := range results {
+		finished.Go(func() {
+			started.Done()
+			results[i], _ = t.call()
+		})
+	}
+	finished.Wait()
+	switch effects := len(slices.DeleteFunc(t.ran(handlerName), func(r run) bool { return r.err != nil })); {
+	case effects == 0:
+		return "", ending(results[0])
+	case statecopy.Change(before, t.snapshot()) == "":
+		return "", unseen
+	case effects > 1:
+		return fmt.Sprintf("%d equal calls were sent at once under one key, and the handler succeeded %d times", twins, effects), ""
+	}
+	return "", ""
+}
+
+func rerun(t *trial) (fault, obstacle string) {
+	var again func() (any, error)
+	t.intercept = func(run func() (any, error)) (any, error) { again = run; return run() }
+	before, after, obstacle := t.takeEffect()
+	if obstacle != "" {
+		return "", obstacle
+	}
+	if _, err := again(); panicked(run{err: err}) {
+		return fmt.Sprintf("the handler ran again under the same key, and ended in a %v", err), ""
+	}
+	if change := statecopy.Change(after, t.snapshot()); change != "" {
+		return "the handler ran again under the same key, and " + change, ""
+	}
+	return t.overlap(statecopy.Growth(before, after)), ""
+}
+
+// overlap runs the handler several times at once under one key. Copies of the
+// state cannot say how many effects that had, so it looks for a count or a
+// length that grew by a multiple of what single runs add, before and after.
+func (t *trial) overlap(single map[string]int64) (fault string) {
+	growth := func(runs int) map[string]int64 {
+		next, err := t.begin(t.input)
+		if err != nil {
+			return nil
+		}
+		next.intercept = func(run func() (any, error)) (any, error) {
+			var others sync.WaitGroup
+			defer others.Wait()
+			for range runs - 1 {
+				others.Go(func() { _, _ = run() }) // Only the state matters.
+			}
+			return run()
+		}
+		before := next.snapshot()
+		next.call()
+		return statecopy.Growth(before, next.snapshot())
+	}
+	together, control := growth(twins), growth(1)
+	for _, where := range shape.Names(single) {
+		if one, all := single[where], together[where]; control[where] == one && all%one == 0 && all/one >= 2 && all/one <= twins {
+			return fmt.Sprintf("%d runs at once under one key changed %s by %d, where one run changes it by %d", twins, where, all, one)
+		}
+	}
+	return ""
+}
+
+// ask has the Executor reconcile an operation, and returns Reconcile's own error too.
+func (t *trial) ask(operation string) (contract.Result, run) {
+	result := t.exec.Reconcile(context.Background(), t.colleague(), operation)
+	runs := t.ran(reconcileName)
+	if len(runs) == 0 {
+		return result, run{err: errors.New("it was not asked")}
+	}
+	return result, runs[len(runs)-1]
+}
+
+func loseAnswer(t *trial) (fault, obstacle string) {
+	var lost []byte
+	t.intercept = func(run func() (any, error)) (any, error) {
+		out, err := run()
+		if err == nil {
+			lost, err = codec.Encode(out)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return nil, rewire.LostAnswer()
+	}
+	before := t.snapshot()
+	call, _ := t.call()
+	after := t.snapshot()
+	if lost == nil {
+		return "", ending(call)
+	}
+	if statecopy.Change(before, after) == "" {
+		return "", unseen
+	}
+
+	// A system of record may take a moment to show what it has done.
+	result, answer := t.ask(call.Operation)
+	for tick := 0; tick < ticks && verdict.OfReconcile(answer.err) == verdict.NoTrace; tick++ {
+		time.Sleep(t.Patience / ticks)
+		result, answer = t.ask(call.Operation)
+	}
+	const story = "the handler took effect and its answer was lost, and Reconcile "
+	switch finding := verdict.OfReconcile(answer.err); {
+	case panicked(answer):
+		return fmt.Sprintf(story+"ended in a %v", answer.err), ""
+	case finding == verdict.NotApplied:
+		return story + "said ErrNotApplied", ""
+	case finding == verdict.NoTrace:
+		return fmt.Sprintf(story+"still said ErrNoTrace after %s", t.Patience), ""
+	case answer.err != nil:
+		return "", "left Reconcile unable to tell: " + causes(answer.err)
+	case result.Err != nil:
+		return story + "gave an output that does not fit the schema", ""
+	}
+	if change := statecopy.Change(after, t.snapshot()); change != "" {
+		return story + "had an effect of its own: " + change, ""
+	}
+	if name := otherIdentifier(lost, result.Output); name != "" {
+		return fmt.Sprintf(story+"gave another %q: the handler said %s, and Reconcile %s", name, lost, result.Output), ""
+	}
+	return "", ""
+}
+
+var (
+	identifier = regexp.MustCompile(`^(id|ID|Id|uuid|reference)$|[_-](id|uuid|reference)$|[a-z](Id|ID)$`)
+	// perRequest are ids that rightly differ between a request and an inquiry.
+	perRequest = regexp.MustCompile(`(?i)request|trace|span|correlation`)
+)
+
+// otherIdentifier names an id that two outputs disagree on. Other properties,
+// such as a status, may have moved on.
+func otherIdentifier(first, second []byte) string {
+	a, _ := shape.Decode(first) // Both were encoded a moment ago.
+	b, _ := shape.Decode(second)
+	told, _ := a.(map[string]any)
+	found, _ := b.(map[string]any)
+	for _, name := range shape.Names(told) {
+		known := !shape.Contains([]any{nil, ""}, told[name])
+		if known && identifier.MatchString(name) && !perRequest.MatchString(name) && !shape.Contains([]any{told[name]}, found[name]) {
+			return name
+		}
+	}
+	return ""
+}
+
+func loseRequest(t *trial) (fault, obstacle string) {
+	var deliver func() (any, error)
+	t.intercept = func(run func() (any, error)) (any, error) {
+		deliver = run
+		return nil, rewire.LostAnswer()
+	}
+	call, _ := t.call()
+	if deliver == nil {
+		return "", ending(call)
+	}
+	const story = "the request was lost before the handler ran, and Reconcile "
+	before := t.snapshot()
+	switch _, answer := t.ask(call.Operation); {
+	case panicked(answer):
+		return fmt.Sprintf(story+"ended in a %v", answer.err), ""
+	case answer.err != nil && verdict.OfReconcile(answer.err) == verdict.CannotTell:
+		return "", "left Reconcile unable to tell: " + causes(answer.err)
+	case answer.err != nil:
+		return "", ""
+	}
+	after := t.snapshot()
+	if change := statecopy.Change(before, after); change != "" {
+		return story + "carried it out itself: " + change, ""
+	}
+	// Success is true enough if there was nothing left to do.
+	if _, err := deliver(); err == nil {
+		if change := statecopy.Change(after, t.snapshot()); change != "" {
+			return story + "reported success. The work was not done: when the handler then ran, " + change, ""
+		}
+	}
+	return "", "had nothing left to do, so Reconcile may be right to report success"
+}
