@@ -35,6 +35,8 @@ type call struct {
 	lost bool
 	// ran says that its handler started.
 	ran bool
+	// described is the latest text that Describe gave it.
+	described string
 }
 
 func (c *call) succeeded() bool { return c.result.Err == nil }

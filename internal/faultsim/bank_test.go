@@ -16,8 +16,6 @@ type payment struct {
 	Amount int    `json:"amount"`
 }
 
-func (p payment) text() string { return fmt.Sprintf("Pay %d for %s", p.Amount, p.Draft) }
-
 type receipt struct {
 	Number int `json:"number" minimum:"1"`
 }
@@ -34,8 +32,7 @@ func (w *world) payTool() *contract.Tool {
 	p := w.plan
 	spec := contract.Spec[payment, receipt]{
 		Name: "pay", Description: "Pays a draft.", Effect: sideeffect.Irreversible, Scopes: []string{"pay"},
-		Timeout: timeout, Idempotent: p.idempotent, Handler: w.pay,
-		Describe: func(_ context.Context, in payment) (string, error) { return in.text(), nil },
+		Timeout: timeout, Idempotent: p.idempotent, Handler: w.pay, Describe: w.describe,
 	}
 	switch {
 	case p.approval:
@@ -57,6 +54,19 @@ func (w *world) payTool() *contract.Tool {
 		spec.Settle = settle
 	}
 	return contract.MustNew(spec)
+}
+
+// describe gives a text that at times changes, which voids its approval.
+func (w *world) describe(ctx context.Context, in payment) (string, error) {
+	e, d := w.errandOf(ctx)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.calm && d.percent(w.plan.bankFaults/16) {
+		w.fee++
+		w.seen["description changes"]++
+	}
+	e.call.described = fmt.Sprintf("Pay %d for %s, at a fee of %d", in.Amount, in.Draft, w.fee)
+	return e.call.described, nil
 }
 
 // checkDraft refuses a draft that is paid, where drafts are paid only once.

@@ -119,7 +119,7 @@ func (w *world) started(e *errand, operation string, consent request) {
 			w.violated(noEscape, "%s runs %s while %s is %s", e.name, operation, id, other.State)
 		}
 	}
-	if w.plan.approval && (!w.approved[consent.ID] || consent.Description != c.text() || consent.CallerID != c.caller) {
+	if w.plan.approval && (!w.approved[consent.ID] || consent.Description != c.described || consent.CallerID != c.caller) {
 		w.violated(oneApproval, "%s runs under %s, %q, which nobody gave it", e.name, consent.ID, consent.Description)
 	}
 }

@@ -204,7 +204,7 @@ func TestSchedulesKeepEveryPromise(t *testing.T) {
 	}
 
 	wanted := []string{
-		"crash", "outage", "two keys share a result",
+		"crash", "outage", "description changes", "two keys share a result",
 		"released -> running", "unknown -> running", "unknown -> done", "unknown -> released",
 		"answer: key_reused", "answer: in_progress", "answer: outcome_unknown", "answer: store_unavailable", "answer: approval_denied",
 	}

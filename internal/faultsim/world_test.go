@@ -46,6 +46,7 @@ type world struct {
 	calm       bool // no more faults
 	downUntil  time.Time
 	storeCalls int
+	fee        int
 	history
 	trace      []string
 	violations []string
