@@ -66,7 +66,7 @@ func newCatalog(c Config, policy sideeffect.Policy) (catalog, error) {
 			// toolset.Validate has reported these faults for all but Config.Tools.
 			switch e := (*engine.Handle)(handle).Open(); {
 			case e == nil && i == 0:
-				faults = append(faults, fmt.Errorf("Tools[%d] was not made by contract.New", j))
+				faults = append(faults, fmt.Errorf("the Config's Tools[%d] was not made by contract.New", j))
 			case e != nil && i == 0 && r.tools[e.Name] != nil:
 				faults = append(faults, fmt.Errorf("two of Tools are named %q", e.Name))
 			case e != nil:

@@ -124,6 +124,7 @@ func (c *call) guarded(stages func() *errors.Error) (err *errors.Error) {
 			err = outcomeUnknown(invoke.Recovered(v))
 		default:
 			err = errors.Dependency("internal_error", "The call failed unexpectedly. Nothing changed.").Wrap(invoke.Recovered(v))
+			err.Next = errors.NextDoNotRetry // The same call would meet the same bug.
 		}
 	}()
 	return stages()

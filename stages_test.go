@@ -151,6 +151,25 @@ func TestAHookThatErrsPanicsOrHangsStopsTheCall(t *testing.T) {
 	}
 }
 
+type fragile struct{}
+
+func (*fragile) UnmarshalText([]byte) error  { panic("boom") }
+func (fragile) MarshalText() ([]byte, error) { panic("boom") }
+
+func TestAPanicInATypesOwnCodecIsContained(t *testing.T) {
+	type value struct {
+		Part *fragile `json:"part"`
+	}
+	r := newRig(t, sideeffect.ReadOnly, func(r *rig, _ *spec) {
+		r.config.Tools = append(r.config.Tools, contract.MustNew(contract.Spec[value, fragile]{
+			Name: "odd", Effect: sideeffect.ReadOnly, Handler: func(context.Context, value) (fragile, error) { return fragile{}, nil },
+		}))
+	})
+	decoding := r.Execute(t.Context(), clerk(), contract.Call{Name: "odd", Arguments: []byte(`{"part":"a"}`)})
+	require.Equal(t, errors.NextDoNotRetry, requireFailure(t, decoding, errors.KindDependency, "internal_error").Next)
+	requireFailure(t, r.Execute(t.Context(), clerk(), contract.Call{Name: "odd"}), errors.KindUnknown, "invalid_output")
+}
+
 func TestEveryHookSeesTheSameArguments(t *testing.T) {
 	type basket struct {
 		Items []string `json:"items"`

@@ -142,7 +142,7 @@ func secretFaults(t *engine.Tool, names []string) (faults []error) {
 	for _, name := range names {
 		quoted := []byte(`"` + name + `"`)
 		if !bytes.Contains(t.Input.JSON(), quoted) && !bytes.Contains(t.Output.JSON(), quoted) {
-			faults = append(faults, fmt.Errorf("Secrets names the property %q, which neither schema declares", name))
+			faults = append(faults, fmt.Errorf("neither schema declares the property %q of Secrets", name))
 		}
 	}
 	return faults

@@ -103,7 +103,11 @@ func (e *Error) Error() string {
 		return "nil *errors.Error"
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s (%s): %s", e.Kind, e.Code, e.Message)
+	message := e.Message
+	if len(e.Violations) > 0 {
+		message = strings.TrimSuffix(message, ".")
+	}
+	fmt.Fprintf(&b, "%s (%s): %s", e.Kind, e.Code, message)
 	for _, v := range e.Violations {
 		fmt.Fprintf(&b, "; at %q: %s", v.Pointer, v.Message)
 	}

@@ -71,7 +71,7 @@ func Narrow[In any](parent *contract.Tool, n Narrowing[In]) (*contract.Tool, err
 	for name, value := range n.Fixed {
 		encoded, err := codec.Encode(value)
 		if err != nil {
-			faults = append(faults, fmt.Errorf("Fixed[%q]: %w", name, err))
+			faults = append(faults, fmt.Errorf("its Fixed[%q]: %w", name, err))
 			continue
 		}
 		t.Narrowing.Fixed[name] = encoded

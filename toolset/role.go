@@ -67,7 +67,7 @@ func (r Role) faults() (faults []error) {
 	for i, tool := range r.Tools {
 		switch t := open(tool); {
 		case t == nil:
-			faults = append(faults, fmt.Errorf("Tools[%d] was not made by contract.New", i))
+			faults = append(faults, fmt.Errorf("its Tools[%d] was not made by contract.New", i))
 		case slices.Contains(names, t.Name):
 			faults = append(faults, fmt.Errorf("it has two tools named %q", t.Name))
 		default:

@@ -23,7 +23,7 @@ func narrowSchema(parent []byte, fixed map[string]json.RawMessage, tighten json.
 	if tighten != nil {
 		overlay, err := ordered.Parse(tighten)
 		if err != nil {
-			return nil, fmt.Errorf("Tighten must be a JSON object: %w", err)
+			return nil, fmt.Errorf("its Tighten must be a JSON object: %w", err)
 		}
 		if err := checkTightened(root, overlay); err != nil {
 			return nil, err
@@ -36,7 +36,7 @@ func narrowSchema(parent []byte, fixed map[string]json.RawMessage, tighten json.
 	properties, _ := ordered.Parse(root.Get("properties")) // If there are none, no name is found below.
 	for name := range fixed {
 		if properties.Get(name) == nil {
-			return nil, fmt.Errorf("Fixed names %q, which is not among the top-level properties of the parent's schema", name)
+			return nil, fmt.Errorf("its Fixed names %q, which is not among the top-level properties of the parent's schema", name)
 		}
 		properties = properties.Delete(name)
 	}
@@ -113,7 +113,7 @@ func fixedFaults(parent *engine.Tool, fixed map[string]json.RawMessage) (faults 
 		for _, v := range refusal.Violations {
 			for name := range fixed {
 				if strings.HasPrefix(v.Pointer+"/", string(jsontext.Pointer("").AppendToken(name))+"/") {
-					faults = append(faults, fmt.Errorf("Fixed does not fit the parent's schema at %q: %s", v.Pointer, v.Message))
+					faults = append(faults, fmt.Errorf("its Fixed does not fit the parent's schema at %q: %s", v.Pointer, v.Message))
 				}
 			}
 		}

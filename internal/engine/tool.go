@@ -108,7 +108,7 @@ func (t *Tool) CheckExamples() []error {
 			_, err = t.Decode(arguments)
 		}
 		if err != nil {
-			faults = append(faults, fmt.Errorf("Examples[%d] is not valid: %w", i, err))
+			faults = append(faults, fmt.Errorf("its Examples[%d] is not valid: %w", i, err))
 		}
 	}
 	return faults
