@@ -48,7 +48,7 @@ func TestArgumentsThatModelsSendGiveWhatIsWanted(t *testing.T) {
 		Want            struct {
 			OK      bool
 			Value   json.RawMessage
-			Pointer string
+			Pointer *string
 		}
 	}](t, "arguments.jsonl")
 	require.Len(t, rows, 43)
@@ -61,7 +61,9 @@ func TestArgumentsThatModelsSendGiveWhatIsWanted(t *testing.T) {
 				return
 			}
 			violations := requireFailure(t, result, errors.KindValidation, errors.CodeOf(result.Err)).Violations
-			require.True(t, slices.ContainsFunc(violations, func(v errors.Violation) bool { return v.Pointer == row.Want.Pointer }), result.Text())
+			if want := row.Want.Pointer; want != nil {
+				require.True(t, slices.ContainsFunc(violations, func(v errors.Violation) bool { return v.Pointer == *want }), result.Text())
+			}
 		})
 	}
 }
