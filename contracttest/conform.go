@@ -100,7 +100,8 @@ func WithState(snapshot func() any) Option { return func(s *settings) { s.State 
 //
 // A key is a property's name, at any depth, or a JSON pointer. Its value takes
 // the place of the generated one, also in examples, except in the cases that
-// are about that very property.
+// are about that very property. Keys that a tool lacks are ignored, so one
+// function can serve several tools.
 func WithFixtures(fixtures func() map[string]any) Option {
 	return func(s *settings) { s.Fixtures = fixtures }
 }

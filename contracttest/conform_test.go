@@ -2,6 +2,7 @@ package contracttest_test
 
 import (
 	"context"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"testing"
@@ -12,6 +13,8 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/contracttest"
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/shareddata"
+	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 func TestRefundConforms(t *testing.T) {
@@ -22,6 +25,22 @@ func TestRefundConforms(t *testing.T) {
 func FuzzRefund(f *testing.F) {
 	till := newTill()
 	contracttest.Fuzz(f, till.tool(), contracttest.WithState(till.state))
+}
+
+func TestRealSchemasConformWithAHandlerThatEchoes(t *testing.T) {
+	for _, row := range shareddata.Lines[struct {
+		Name        string
+		InputSchema json.RawMessage
+	}](t, "github-tools.jsonl") {
+		t.Run(row.Name, func(t *testing.T) {
+			calls := 0
+			contracttest.Conform(t, contract.MustNew(contract.Spec[json.RawMessage, json.RawMessage]{
+				Name: row.Name, Effect: sideeffect.Irreversible, InputSchema: row.InputSchema, OutputSchema: row.InputSchema,
+				Handler: func(_ context.Context, in json.RawMessage) (json.RawMessage, error) { calls++; return in, nil },
+			}), contracttest.WithState(func() any { return calls }))
+			require.Positive(t, calls)
+		})
+	}
 }
 
 const faultyVariable = "CONTRACTTEST_RUN_FAULTY"

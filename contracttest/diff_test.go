@@ -176,12 +176,13 @@ func TestRealChangesThatAreCalledCompatibleRefuseNothingNew(t *testing.T) {
 			additions++
 			require.False(t, breaks(changes), "%s: %v", pair.After.Name, changes)
 		}
-		if !breaks(changes) {
+		switch {
+		case !breaks(changes):
 			compatible++
 			require.Empty(t, string(refused), "%s: %v", pair.After.Name, changes)
-		} else if refused != nil {
+		case refused != nil:
 			refuted++
-		} else {
+		default:
 			t.Logf("breaking with no refused arguments: %s: %v", pair.After.Name, slices.DeleteFunc(changes, func(c contracttest.Change) bool { return !c.Breaking }))
 		}
 	}

@@ -9,6 +9,12 @@
 //     changes to them break callers.
 //   - [Lint] finds what makes a definition hard for a model to use well.
 //
+// A test of a tool can be one line:
+//
+//	func TestRefund(t *testing.T) {
+//		contracttest.Conform(t, refund, contracttest.WithState(till.Rows))
+//	}
+//
 // For tests of your own, [New] gives a [Harness]: an Executor that records its
 // calls and can lose an answer, commit late, or find its store down.
 // [RequireOutput], [RequireError], [RequireViolation] and [RequireReplayed]

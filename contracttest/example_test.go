@@ -4,9 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"log"
+	"log/slog"
 
+	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/contracttest"
+	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -22,6 +26,20 @@ func ExampleDiff() {
 	// Output:
 	// BREAKING: /input_schema/properties/amount/maximum: maximum changed from 500 to 100
 	// compatible: /input_schema/properties/currency/enum: the value "USD" was added
+}
+
+func ExampleRecorder() {
+	var recorder contracttest.Recorder
+	exec, err := toolcontract.New(toolcontract.Config{Observe: recorder.Observe, Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		log.Fatal(err)
+	}
+	exec.Execute(context.Background(), contract.Caller{ID: "ann"}, contract.Call{Name: "refund_order"})
+
+	for _, c := range recorder.Calls() {
+		fmt.Println(c.Caller.ID, c.Call.Name, errors.CodeOf(c.Result.Err))
+	}
+	// Output: ann refund_order unknown_tool
 }
 
 func ExampleLint() {

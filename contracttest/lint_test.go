@@ -41,7 +41,7 @@ func TestLintFindsEachWeaknessAndNothingElse(t *testing.T) {
 		{"", name("unarchive_order")},
 		{"name-not-verb /name", name("customer_profile")},
 		{"name-not-verb /name", name("do_action")},
-		{"name-not-portable /name", name("refund.order")},
+		{"name-not-portable /name", name("shop.orders.refund")},
 		{"name-not-portable /name", name("refund_" + strings.Repeat("x", 60))},
 		{"description-missing /description", description(" ")},
 		{"description-vague /description, description-no-limits /description", description("Refunds an order.")},

@@ -23,15 +23,15 @@ func RequireOutput[T any](t testing.TB, result contract.Result) T {
 	return out
 }
 
-// RequireError returns a failure of that kind and code, and otherwise ends the
-// test. An empty code matches any.
-func RequireError(t testing.TB, result contract.Result, kind errors.Kind, code string) *errors.Error {
+// RequireError returns a failure of that kind and code, as the model reads it,
+// and otherwise ends the test. An empty code matches any.
+func RequireError(t testing.TB, result contract.Result, kind errors.Kind, code string) errors.Envelope {
 	t.Helper()
-	err, failed := errors.AsType[*errors.Error](result.Err)
-	if !failed || !err.Is(&errors.Error{Kind: kind, Code: code}) {
+	failure := errors.EnvelopeOf(result.Err)
+	if result.Err == nil || failure.Kind != kind || code != "" && failure.Code != code {
 		t.Fatalf("want a failure of kind %s and code %q, but %s", kind, code, account(result))
 	}
-	return err
+	return failure
 }
 
 // RequireViolation returns a failure's violation at a JSON pointer, such as

@@ -72,12 +72,12 @@ func (s *site) objects() {
 
 	dependentsBefore, dependentsAfter := shape.Dependents(s.before), shape.Dependents(s.after)
 	for _, name := range union(dependentsBefore, dependentsAfter) {
-		before, after := dependentsBefore[name], dependentsAfter[name]
-		if before == nil && !s.declared(name) {
+		switch before, after := dependentsBefore[name], dependentsAfter[name]; {
+		case before == nil && !s.declared(name):
 			s.report("dependentSchemas", 0, "the new property %q brings conditions with it", name)
-		} else if before == nil || after == nil {
+		case before == nil || after == nil:
 			s.report("dependentSchemas", presence(before != nil, after != nil), "the conditions that %q brings with it were %s", name, addedOrRemoved(after))
-		} else {
+		default:
 			s.descend(before, after, s.peers, "dependentSchemas", name)
 		}
 	}
@@ -105,11 +105,13 @@ func (s *site) property(name string) {
 	switch {
 	case after == nil:
 		effect |= Alters // Even where it is still let through, nothing reads it.
-	case !s.declared(name):
+	case isFree(whole(s.before)):
+		effect &^= Widens
+	case shape.IsFalse(whole(s.before)):
+		message += " to a closed object"
+	}
+	if after != nil && !s.declared(name) {
 		effect &^= Narrows
-		if effect == Widens {
-			message += " to a closed object"
-		}
 	}
 	s.changes = append(s.changes, Change{pointer, message, effect})
 }

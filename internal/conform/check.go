@@ -36,6 +36,7 @@ type finding struct {
 	fault     string
 	// obstacle is empty if the case put the rule to the test.
 	obstacle string
+	suspect  bool
 }
 
 const (
@@ -68,14 +69,17 @@ func (s *Suite) Check(r Rule) Outcome {
 			obstacles[f.obstacle]++
 		}
 	}
+	outcome := Outcome{Passed, fmt.Sprintf("Held in %d cases (seed %d).", tested, s.Seed)}
 	if tested == 0 {
-		return Outcome{Skipped, untested(r, len(findings), obstacles)}
+		outcome = Outcome{Skipped, untested(r, len(findings), obstacles)}
+		if len(s.idle) > 0 {
+			outcome.Report += fmt.Sprintf("\nNote: the fixtures %q match no property.", s.idle)
+		}
 	}
-	report := fmt.Sprintf("Held in %d cases (seed %d).", tested, s.Seed)
 	if r.judge != nil && r.calls == nil && s.cutShort != "" {
-		report += " Note: " + s.cutShort + "."
+		outcome.Report += "\nNote: " + s.cutShort + "."
 	}
-	return Outcome{Passed, report}
+	return outcome
 }
 
 func (s *Suite) misuse() Outcome { return Outcome{Failed, "contracttest: " + s.broken.Error()} }
@@ -98,14 +102,17 @@ func (s *Suite) findings(r Rule) (findings []finding) {
 			calls = r.calls
 		}
 		for _, o := range calls(s) {
-			findings = append(findings, judged(r, o))
+			f := s.confirmed(r, judged(r, o))
+			if findings = append(findings, f); f.fault != "" {
+				break
+			}
 		}
 		return findings
 	}
 	s.survey()
 	tested, began := 0, time.Now()
 	for _, in := range s.promising() {
-		f := s.probe(r, in)
+		f := s.confirmed(r, s.probe(r, in))
 		if findings = append(findings, f); f.obstacle == "" {
 			tested++
 		}
@@ -116,10 +123,28 @@ func (s *Suite) findings(r Rule) (findings []finding) {
 	return findings
 }
 
+// confirmed tries a case again if what it saw of the state may have been the
+// late effect of another. It stands unless it now holds and nowhere fails.
+func (s *Suite) confirmed(r Rule, f finding) finding {
+	if f.fault == "" || !f.suspect || !r.stateful {
+		return f
+	}
+	result := f
+	for _, in := range []input{f.input, s.variant(f.input)} {
+		time.Sleep(s.Patience / 10) // For what is on its way to land.
+		if again := s.probe(r, in); again.fault != "" {
+			return again
+		} else if again.obstacle == "" {
+			result = again
+		}
+	}
+	return result
+}
+
 func judged(r Rule, o *observation) finding {
 	f := finding{input: o.input}
 	if o.trial != nil {
-		f.arguments = o.trial.arguments
+		f.arguments, f.suspect = o.trial.arguments, o.trial.suspect
 	}
 	var tested bool
 	if f.fault, tested = r.judge(o); !tested {
@@ -141,7 +166,7 @@ func (s *Suite) probe(r Rule, in input) finding {
 	if err != nil {
 		return finding{obstacle: (&observation{unmade: err}).obstacle()}
 	}
-	f := finding{input: in, arguments: t.arguments}
+	f := finding{input: in, arguments: t.arguments, suspect: t.suspect}
 	if f.fault, f.obstacle = r.experiment(t); !s.quiet() {
 		return stray
 	}

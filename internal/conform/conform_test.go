@@ -1,6 +1,7 @@
 package conform_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -76,6 +77,21 @@ func TestEverySortOfSoundToolPassesEveryRule(t *testing.T) {
 				return out, err
 			}
 		},
+		"lands after its caller gave up": func(s *shop, tool *spec, _ *conform.Options) {
+			tool.Check = func(context.Context, order) error { time.Sleep(6 * time.Millisecond); return nil }
+			tool.Handler = func(ctx context.Context, in order) (out receipt, err error) {
+				if err := ctx.Err(); err != nil || in.Quantity > 90 {
+					return out, cmp.Or[error](err, errSoldOut)
+				}
+				answer := make(chan receipt, 1)
+				time.AfterFunc(13*time.Millisecond, func() { answer <- s.add(ctx, in) })
+				select {
+				case out = <-answer:
+				case <-ctx.Done():
+				}
+				return out, ctx.Err()
+			}
+		},
 		"stalled once by the machine": func(s *shop, tool *spec, _ *conform.Options) {
 			var stalled atomic.Bool
 			first(func(order, bool) error {
@@ -143,7 +159,9 @@ func TestRulesThatWereNotExercisedAreSkipped(t *testing.T) {
 	t.Run("no success", func(t *testing.T) {
 		s, tool, options := newShop(t)
 		first(func(order, bool) error { return errSoldOut })(s, &tool, false)
+		options.Fixtures = func() map[string]any { return map[string]any{"itme": "in stock"} }
 		outcomes := check(t, contract.MustNew(tool), options)
+		require.Contains(t, outcomes["output_fits_schema"].Report, `the fixtures ["itme"] match no property`)
 		requireStatus(t, outcomes, conform.Skipped, append(effects, "output_fits_schema", "examples_work")...)
 		require.Contains(t, outcomes["output_fits_schema"].Report, "sold_out")
 	})
@@ -195,10 +213,9 @@ func TestMistakenOptionsAreNotBlamedOnTheTool(t *testing.T) {
 		return func(o *conform.Options) { o.Fixtures = func() map[string]any { return map[string]any{key: value} } }
 	}
 	for want, change := range map[string]func(*conform.Options){
-		`the fixture "itme" matches no property`: fixture("itme", "x"),
-		"the fixtures break the input schema":    fixture("item", 7),
-		`the fixture "item": `:                   fixture("item", func() {}),
-		"must return a tool named":               func(o *conform.Options) { o.Fresh = func() *contract.Tool { return nil } },
+		"the fixtures break the input schema": fixture("item", 7),
+		`the fixture "item": `:                fixture("item", func() {}),
+		"must return a tool named":            func(o *conform.Options) { o.Fresh = func() *contract.Tool { return nil } },
 		"two answers with no call between them": func(o *conform.Options) {
 			n := 0
 			o.State = func() any { n++; return n }

@@ -58,9 +58,13 @@ type Suite struct {
 	// the options' functions then did not return.
 	shaken atomic.Bool
 	stuck  bool
+	// doubts counts the runs of a write whose effect may yet land, in a later case.
+	doubts atomic.Int32
 	// sawSuccess and sawChange say what the calls whose state was seen have done.
 	sawSuccess, sawChange bool
 	fixturesChecked       bool
+	// idle are the fixtures that match no property.
+	idle []string
 	// broken is a fault of the options, which ends all checking.
 	broken error
 }
@@ -180,11 +184,8 @@ func (s *Suite) fixtures(given map[string]any) (map[string]any, error) {
 	return fixtures, s.checkFixtures(fixtures)
 }
 
-// checkFixtures refuses fixtures that would silently do nothing.
+// checkFixtures refuses fixtures that no case could use, and notes those that are for other tools.
 func (s *Suite) checkFixtures(fixtures map[string]any) error {
-	if s.Barren() != nil {
-		return nil
-	}
 	met, fitting := map[string]bool{}, map[string]bool{}
 	var refusal error
 	for _, in := range slices.Concat(s.examples, s.valid) {
@@ -198,10 +199,10 @@ func (s *Suite) checkFixtures(fixtures map[string]any) error {
 	}
 	for _, key := range shape.Names(fixtures) {
 		if !met[key] {
-			return fmt.Errorf("the fixture %q matches no property of the generated arguments", key)
+			s.idle = append(s.idle, key)
 		}
 	}
-	if len(fitting) < len(fixtures) {
+	if len(fitting) < len(met) {
 		_, reasons, _ := strings.Cut(refusal.Error(), "\n")
 		return fmt.Errorf("the fixtures break the input schema:\n%s", reasons)
 	}

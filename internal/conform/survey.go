@@ -46,10 +46,10 @@ func (s *Suite) observeOnce(in input) *observation {
 		return o
 	}
 	var before statecopy.Copy
-	if o.seen = s.State != nil && s.quiet(); o.seen {
+	if o.seen = s.State != nil && !in.invalid && s.quiet(); o.seen {
 		before = s.snapshot()
 	}
-	if o.seen && hasHooks(s.engine) && s.engine.IsWrite() && !in.invalid {
+	if o.seen && hasHooks(s.engine) && s.engine.IsWrite() {
 		o.trial.intercept = func(run func() (any, error)) (any, error) {
 			o.early = statecopy.Change(before, s.snapshot())
 			return run()

@@ -30,7 +30,9 @@ type trial struct {
 	original  *engine.Tool
 	arguments []byte
 	identity  string
-	exec      *toolcontract.Executor
+	// suspect says that an earlier case's effect may land during this one.
+	suspect bool
+	exec    *toolcontract.Executor
 	// intercept, if set, is called in place of the handler. Each call of run is
 	// one run of the real one, under the operation's key.
 	intercept func(run func() (any, error)) (any, error)
@@ -75,7 +77,7 @@ func (s *Suite) begin(in input) (*trial, error) {
 			return nil, s.broken
 		}
 	}
-	t := &trial{Suite: s, input: in, original: rewire.Open(tool)}
+	t := &trial{Suite: s, input: in, original: rewire.Open(tool), suspect: s.doubts.Load() > 0}
 	if err := t.choose(fixtures); err != nil {
 		return nil, err
 	}

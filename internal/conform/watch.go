@@ -120,6 +120,9 @@ func (t *trial) note(r run) {
 	if r.hung || panicked(r) {
 		t.shaken.Store(true)
 	}
+	if r.name == handlerName && t.original.IsWrite() && r.err != nil && t.mayHaveActed(r) {
+		t.doubts.Add(1)
+	}
 	if r.name == reconcileName || r.name == handlerName && t.mayHaveActed(r) {
 		t.spent[t.identity] = true
 	}

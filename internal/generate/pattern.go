@@ -35,12 +35,13 @@ func (g *generator) matches(pattern string, least, most int) (texts []string) {
 		// Each further draw repeats more if the last was short, and less if it was long.
 		for try, repeats := 0, 4; try < 40; try++ {
 			n := utf8.RuneCountInString(text)
+			if n >= least && (most < 0 || n <= most) {
+				break
+			}
 			if n < least {
 				repeats += 1 + (least-n)/(2+try)
-			} else if most >= 0 && n > most {
-				repeats = max(repeats-1, 0)
 			} else {
-				break
+				repeats = max(repeats-1, 0)
 			}
 			text = draw(style, repeats)
 		}

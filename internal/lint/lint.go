@@ -89,14 +89,14 @@ func (t *tool) name() {
 	if !portable.MatchString(t.Name) {
 		t.report(nameNotPortable, "/name", "some providers or models refuse this name")
 	}
-	name := words(t.Name)
+	name := words(t.Name[strings.LastIndexByte(t.Name, '.')+1:])
 	if len(name) > 2 && !isVerb(name[0]) { // A prefix, as in github_create_issue.
 		name = name[1:]
 	}
 	switch {
 	case len(name) == 0 || !isVerb(name[0]):
 		t.report(nameNotVerb, "/name", "the name does not start with a verb")
-	case !slices.ContainsFunc(name, isSpecific):
+	case !slices.ContainsFunc(words(t.Name), isSpecific):
 		t.report(nameNotVerb, "/name", "the name does not say what is done to what")
 	}
 }

@@ -81,7 +81,9 @@ func (p place) hasFormat(formats ...string) bool {
 // admits reports whether a text here may be any of the given ones, going by lists and patterns.
 func (p place) admits(texts ...string) bool {
 	return p.is("string") && !p.listed() &&
-		!p.any(func(s *shape.Schema) bool { return s.Pattern != nil && !slices.ContainsFunc(texts, s.Pattern.MatchString) })
+		!p.any(func(s *shape.Schema) bool {
+			return s.Pattern != nil && !slices.ContainsFunc(texts, s.Pattern.MatchString)
+		})
 }
 
 var (

@@ -61,14 +61,14 @@ const filler = `a an and any are as at be by for from given in is it its of on o
 
 const verbs = `abort accept acknowledge add adjust alert allow amend analyse analyze answer append apply approve archive ask assess
 	assign attach audit ban bill block book bookmark borrow browse build buy call cancel capture change charge chat check choose cite
-	claim clean clear click clone close collect combine comment commit compare compile complete compose compress compute configure
+	claim clean clear click clone close collect combine comment commit compare compile complete compose compress compute concat configure
 	confirm connect convert copy correct count crawl create credit crop debit decide decline decode decrease decrypt define delete
 	deliver deny deploy deposit describe destroy detach detect diagnose diff disable disconnect discard discover dismiss dispatch
-	display dispute do download draft draw drop echo edit email embed enable encode encrypt end enqueue enrol enroll ensure erase
+	display dispute divide do download draft draw drop echo edit email embed enable encode encrypt end enqueue enrol enroll ensure erase
 	exchange execute expand expire explain export extend extract fetch file fill filter find finish fix flag flush follow forecast
-	forget fork format forward freeze fund get give grade grant grep group hand handle hide hold import improve increase increment
+	forget fork format forward freeze fund get give grade grant greet grep group hand handle hide hold import improve increase increment
 	index insert inspect install invite invoice invoke issue join keep kill label launch leave link lint list load lock log login
-	logout look lookup make manage map mark match measure merge message monitor mount move mute name open order override pack parse
+	logout look lookup make manage map mark match measure merge message monitor mount move multiply mute name open order override pack parse
 	patch pause pay perform pick pin ping place plan play plot poll post predict prepare press print process promote propose
 	provision prune publish pull purchase purge push put query queue quote raise rank rate react read receive recommend reconcile
 	record redact redeem reduce refresh refund register reject release remember remind remove render renew repair reply report
