@@ -100,6 +100,9 @@ func (g generator) schema(depth int) any {
 // value draws a value for s. With extras, objects may get undeclared properties.
 func (g generator) value(root, schema any, depth int, extras bool) any {
 	s, _ := schema.(object)
+	if depth > 8 { // A map or a tuple of trees need not end.
+		return nil
+	}
 	below := func(sub any) any { return g.value(root, sub, depth+1, extras) }
 	if values, ok := s["enum"].([]any); ok {
 		return pick(g, values...)
@@ -131,7 +134,7 @@ func (g generator) value(root, schema any, depth int, extras bool) any {
 		properties, _ := s["properties"].(object)
 		required, _ := s["required"].([]any)
 		for _, name := range slices.Sorted(maps.Keys(properties)) {
-			if slices.Contains(required, any(name)) || depth < 4 && g.oneIn(2) {
+			if depth < 7 && slices.Contains(required, any(name)) || depth < 4 && g.oneIn(2) {
 				o[name] = below(properties[name])
 			}
 		}
@@ -172,6 +175,33 @@ func (g generator) value(root, schema any, depth int, extras bool) any {
 		return nil
 	}
 	return pick[any](g, "abc", json.Number("7"), nil, true, []any{"abc"}, object{"x": nil})
+}
+
+// closed makes a schema refuse the properties that no branch of it that fits
+// declares. whole says that it is all that speaks of its value.
+func closed(schema any, whole bool) any {
+	s, _ := schema.(object)
+	if s == nil {
+		return schema
+	}
+	for keyword, value := range s {
+		switch members, _ := value.(object); keyword {
+		case "properties", "$defs":
+			for _, sub := range members {
+				closed(sub, keyword == "properties")
+			}
+		case "items":
+			closed(value, true)
+		case "allOf", "anyOf", "oneOf":
+			for _, branch := range value.([]any) {
+				closed(branch, false)
+			}
+		}
+	}
+	if whole {
+		s["unevaluatedProperties"] = false
+	}
+	return s
 }
 
 func follow(root any, ref string) any {

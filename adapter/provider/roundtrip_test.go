@@ -101,12 +101,14 @@ func (tr trip) take(t *testing.T, arguments []byte, undeclared bool) (strict int
 // draw takes drawn arguments on the trip, and counts those that were valid.
 func (tr trip) draw(t *testing.T, g generator, schema any, tries int) (valid, strict int) {
 	t.Helper()
+	declared, err := validate.Compile(marshal(closed(parse(marshal(schema)), true)))
+	require.NoError(t, err)
 	for i := range tries {
 		extras := i%3 == 2
 		v, isObject := g.value(schema, schema, 0, extras).(object)
 		if arguments := marshal(v); isObject && tr.original.Validate(arguments) == nil {
 			valid++
-			strict += tr.take(t, arguments, extras)
+			strict += tr.take(t, arguments, extras || declared.Validate(arguments) != nil)
 		}
 	}
 	return valid, strict

@@ -118,6 +118,12 @@ func TestDefinitionsThatDoubleDoNotExplode(t *testing.T) {
 	}
 }
 
+func TestVeryLongAllOfMovesWhole(t *testing.T) {
+	tool, losses := project(t, provider.Anthropic{}, `{"allOf":[`+strings.Repeat(`{"properties":{"a":{}}},`, 10000)+`{}]}`)
+	require.Equal(t, `{"type":"object","properties":{}}`, string(tool.Schema))
+	require.Equal(t, []provider.Loss{{Tool: "t", Pointer: "/allOf", Message: "allOf moved into the description"}}, losses)
+}
+
 func TestOpenAIStrictMakesOptionalPropertiesNullable(t *testing.T) {
 	tool, losses := project(t, strictOpenAI, `{"type":"object","properties":{"a":{"type":"string","enum":["x"]},"b":{"const":1}}}`)
 	require.True(t, tool.Strict)

@@ -3,6 +3,7 @@ package sdks
 import (
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
@@ -42,6 +43,9 @@ func streamMessage(ctx context.Context, client anthropic.Client, params anthropi
 		if err := message.Accumulate(events.Current()); err != nil {
 			return nil, err
 		}
+	}
+	if message.StopReason == "" {
+		return nil, errors.Join(errors.New("the stream ended before the message did"), events.Err())
 	}
 	return &message, events.Err()
 }

@@ -54,7 +54,7 @@ type api struct {
 }
 
 func apis() (all []api) {
-	for name, stream := range map[string]bool{"": false, " streaming": true} {
+	for name, stream := range map[string]bool{"": false, "Streaming": true} {
 		all = append(all,
 			api{"Anthropic" + name, func(_ *testing.T, url string) sdks.Model {
 				return sdks.Anthropic(anthropicAt(url), provider.Anthropic{Model: "claude-opus-5", Strict: true}, stream)

@@ -13,6 +13,11 @@ import (
 func (p *projector) flatten(n *node, follow bool) *node {
 	flat := n.clone()
 	parts := n.branches("allOf")
+	if p.merges+len(parts) > maxMerges {
+		parts = nil
+		flat.move("allOf", "unevaluatedProperties", "unevaluatedItems")
+	}
+	p.merges += len(parts)
 	flat.remove("allOf")
 	if k := n.get("$ref"); follow && k != nil && k.target != nil && p.follows < maxFollows {
 		p.follows++
@@ -84,11 +89,16 @@ func both(a, b *node) *node { return a.beside(keyword{name: "allOf", subs: []*no
 
 func mergeProperties(dst, src keyword) keyword {
 	dst.names, dst.subs = slices.Clone(dst.names), slices.Clone(dst.subs)
-	for i, name := range src.names {
-		if at := slices.Index(dst.names, name); at >= 0 {
-			dst.subs[at] = both(dst.subs[at], src.subs[i])
-		} else {
-			dst.names, dst.subs = append(dst.names, name), append(dst.subs, src.subs[i])
+	added := (&node{keywords: []keyword{src}}).properties()
+	for i, name := range dst.names {
+		if sub := added[name]; sub != nil {
+			dst.subs[i] = both(dst.subs[i], sub)
+			delete(added, name)
+		}
+	}
+	for _, name := range src.names {
+		if sub := added[name]; sub != nil {
+			dst.names, dst.subs = append(dst.names, name), append(dst.subs, sub)
 		}
 	}
 	return dst

@@ -33,7 +33,7 @@ func (p *projector) optional(n *node, at position) map[string]bool {
 }
 
 func isConditional(k keyword) bool {
-	return k.name == "anyOf" || k.name == "oneOf" || k.name == "if" || k.name == "dependentSchemas" || isReference(k.name)
+	return shapeOf(k.name) == listed && k.name != "prefixItems" || k.name == "if" || k.name == "dependentSchemas" || isReference(k.name)
 }
 
 // isAmbiguous reports whether more than one branch may hold an object.

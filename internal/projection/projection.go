@@ -15,9 +15,15 @@ import (
 	"slices"
 )
 
-// maxFollows bounds the references that are followed to make the root an
-// object. Those that remain are moved.
-const maxFollows = 64
+const (
+	// maxFollows bounds the references that are followed to make the root an
+	// object, and maxMerges the members of allOf that one projection merges.
+	// Those that remain are moved.
+	maxFollows, maxMerges = 64, 1000
+	// maxNesting is the most levels of JSON in a schema, and maxProjected in its
+	// projection. JSON encoders stop at 10,000.
+	maxNesting, maxProjected = 1000, 9000
+)
 
 // Dialect says what an API takes.
 type Dialect struct {
@@ -65,8 +71,9 @@ type projector struct {
 	Dialect
 	// exact says that no subschema has to be loosened. Otherwise keywords such
 	// as not must go, because they turn a looser subschema into a tighter schema.
-	exact   bool
-	follows int
+	exact bool
+
+	follows, merges int
 
 	targets []*node // of the references that stay
 	defined map[*node]*node
@@ -130,7 +137,11 @@ func (s *Schema) Project(d Dialect) (Projection, error) {
 	if definitions.subs != nil {
 		root.set(definitions)
 	}
-	return Projection{p.appendSchema(make([]byte, 0, s.size), root), note, p.losses, noArguments, size}, nil
+	text := p.appendSchema(make([]byte, 0, s.size), root)
+	if nestsDeeper(text, maxProjected) {
+		return Projection{}, errors.New("its references nest too deeply")
+	}
+	return Projection{text, note, p.losses, noArguments, size}, nil
 }
 
 // takesNoArguments tells a tool without parameters from one that takes any object.

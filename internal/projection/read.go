@@ -41,6 +41,9 @@ func Read(text []byte) (*Schema, error) {
 	if compact.Kind() != '{' {
 		return nil, errors.New("it is not a JSON object")
 	}
+	if nestsDeeper(compact, maxNesting) {
+		return nil, fmt.Errorf("it is nested more than %d levels deep", maxNesting)
+	}
 	var r reader
 	root := new(node)
 	if err := r.from(compact, root); err != nil {
@@ -61,6 +64,19 @@ func Read(text []byte) (*Schema, error) {
 		inline(root)
 	}
 	return &Schema{root, exact, len(compact)}, nil
+}
+
+// nestsDeeper reports whether JSON has more than so many levels.
+func nestsDeeper(text []byte, levels int) bool {
+	if bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("[")) <= levels {
+		return false
+	}
+	for dec := jsontext.NewDecoder(bytes.NewBuffer(text)); dec.StackDepth() <= levels; {
+		if _, err := dec.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // from reads valid, compact JSON into n.
@@ -92,6 +108,9 @@ func (r *reader) schema(n *node) error {
 			k := keyword{name: unquote(r.value()), owner: n}
 			if err := r.keyword(&k); err != nil {
 				return err
+			}
+			if k.name == "prefixItems" && n.has(k.name) {
+				return fmt.Errorf("the schema at %q has both prefixItems and a list of items", n.pointer())
 			}
 			n.keywords = append(n.keywords, k)
 		}
