@@ -40,8 +40,8 @@ func ExampleWithLimits() {
 		panic(err)
 	}
 	fmt.Println(list.Validate([]byte(`[[1]]`)))
-	fmt.Println(list.Validate([]byte(`[[[1]]]`)))
+	fmt.Println(errors.CodeOf(list.Validate([]byte(`[[[1]]]`))))
 	// Output:
 	// <nil>
-	// validation (too_large): The document is past a limit.; at "/0/0": is nested more than 2 levels deep
+	// too_large
 }

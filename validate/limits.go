@@ -23,12 +23,14 @@ type Limits struct {
 	// small value. Ordinary schemas take under one a byte. The time that a
 	// hostile schema or document can take grows in proportion to this.
 	Work int
-	// Violations is the most that one error lists: 20. It counts the rest.
+	// Violations is the most that one error lists: 20. It counts the rest, but
+	// past a thousand in one array it counts each further wrong item as one.
 	Violations int
 	// ErrorBytes is the largest error, as a model reads it: 4 KiB.
 	ErrorBytes int
 	// PatternTime is what one document may spend, in all, on patterns that can
-	// be slow: those that Go's regexp cannot compile, and very large ones on long
-	// strings. It is 250 ms, and a match may overrun it by about 200 ms.
+	// be slow: those that Go's regexp cannot compile, and large ones on long
+	// strings. It is 250 ms by the wall clock, so raise it on a machine that
+	// stalls for longer. A match may overrun it by about 200 ms.
 	PatternTime time.Duration
 }

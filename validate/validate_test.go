@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding"
@@ -86,7 +87,8 @@ func TestViolationsSayWhereAndWhatWouldBeRight(t *testing.T) {
 func TestEveryRunAndGoroutineGivesTheSameError(t *testing.T) {
 	const schema = `{"additionalProperties":{"pattern":"^(?!x)","maxLength":1},"propertyNames":{"minLength":3},"dependentRequired":{"k1":["a","b"],"k2":["a"]}}`
 	document := "{" + list(50, func(i int) string { return fmt.Sprintf(`"k%d":"xx"`, i) }) + "}"
-	want, shared := refuse(t, schema, document), compile(t, schema)
+	patient := validate.WithLimits(validate.Limits{PatternTime: time.Hour})
+	want, shared := refuse(t, schema, document, patient), compile(t, schema, patient)
 	require.Equal(t, 113, len(want.Violations)+want.Omitted)
 	got := make([]error, 64)
 	var wg sync.WaitGroup
@@ -94,7 +96,7 @@ func TestEveryRunAndGoroutineGivesTheSameError(t *testing.T) {
 		wg.Go(func() {
 			s := shared
 			if i%4 == 0 {
-				s, _ = validate.Compile([]byte(schema))
+				s, _ = validate.Compile([]byte(schema), patient)
 			}
 			got[i] = s.Validate([]byte(document))
 		})

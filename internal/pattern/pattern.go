@@ -105,22 +105,31 @@ func (p *Pattern) timedMatch(s []byte, left *time.Duration) (matched, done bool)
 		return false, false
 	}
 	onRealClock(func() {
-		start := time.Now()
-		if p.linear != nil {
-			start = start.Add(time.Duration(len(s)) * linearAllowance)
-			r := &timedReader{Reader: bytes.NewReader(s), deadline: start.Add(*left)}
-			matched = p.linear.MatchReader(r)
-			done = !r.late
-		} else {
-			re := *p.backtracking // The timeout is a field, and the original is shared.
-			re.MatchTimeout = min(*left, 24*time.Hour)
-			var err error
-			matched, err = re.MatchString(string(s))
-			done = err == nil
+		var took time.Duration
+		matched, done, took = p.attempt(s, *left)
+		if done && took > *left/8 {
+			// On a busy machine the time may have gone to other goroutines. Trying
+			// again tells, and keeps one stall from refusing a harmless call.
+			_, _, again := p.attempt(s, *left)
+			took = min(took, again)
 		}
-		*left -= max(time.Since(start), 0)
+		*left -= took
 	})
 	return matched && done, done
+}
+
+func (p *Pattern) attempt(s []byte, limit time.Duration) (matched, done bool, took time.Duration) {
+	start, limit := time.Now(), min(limit, 24*time.Hour)
+	if p.linear != nil {
+		start = start.Add(time.Duration(len(s)) * linearAllowance)
+		r := &timedReader{Reader: bytes.NewReader(s), deadline: start.Add(limit)}
+		matched = p.linear.MatchReader(r)
+		return matched, !r.late, max(time.Since(start), 0)
+	}
+	re := *p.backtracking // The timeout is a field, and the original is shared.
+	re.MatchTimeout = limit
+	matched, err := re.MatchString(string(s))
+	return matched, err == nil, time.Since(start)
 }
 
 // timedReader ends early at its deadline.

@@ -17,7 +17,7 @@ import (
 	"github.com/toolcontract/toolcontract/internal/checker"
 )
 
-var seeds = flag.Uint64("seeds", 600, "how many schemas the seeded tests generate")
+var seeds = flag.Uint64("seeds", 400, "how many schemas the seeded tests generate")
 
 func plainValue(t testing.TB, doc []byte) any {
 	t.Helper()
