@@ -8,7 +8,9 @@ import (
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/clip"
+	"github.com/toolcontract/toolcontract/internal/ledger"
 	"github.com/toolcontract/toolcontract/internal/persist"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
@@ -52,7 +54,7 @@ func (e *Executor) Approval(ctx context.Context, caller contract.Caller, id stri
 }
 
 // Approve consents to a request. It runs nothing: the call must be issued
-// again. To approve twice is no error.
+// again. To approve twice is no error, until the approval has been used.
 //
 // Call it only on a person's word. Whoever can reach it with an approver's
 // identity can pay, so it must never be a tool.
@@ -60,8 +62,8 @@ func (e *Executor) Approve(ctx context.Context, approver contract.Caller, id str
 	return e.decide(ctx, approver, id, approval.Approved, "")
 }
 
-// Deny refuses a request, or takes back an approval that has not been spent.
-// The model reads the reason.
+// Deny refuses a request, or takes back an approval that has not been spent, or
+// only on attempts that had no effect. The model reads the reason.
 func (e *Executor) Deny(ctx context.Context, approver contract.Caller, id, reason string) error {
 	return e.decide(ctx, approver, id, approval.Denied, reason)
 }
@@ -74,6 +76,15 @@ func (e *Executor) decide(ctx context.Context, approver contract.Caller, id stri
 		}
 		if err := mayDecide(approver, r); err != nil {
 			return err
+		}
+		if r.State == approval.Spent && r.Spendable() && r.Operation != "" {
+			holder, err := e.ledger.Get(ctx, r.Operation)
+			if err != nil && !errors.Is(err, ledger.ErrGone) {
+				return storeDown(err)
+			}
+			if holder.State == idempotency.Released { // It can still pay, so it can still be taken back.
+				r.State = approval.Approved
+			}
 		}
 		if r.State == decision && !r.Expired() {
 			return nil

@@ -20,7 +20,7 @@ const maxCauseText = 16 << 10
 // logResult writes the call's one event. It holds no arguments and no output.
 func (c *call) logResult(message string) {
 	level, outcome := slog.LevelInfo, "ok"
-	err, failed := c.result.Err.(*errors.Error) //nolint:errorlint // answer put it there.
+	err, failed := c.failure, c.failure != nil
 	switch {
 	case !failed:
 		level = c.tool.controls.LogLevel
@@ -98,15 +98,16 @@ func (c *call) masked(err *errors.Error) *errors.Error {
 	if cause != "" {
 		m.Cause = errors.New(clip.Text(cause, maxCauseText))
 	}
-	return &m
+	return c.clipped(&m) // Only now, since no search finds a secret that was cut in two.
 }
 
 // errorText is err's text with the causes that a classified error leaves out.
-func errorText(err error) string {
+func errorText(err error) (text string) {
 	if err == nil {
 		return ""
 	}
-	text := fmt.Sprint(err) // Survives an Error method that panics.
+	defer func() { _ = recover() }() // The Unwrap of a nil pointer, say. The text so far stands.
+	text = fmt.Sprint(err)
 	if classified, ok := errors.AsType[*errors.Error](err); ok && classified.Unwrap() != nil {
 		text += ": " + errorText(classified.Cause)
 	}
@@ -124,7 +125,9 @@ func (c *call) startObserving() (finish func(contract.Result)) {
 	request.Arguments = slices.Clone(request.Arguments)
 	var ctx context.Context
 	c.observer(func() {
-		if t := c.tools[request.Name]; t != nil && len(t.Secrets) > 0 {
+		if t := c.tools[request.Name]; t == nil && c.secrets != nil {
+			request.Arguments = redact.JSON(nil, c.secrets) // The name may be a slip for that of a tool with secrets.
+		} else if t != nil && len(t.Secrets) > 0 {
 			// Only repair brings out a secret inside a quoted object. Arguments
 			// that are refused are masked whole.
 			prepared, _, _ := t.Prepare(request.Arguments, &c.readMode)
@@ -144,8 +147,8 @@ func (c *call) finishObserving(finish func(contract.Result)) {
 	}
 	result := c.result
 	if c.tool != nil && len(c.tool.Secrets) > 0 {
-		if err, failed := errors.AsType[*errors.Error](result.Err); failed {
-			result.Err = c.masked(err)
+		if c.failure != nil {
+			result.Err = c.masked(c.failure)
 		} else {
 			result.Output = redact.JSON(result.Output, c.tool.Secrets)
 		}

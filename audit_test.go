@@ -3,6 +3,7 @@ package toolcontract_test
 import (
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -61,6 +62,8 @@ func TestSecretsReachNoLogObserverOrApprover(t *testing.T) {
 					return session{}, fmt.Errorf("bad password %q", in.Auth.Password)
 				case "refuses":
 					return session{}, errors.Business("weak", in.Auth.Password+" is weak")
+				case "rambles": // One copy straddles the place where the text is cut.
+					return session{}, errors.Business("weak", strings.Repeat(in.Auth.Password, 1000))
 				case "overflows":
 					return session{"hunter2 token that is too long"}, nil
 				}
@@ -73,16 +76,17 @@ func TestSecretsReachNoLogObserverOrApprover(t *testing.T) {
 		return exec.Execute(t.Context(), clerk(), contract.Call{Name: "login", Arguments: []byte(arguments)})
 	}
 	require.Contains(t, run(`{"user":"visible","auth":"{\"password\":\"hunter2\"}"}`).Text(), "hunter2 tok")
-	for _, user := range []string{"panics", "errs", "refuses", "overflows", "asks"} {
+	for _, user := range []string{"panics", "errs", "refuses", "rambles", "overflows", "asks"} {
 		require.Error(t, run(`{"user":"`+user+`","auth":{"password":"hunter2\"!"}}`).Err)
 	}
 	require.Error(t, run(`{"user":"u","auth":{"password":"hunter2 is much too long"}}`).Err)
 	require.Error(t, run(`{"user":"u","auth":{"password":hunter2`).Err)
+	require.Error(t, exec.Execute(t.Context(), clerk(), contract.Call{Name: "log_in", Arguments: []byte(`{"password":"hunter2"}`)}).Err)
 
 	pending, err := exec.Pending(t.Context(), clerk())
 	require.NoError(t, err)
 	require.Equal(t, `login {"auth":{"password":"[redacted]"},"user":"asks"}`, pending[0].Description)
-	require.NotContains(t, log.String(), "hunter2")
+	require.NotRegexp(t, "hun|hu?…", log.String())
 	require.Contains(t, log.String(), "visible")
 	require.Contains(t, log.String(), "bad password")
 }

@@ -19,6 +19,8 @@ type catalog struct {
 	named []*role          // the others, as configured
 	// tools has every tool of every role, and the tools that those were narrowed from.
 	tools map[string]*tool
+	// secrets are those of all the tools.
+	secrets []string
 }
 
 type role struct {
@@ -49,7 +51,7 @@ func newCatalog(c Config, policy sideeffect.Policy) (catalog, error) {
 			return known
 		}
 		t := &tool{Tool: e, controls: policy.For(e.Effect)}
-		cat.tools[e.Name] = t
+		cat.tools[e.Name], cat.secrets = t, append(cat.secrets, e.Secrets...)
 		if e.Narrowing != nil {
 			t.root = add(e.Root())
 			t.gate = t.root.gate

@@ -177,6 +177,21 @@ func TestAnApprovalIsTakenOverOnlyFromAReleasedAttempt(t *testing.T) {
 	})
 }
 
+func TestAnApprovalCanBeTakenBackForAsLongAsItCouldPay(t *testing.T) {
+	r := newRig(t, sideeffect.Irreversible)
+	asked := r.pay("k")
+	r.approve(asked)
+	r.will(fails(errRefused()))
+	r.pay("k")
+	require.NoError(t, r.Deny(t.Context(), manager(), asked.Approval, ""))
+	requireFailure(t, r.pay("k"), errors.KindAuthorization, "approval_denied")
+
+	asked = r.call(clerk(), "b", `{"draft":"b"}`)
+	r.approve(asked)
+	requireReceipt(t, r.call(clerk(), "b", `{"draft":"b"}`), 1, false)
+	require.Equal(t, "already_decided", errors.CodeOf(r.Deny(t.Context(), manager(), asked.Approval, "")))
+}
+
 func TestHandingAnApprovalOnDoesNotProlongIt(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		r := newRig(t, sideeffect.Irreversible)

@@ -14,6 +14,7 @@ import (
 // Execute takes one call through every check, and runs it if all pass. It never
 // panics, and returns at the tool's deadline or the end of ctx even if the
 // handler or a hook does not. What a write's handler returns later is recorded.
+// A write may first wait, for one more timeout at most, for an earlier operation.
 //
 // Every failure kind but unknown means that this call had no effect.
 //
@@ -45,6 +46,8 @@ type call struct {
 	started bool
 
 	result contract.Result
+	// failure is the result's error before it was cut to size.
+	failure *errors.Error
 	// approver and detail are for the log alone.
 	approver, detail string
 }
@@ -93,14 +96,13 @@ func (c *call) read() *errors.Error {
 		if err := c.tool.gate.Enter(); err != nil {
 			return err
 		}
-		if err := c.spendApproval(c.ctx, "", ""); err != nil {
-			c.tool.gate.Leave()
-			if err == errAgain {
-				continue
-			}
+		err := c.guarded(func() *errors.Error { return c.spendApproval(c.ctx, "", "") })
+		if err == nil {
+			return c.take(c.runHandler(nil))
+		}
+		if c.tool.gate.Leave(); err != errAgain {
 			return err
 		}
-		return c.take(c.runHandler(nil))
 	}
 }
 
@@ -134,8 +136,12 @@ func (c *call) guarded(stages func() *errors.Error) (err *errors.Error) {
 func (c *call) answer(err *errors.Error) {
 	if err != nil {
 		c.result.Output, c.result.Content = nil, nil
-		c.result.Err = clip.Error(err, c.readMode.Limits.Violations, c.readMode.Limits.ErrorBytes)
+		c.failure, c.result.Err = err, c.clipped(err)
 	}
+}
+
+func (e *Executor) clipped(err *errors.Error) *errors.Error {
+	return clip.Error(err, e.readMode.Limits.Violations, e.readMode.Limits.ErrorBytes)
 }
 
 // errAgain is returned by a stage that found that another call got in first. It

@@ -180,11 +180,26 @@ func (c *call) take(out outcome) *errors.Error {
 func outcomeUnknown(cause error) *errors.Error {
 	err := errors.Unknown("outcome_unknown",
 		"The operation may or may not have taken effect. Do not attempt it another way or with other arguments. Tell the user that it is being checked.")
-	// The cause's own kind would let errors.Is take this for a failure with no effect.
-	if inner, ok := cause.(*errors.Error); ok { //nolint:errorlint // Only the outermost kind is shed.
-		cause = errors.Join(errors.New(inner.Error()), inner.Cause)
+	if cause == nil {
+		return err
 	}
-	return err.Wrap(cause)
+	return err.Wrap(doubtful{cause})
+}
+
+// doubtful is the cause of an unknown outcome. It matches what its error
+// matches, except a kind or ErrNotApplied, which would promise that nothing changed.
+type doubtful struct{ err error }
+
+func (d doubtful) Error() string { return errorText(d.err) }
+
+func (d doubtful) Is(target error) bool {
+	_, classified := errors.AsType[*errors.Error](target)
+	return !classified && !errors.Is(target, contract.ErrNotApplied) && errors.Is(d.err, target)
+}
+
+func (d doubtful) As(target any) bool {
+	_, classified := target.(**errors.Error)
+	return !classified && errors.As(d.err, target)
 }
 
 func invalidOutput(t *tool) *errors.Error {

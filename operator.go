@@ -64,7 +64,7 @@ func (e *Executor) Resolve(ctx context.Context, operator contract.Caller, operat
 	if err := e.checkResolution(record, r); err != nil {
 		return err
 	}
-	if r.Outcome == idempotency.Released && e.ledger.Local.Running(record.Attempt) != nil {
+	if r.Outcome == idempotency.Released && e.ledger.Local.Busy(record.ID) {
 		return errors.Conflict("in_progress", "The operation's handler is still running, so it may yet take effect.")
 	}
 	record, err := e.ledger.Expire(ctx, record)

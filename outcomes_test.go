@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"os"
 	"runtime"
 	"strings"
 	"testing"
@@ -22,34 +23,40 @@ func TestHowAHandlerEndsDecidesKindAndRecord(t *testing.T) {
 		released, unknown, done = idempotency.Released, idempotency.Unknown, idempotency.Done
 		lost                    = errors.KindUnknown
 	)
+	wrapping := func(errs ...error) error { return errors.Dependency("c", "m").Wrap(errors.Join(errs...)) }
 	heeds := func(ctx context.Context, _ *rig) (receipt, error) { <-ctx.Done(); return receipt{}, ctx.Err() }
 	for name, c := range map[string]struct {
 		plan        plan
 		read, write errors.Kind
 		state       idempotency.State
 	}{
-		"validation":           {fails(errors.Validation("c", "m")), errors.KindValidation, errors.KindValidation, released},
-		"authorization":        {fails(errors.Authorization("c", "m")), errors.KindAuthorization, errors.KindAuthorization, released},
-		"business, wrapped":    {fails(fmt.Errorf("hunter2: %w", errRefused())), errors.KindBusiness, errors.KindBusiness, released},
-		"conflict":             {fails(errors.Conflict("c", "m")), errors.KindConflict, errors.KindConflict, released},
-		"not applied":          {fails(errNotSent()), errors.KindDependency, errors.KindDependency, released},
-		"bare not applied":     {fails(contract.ErrNotApplied), errors.KindDependency, errors.KindDependency, released},
-		"dependency":           {fails(errDropped()), errors.KindDependency, lost, unknown},
-		"timeout, heeded":      {heeds, errors.KindDependency, lost, unknown},
-		"timeout, ignored":     {after(time.Hour, pays), errors.KindDependency, lost, unknown},
-		"cancellation":         {fails(context.Canceled), errors.KindDependency, lost, unknown},
-		"refusal and timeout":  {fails(errors.Join(errRefused(), context.DeadlineExceeded)), errors.KindDependency, lost, unknown},
-		"not sent and dropped": {fails(errors.Join(errNotSent(), errDropped())), errors.KindDependency, lost, unknown},
-		"refusal and unclear":  {fails(errors.Join(errRefused(), errors.New("hunter2"))), lost, lost, unknown},
-		"unknown":              {fails(errors.Unknown("c", "m").Wrap(errors.New("hunter2"))), lost, lost, unknown},
-		"unknown, not applied": {fails(errors.Unknown("c", "m").Wrap(contract.ErrNotApplied)), lost, lost, unknown},
-		"unclassified":         {fails(errors.New("hunter2")), lost, lost, unknown},
-		"invented kind":        {fails(&errors.Error{Kind: "odd", Message: "hunter2"}), lost, lost, unknown},
-		"typed nil":            {fails((*errors.Error)(nil)), lost, lost, unknown},
-		"panic":                {func(context.Context, *rig) (receipt, error) { panic("hunter2") }, lost, lost, unknown},
-		"panic with a refusal": {func(context.Context, *rig) (receipt, error) { panic(errRefused()) }, lost, lost, unknown},
-		"goexit":               {func(context.Context, *rig) (r receipt, _ error) { runtime.Goexit(); return }, lost, lost, unknown},
-		"invalid output":       {fails(nil), lost, lost, done},
+		"validation":             {fails(errors.Validation("c", "m")), errors.KindValidation, errors.KindValidation, released},
+		"authorization":          {fails(errors.Authorization("c", "m")), errors.KindAuthorization, errors.KindAuthorization, released},
+		"business, wrapped":      {fails(fmt.Errorf("hunter2: %w", errRefused())), errors.KindBusiness, errors.KindBusiness, released},
+		"conflict":               {fails(errors.Conflict("c", "m")), errors.KindConflict, errors.KindConflict, released},
+		"not applied":            {fails(errNotSent()), errors.KindDependency, errors.KindDependency, released},
+		"bare not applied":       {fails(contract.ErrNotApplied), errors.KindDependency, errors.KindDependency, released},
+		"dependency":             {fails(errDropped()), errors.KindDependency, lost, unknown},
+		"timeout, heeded":        {heeds, errors.KindDependency, lost, unknown},
+		"timeout, ignored":       {after(time.Hour, pays), errors.KindDependency, lost, unknown},
+		"cancellation":           {fails(context.Canceled), errors.KindDependency, lost, unknown},
+		"refusal and timeout":    {fails(errors.Join(errRefused(), context.DeadlineExceeded)), errors.KindDependency, lost, unknown},
+		"not sent and dropped":   {fails(errors.Join(errNotSent(), errDropped())), errors.KindDependency, lost, unknown},
+		"not sent, for a cause":  {fails(wrapping(errors.New("refused"), contract.ErrNotApplied)), errors.KindDependency, errors.KindDependency, released},
+		"timeout, then not sent": {fails(wrapping(context.DeadlineExceeded, contract.ErrNotApplied)), errors.KindDependency, lost, unknown},
+		"dropped, then not sent": {fails(wrapping(errDropped(), errNotSent())), errors.KindDependency, lost, unknown},
+		"socket timeout":         {fails(os.ErrDeadlineExceeded), errors.KindDependency, lost, unknown},
+		"foreign typed nil":      {fails((*os.PathError)(nil)), lost, lost, unknown},
+		"refusal and unclear":    {fails(errors.Join(errRefused(), errors.New("hunter2"))), lost, lost, unknown},
+		"unknown":                {fails(errors.Unknown("c", "m").Wrap(errors.New("hunter2"))), lost, lost, unknown},
+		"unknown, not applied":   {fails(errors.Unknown("c", "m").Wrap(contract.ErrNotApplied)), lost, lost, unknown},
+		"unclassified":           {fails(errors.New("hunter2")), lost, lost, unknown},
+		"invented kind":          {fails(&errors.Error{Kind: "odd", Message: "hunter2"}), lost, lost, unknown},
+		"typed nil":              {fails((*errors.Error)(nil)), lost, lost, unknown},
+		"panic":                  {func(context.Context, *rig) (receipt, error) { panic("hunter2") }, lost, lost, unknown},
+		"panic with a refusal":   {func(context.Context, *rig) (receipt, error) { panic(errRefused()) }, lost, lost, unknown},
+		"goexit":                 {func(context.Context, *rig) (r receipt, _ error) { runtime.Goexit(); return }, lost, lost, unknown},
+		"invalid output":         {fails(nil), lost, lost, done},
 	} {
 		bubble(t, name, func(t *testing.T) {
 			run := func(effect sideeffect.Class, want errors.Kind) (*rig, contract.Result, errors.Next) {
@@ -84,6 +91,18 @@ func TestInvalidOutputOfAWriteSaysThatTheEffectHappened(t *testing.T) {
 	r.will(fails(nil))
 	require.Contains(t, requireFailure(t, r.pay("k"), errors.KindUnknown, "invalid_output").Message, "effect happened")
 	require.Contains(t, r.log.String(), "/number")
+}
+
+func TestAnUnknownOutcomeMatchesItsCauseAndNoPromise(t *testing.T) {
+	r := newRig(t, sideeffect.Reversible, idempotent)
+	cause := &os.PathError{Op: "write", Err: os.ErrClosed}
+	r.will(fails(errors.Dependency("c", "m").Wrap(cause)), fails(errNotSent()))
+	first, rerun := r.pay("k"), r.pay("k")
+	require.ErrorIs(t, first.Err, os.ErrClosed)
+	require.ErrorAs(t, first.Err, &cause)
+	requireUnknown(t, rerun)
+	require.NotErrorIs(t, rerun.Err, contract.ErrNotApplied)
+	require.NotErrorIs(t, rerun.Err, &errors.Error{Kind: errors.KindDependency})
 }
 
 func TestUnclassifiedTextAndPanicsGoToTheLog(t *testing.T) {

@@ -29,7 +29,9 @@ func (e *Executor) Reconcile(ctx context.Context, caller contract.Caller, operat
 func (c *call) inquire(operation string) *errors.Error {
 	caller := c.scope.Caller
 	r, refusal := c.tenantRecord(c.ctx, caller, operation)
-	if refusal != nil {
+	if errors.KindOf(refusal) == errors.KindDependency { // Its "nothing ran" would read as the operation's.
+		return outcomeUnknown(refusal.Cause)
+	} else if refusal != nil {
 		return refusal
 	}
 	operator := mayResolve(caller, r) == nil
@@ -113,7 +115,7 @@ func (c *call) reconcile(ctx context.Context, r idempotency.Record) (idempotency
 	}
 	// Decided before asking: a request that lands after the question was put
 	// would not be in the answer.
-	tooLate := t.Settle > 0 && !r.AsOf.Before(r.LeaseEnd.Add(t.Settle)) && c.ledger.Local.Running(r.Attempt) == nil
+	tooLate := t.Settle > 0 && !r.AsOf.Before(r.LeaseEnd.Add(t.Settle)) && !c.ledger.Local.Busy(r.ID)
 
 	ret, _ := invoke.Run(c.ctx, invoke.Scope{
 		Caller:   contract.Caller{ID: r.CallerID, Tenant: r.Tenant, Role: r.Role, Scopes: r.Scopes},
@@ -130,7 +132,6 @@ func (c *call) reconcile(ctx context.Context, r idempotency.Record) (idempotency
 	} else if finding := verdict.OfReconcile(ret.Err); finding == verdict.NotApplied || finding == verdict.NoTrace && tooLate {
 		found.State = idempotency.Released
 	} else {
-		// As text, so that errors.Is finds no ErrNotApplied in an unknown result.
 		return r, fmt.Errorf("%w: %s", errCannotTell, errorText(ret.Err))
 	}
 	found.Note = "reconciled"

@@ -2,6 +2,8 @@ package toolcontract_test
 
 import (
 	"context"
+	"io"
+	"io/fs"
 	"testing"
 	"time"
 
@@ -30,6 +32,8 @@ func TestWhatReconcileReturnsDecidesTheRecord(t *testing.T) {
 		"no trace, handler is on":     {after(day, pays), contract.ErrNoTrace, settle, time.Hour, idempotency.Unknown},
 		"cannot tell":                 {fails(errDropped()), errors.New("down"), settle, day, idempotency.Unknown},
 		"a refusal is no finding":     {fails(errDropped()), errRefused(), settle, day, idempotency.Unknown},
+		"the inquiry was cut off":     {fails(errDropped()), errors.Join(contract.ErrNotApplied, io.ErrUnexpectedEOF), settle, day, idempotency.Unknown},
+		"a nil pointer":               {fails(errDropped()), (*fs.PathError)(nil), settle, day, idempotency.Unknown},
 		"the inquiry was not applied": {fails(errDropped()), errNotSent(), settle, day, idempotency.Unknown},
 	} {
 		for way, ask := range map[string]func(r *rig, operation string){
@@ -151,6 +155,26 @@ func TestAnOperatorCannotReleaseARunningHandler(t *testing.T) {
 		err := r.Resolve(t.Context(), manager(), lost.ID, toolcontract.Resolution{Outcome: idempotency.Released, Attempt: lost.Attempt})
 		require.Equal(t, "in_progress", errors.CodeOf(err))
 	})
+}
+
+func TestNothingReleasesAnOperationWhoseOlderAttemptStillRuns(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		r := newRig(t, sideeffect.Reversible, idempotent, reconciled(contract.ErrNoTrace, time.Minute))
+		r.will(after(day, pays), fails(errDropped()))
+		r.pay("k")
+		lost := r.record(r.pay("k").Operation)
+		time.Sleep(time.Hour)
+		r.sweep()
+		require.Error(t, r.Resolve(t.Context(), manager(), lost.ID, toolcontract.Resolution{Outcome: idempotency.Released, Attempt: lost.Attempt}))
+		r.requireState(lost.ID, idempotency.Unknown)
+	})
+}
+
+func TestAnInquiryThatCannotReadTheStoreIsUnknown(t *testing.T) {
+	r := newRig(t, sideeffect.Reversible)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	requireFailure(t, r.Reconcile(ctx, clerk(), r.pay("k").Operation), errors.KindUnknown, "outcome_unknown")
 }
 
 func TestAnOperatorsFindingDoesNotReleaseALaterAttempt(t *testing.T) {

@@ -150,6 +150,7 @@ func (w *write) attempt() *errors.Error {
 	if err != nil {
 		return err
 	}
+	l.Local.Claimed(id, record.ID)
 	w.result.Operation, w.scope.Key = record.ID, record.ID
 	if err = w.spendApproval(w.store, record.ID, id); err == nil {
 		// The lease outlasts the deadline, so within that it is surely still held.

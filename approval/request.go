@@ -7,7 +7,7 @@
 //	pending -> approved, denied
 //	approved -> denied             taken back before it was used
 //	approved -> spent              by one attempt of one operation
-//	spent -> spent                 handed on, from an attempt that had no effect
+//	spent -> spent, denied         handed on or taken back, after an attempt that had no effect
 //
 // A request is bound to its tenant, caller, tool, arguments and description.
 // Most programs only choose a store and show requests to approvers.

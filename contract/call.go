@@ -34,7 +34,8 @@ var (
 	// and Reconcile returns it on the downstream system's word.
 	//
 	// It permits a second run. A connection that dropped, or a search that
-	// found nothing, is no proof.
+	// found nothing, is no proof. So it does not count when it is joined to a
+	// timeout, a cancellation, an EOF, or a dependency or unknown error.
 	ErrNotApplied = errors.New("the operation was not applied")
 
 	// ErrNoTrace is Reconcile's answer when it found nothing but the request

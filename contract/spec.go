@@ -54,7 +54,9 @@ type Spec[In, Out any] struct {
 	Describe func(context.Context, In) (string, error)
 
 	// Identity gives a write's business key: within a tenant, equal means the
-	// same operation, whoever calls. An empty one is refused.
+	// same operation, whoever calls. An empty one is refused. It is compared
+	// byte by byte, so fold whatever the system downstream ignores, such as the
+	// case of a UUID: two spellings would be two payments.
 	Identity func(In) string
 	// Idempotent says that running the handler again under the same [KeyFrom]
 	// is harmless, even while an earlier run is under way. An unknown outcome

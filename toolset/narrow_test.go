@@ -80,6 +80,28 @@ func TestANarrowedToolKeepsItsParentsControlsAndRecords(t *testing.T) {
 	require.True(t, run("refund", whole).Replayed)
 }
 
+func TestAParentsDefaultCannotEscapeATighterSchema(t *testing.T) {
+	type grant struct {
+		Cents    int    `json:"cents" default:"100000"`
+		Currency string `json:"currency"`
+	}
+	parent := contract.MustNew(contract.Spec[grant, grant]{
+		Name: "grant", Effect: sideeffect.ReadOnly, Handler: func(_ context.Context, g grant) (grant, error) { return g, nil },
+	})
+	exec, err := toolcontract.New(toolcontract.Config{Logger: slog.New(slog.DiscardHandler), Tools: []*contract.Tool{
+		toolset.MustNarrow(parent, toolset.Narrowing[grant]{
+			Name: "grant_small", Description: "Small ones.", Fixed: map[string]any{"currency": "EUR"},
+			Tighten: []byte(`{"properties":{"cents":{"maximum":5000}}}`),
+		}),
+	}})
+	require.NoError(t, err)
+	run := func(arguments string) string {
+		return exec.Execute(t.Context(), contract.Caller{}, contract.Call{Name: "grant_small", Arguments: []byte(arguments)}).Text()
+	}
+	require.Contains(t, run(`{}`), `"pointer":"/cents"`)
+	require.JSONEq(t, `{"cents":5,"currency":"EUR"}`, run(`{"cents":5}`))
+}
+
 func TestNarrowReportsEveryFaultAtOnce(t *testing.T) {
 	type narrowing = toolset.Narrowing[Refund]
 	_, err := toolset.Narrow(refundTool(), narrowing{Name: "refund", Fixed: map[string]any{"currency": "GBP"}, Examples: []json.RawMessage{[]byte(`{}`)}})

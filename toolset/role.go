@@ -37,7 +37,7 @@ type Role struct {
 	// such a tool must list it, so that no overlap is an accident.
 	Shared []string
 	// Coordinator marks a role that delegates. It is refused every tool that a
-	// working role holds, shared or narrowed.
+	// working role holds, even as shared, and every tool narrowed from one.
 	Coordinator bool
 }
 

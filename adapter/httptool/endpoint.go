@@ -205,8 +205,10 @@ func failedToConnect(err error) bool {
 	return ok && (op.Op == "dial" || op.Op == "proxyconnect")
 }
 
+// notSent keeps its cause as text, because a timeout joined to ErrNotApplied would leave the effect open.
 func notSent(cause error) *errors.Error {
-	return errors.Dependency("not_sent", "The request could not be sent. Nothing changed.").Wrap(errors.Join(contract.ErrNotApplied, cause))
+	proof := fmt.Errorf("%w: %s", contract.ErrNotApplied, cause.Error())
+	return errors.Dependency("not_sent", "The request could not be sent. Nothing changed.").Wrap(proof)
 }
 
 func noAnswer(cause error) *errors.Error {

@@ -238,6 +238,7 @@ func TestAWriteThatNeverLeftIsReleased(t *testing.T) {
 		{Method: "POST", URL: "http://bank.invalid/?token=hunter2", Client: refusing},
 		{Method: "POST", URL: untrusted.URL},
 		{Method: "POST", URL: "/", Handler: http.HandlerFunc(echo), Prepare: func(*http.Request) error { return errors.New("no token") }},
+		{Method: "POST", URL: "/", Handler: http.HandlerFunc(echo), Prepare: func(*http.Request) error { return context.DeadlineExceeded }},
 	} {
 		err := tool(t, sideeffect.Reversible, e)(`{}`).Err
 		require.ErrorIs(t, err, errors.Dependency("not_sent", ""))

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/codec"
+	"github.com/toolcontract/toolcontract/internal/ordered"
 	"github.com/toolcontract/toolcontract/internal/schema"
 )
 
@@ -42,8 +44,30 @@ func (t *Tool) Prepare(arguments []byte, mode *schema.Mode) ([]byte, []schema.Re
 	if prepared, err = t.Narrowing.complete(prepared); err != nil {
 		return nil, nil, err
 	}
-	prepared, more, err := t.Narrowing.Parent.Prepare(prepared, mode)
-	return prepared, append(repairs, more...), err
+	whole, more, err := t.Narrowing.Parent.Prepare(prepared, mode)
+	if err == nil && !bytes.Equal(whole, prepared) {
+		err = t.recheck(whole, mode)
+	}
+	return whole, append(repairs, more...), err
+}
+
+// recheck holds what t's ancestors filled in to t's own schema, which their
+// defaults need not fit.
+func (t *Tool) recheck(whole []byte, mode *schema.Mode) *errors.Error {
+	visible, err := ordered.Parse(whole)
+	if err != nil {
+		return errors.Validation("invalid_arguments", "The arguments do not fit the tool's schema.").Wrap(err)
+	}
+	for n := t.Narrowing; n != nil; n = n.Parent.Narrowing {
+		for name := range n.Fixed {
+			visible = visible.Delete(name)
+		}
+	}
+	refusal := t.Input.Validate(visible.JSON(), &mode.Limits)
+	if refusal != nil {
+		refusal.Message = "A default does not fit this tool. Send a value of your own."
+	}
+	return refusal
 }
 
 // complete adds the fixed arguments to a valid JSON object.

@@ -15,7 +15,9 @@ import (
 type Local struct {
 	mu       sync.Mutex
 	attempts map[string]chan struct{}
-	closed   bool
+	// operations names the operation of each attempt that has claimed one.
+	operations map[string]string
+	closed     bool
 }
 
 // Begin registers an attempt, which must then End. It reports false after Drain.
@@ -26,10 +28,29 @@ func (l *Local) Begin(attempt string) bool {
 		return false
 	}
 	if l.attempts == nil {
-		l.attempts = map[string]chan struct{}{}
+		l.attempts, l.operations = map[string]chan struct{}{}, map[string]string{}
 	}
 	l.attempts[attempt] = make(chan struct{})
 	return true
+}
+
+// Claimed notes the operation that an attempt runs.
+func (l *Local) Claimed(attempt, operation string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.operations[attempt] = operation
+}
+
+// Busy reports whether any attempt of the operation runs here, be it the latest or not.
+func (l *Local) Busy(operation string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, running := range l.operations {
+		if running == operation {
+			return true
+		}
+	}
+	return false
 }
 
 // End wakes all who wait for the attempt.
@@ -38,10 +59,11 @@ func (l *Local) End(attempt string) {
 	defer l.mu.Unlock()
 	close(l.attempts[attempt])
 	delete(l.attempts, attempt)
+	delete(l.operations, attempt)
 }
 
-// Running returns a channel that is closed when the attempt ends, or nil if it is not running here.
-func (l *Local) Running(attempt string) <-chan struct{} {
+// running returns a channel that is closed when the attempt ends, or nil if it is not running here.
+func (l *Local) running(attempt string) <-chan struct{} {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.attempts[attempt]
@@ -81,7 +103,7 @@ func (l *Ledger) Wait(ctx context.Context, r idempotency.Record) (idempotency.Re
 	for try, attempt := 1, r.Attempt; r.State == idempotency.Running && r.Attempt == attempt && !r.Expired(); try++ {
 		// An attempt that runs here says when it ends, but not when its caller
 		// gives up on it, so it is polled as well, only less often.
-		ended, pause := l.Local.Running(attempt), throttle.Backoff(poll, try)
+		ended, pause := l.Local.running(attempt), throttle.Backoff(poll, try)
 		if ended != nil {
 			pause = poll.MaxBackoff
 		}

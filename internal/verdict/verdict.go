@@ -4,6 +4,9 @@ package verdict
 
 import (
 	"context"
+	"io"
+	"os"
+	"slices"
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
@@ -47,7 +50,7 @@ func of(err error, classifiers []Classifier) Verdict {
 	if errors.Is(err, contract.ErrNotApplied) {
 		return classified(errors.Dependency("not_applied", "The request did not go through. Nothing changed.").Wrap(err))
 	}
-	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
+	if timedOut(err) || errors.Is(err, context.Canceled) {
 		return classified(Interrupted(err))
 	}
 	for _, classify := range classifiers {
@@ -69,10 +72,33 @@ func classified(e *errors.Error) Verdict {
 	case e == nil || kind != e.Kind:
 		return Verdict{}
 	case kind == errors.KindDependency:
-		return Verdict{Err: e, NoEffect: errors.Is(e.Cause, contract.ErrNotApplied)}
+		return Verdict{Err: e, NoEffect: errors.Is(e.Cause, contract.ErrNotApplied) && !contradicted(e.Cause)}
 	default:
 		return Verdict{Err: e, NoEffect: kind != errors.KindUnknown}
 	}
+}
+
+// contradicted reports whether ErrNotApplied is joined to a failure that leaves
+// the effect open, as when a client lists a timeout and then a refused
+// connection. Any other error that it is joined to is taken for its reason.
+func contradicted(err error) bool {
+	for ; err != nil; err = errors.Unwrap(err) {
+		if joined, ok := err.(interface{ Unwrap() []error }); ok {
+			return slices.ContainsFunc(joined.Unwrap(), func(branch error) bool {
+				return contradicted(branch) || leavesOpen(branch) && !errors.Is(branch, contract.ErrNotApplied)
+			})
+		}
+	}
+	return false
+}
+
+func leavesOpen(err error) bool {
+	return timedOut(err) || errors.Is(err, context.Canceled) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		errors.Is(err, &errors.Error{Kind: errors.KindDependency}) || errors.Is(err, &errors.Error{Kind: errors.KindUnknown})
+}
+
+func timedOut(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded)
 }
 
 func weakest(branches []error, classifiers []Classifier) (v Verdict) {
@@ -93,7 +119,7 @@ func weakest(branches []error, classifiers []Classifier) (v Verdict) {
 
 // Interrupted describes a context's error.
 func Interrupted(cause error) *errors.Error {
-	if errors.Is(cause, context.DeadlineExceeded) {
+	if timedOut(cause) {
 		return errors.Dependency("timeout", "The call did not finish in time.").Wrap(cause)
 	}
 	return errors.Dependency("cancelled", "The call was cancelled.").Wrap(cause)
@@ -111,13 +137,12 @@ const (
 
 // OfReconcile reads a non-nil error from Reconcile.
 func OfReconcile(err error) Finding {
-	// A client that marks refused connections as ErrNotApplied marks those of
-	// the inquiry too. Such an error says nothing about the operation.
-	if errors.Is(err, &errors.Error{Kind: errors.KindDependency}) || errors.Is(err, &errors.Error{Kind: errors.KindUnknown}) ||
-		errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
-		return CannotTell
-	}
+	defer func() { _ = recover() }() // An error whose methods panic tells nothing.
 	switch {
+	case leavesOpen(err):
+		// A client that marks refused connections as ErrNotApplied marks those
+		// of the inquiry too. Such an error says nothing about the operation.
+		return CannotTell
 	case errors.Is(err, contract.ErrNoTrace):
 		return NoTrace
 	case errors.Is(err, contract.ErrNotApplied):

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"golang.org/x/text/language"
@@ -79,7 +80,7 @@ func (b *Bank) Tools() []*contract.Tool {
 		Description: "Pays an existing draft. Do not use it to create or change one.",
 		Effect:      sideeffect.Irreversible,
 		Scopes:      []string{"payments:submit"},
-		Identity:    func(in SubmitInput) string { return in.DraftID },
+		Identity:    func(in SubmitInput) string { return strings.ToLower(in.DraftID) }, // A UUID has two cases.
 		Check:       b.check,
 		Describe:    b.describe,
 		Handler:     b.submit,
