@@ -183,7 +183,8 @@ func (n *Node) TakesMembers() bool {
 
 // ShapesChildren reports whether n itself says anything of a member or an item.
 func (n *Node) ShapesChildren() bool {
-	return len(n.Properties)+len(n.patterned)+len(n.prefix) > 0 || n.Additional != nil || n.rest != nil
+	return len(n.Properties)+len(n.patterned)+len(n.prefix) > 0 || n.Additional != nil || n.rest != nil ||
+		admitsAny(n.unevaluatedMembers) || admitsAny(n.unevaluatedItems)
 }
 
 // HasDefaults reports whether one of n's properties has a default.

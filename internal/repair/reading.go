@@ -47,6 +47,16 @@ func (nodes reading) optional(name []byte) (declared bool) {
 	return declared
 }
 
+// omissible reports whether one of the nodes declares a property and does not
+// require it. Another may, as a branch of "x or y" does, which a null for x seems
+// to fit. Whether the object can do without it is for validation to say.
+func (nodes reading) omissible(name []byte) bool {
+	return slices.ContainsFunc(nodes, func(n *checker.Node) bool {
+		p := n.Property(name)
+		return p != nil && !p.Required
+	})
+}
+
 // unfolding turns the readings of a container into ones that say no more than
 // what its children must be: references are followed, and branches chosen.
 type unfolding struct {

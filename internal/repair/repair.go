@@ -207,7 +207,7 @@ func (w *rewriter) member(r *checker.Run, at int, object []reading, first, depth
 	w.pointer = tape.AppendPointer(w.pointer, name)
 	readings := w.memberReadings(r, object, name)
 	if !w.defaults && r.Tokens[at].Kind == tape.Null &&
-		slices.ContainsFunc(object, func(nodes reading) bool { return nodes.optional(name) }) &&
+		slices.ContainsFunc(object, func(nodes reading) bool { return nodes.omissible(name) }) &&
 		!slices.ContainsFunc(readings, func(nodes reading) bool { return !nodes.refuses(r, at) }) {
 		w.note("null was taken as absent, since this optional property cannot be null", true)
 		return
@@ -256,13 +256,20 @@ func (w *rewriter) fillOne(r *checker.Run, p *checker.Property, object []reading
 }
 
 func (w *rewriter) memberReadings(r *checker.Run, object []reading, name []byte) []reading {
-	return w.childReadings(r, object, func(n *checker.Node) { w.nodes = r.AppendMemberNodes(w.nodes, n, name) })
+	return w.childReadings(r, object, func(n *checker.Node) {
+		w.nodes = r.AppendMemberNodes(w.nodes, n, name)
+		if rest := r.UnevaluatedMember(n, name); rest != nil {
+			w.nodes = append(w.nodes, rest)
+		}
+	})
 }
 
 func (w *rewriter) itemReadings(r *checker.Run, array []reading, position int) []reading {
 	return w.childReadings(r, array, func(n *checker.Node) {
 		if item := n.Item(position); item != nil {
 			w.nodes = append(w.nodes, item)
+		} else if rest := r.UnevaluatedItem(n, position); rest != nil {
+			w.nodes = append(w.nodes, rest)
 		}
 	})
 }

@@ -23,6 +23,11 @@ const shapes = `{"oneOf":[
 	{"properties":{"kind":{"const":"count"},"n":{"type":"integer"},"unit":{"enum":["kg","g"]},"step":{"default":1}},"required":["kind"]},
 	{"properties":{"kind":{"const":"code"},"n":{"type":"string"}},"required":["kind"]}]}`
 
+// withXY is the schema of an object with two optional strings, and a rule about them.
+func withXY(rule string) string {
+	return `{"properties":{"x":{"type":"string"},"y":{"type":"string"}},` + rule + `}`
+}
+
 func TestSlipsAreRepairedAndListed(t *testing.T) {
 	for name, c := range map[string]struct{ schema, sent, want, at string }{
 		"blank text":             {withV(`{}`), " \n", `{}`, ""},
@@ -40,11 +45,23 @@ func TestSlipsAreRepairedAndListed(t *testing.T) {
 		"every branch agrees": {
 			`{"anyOf":[{"properties":{"v":{"type":"integer"}}},{"properties":{"v":{"type":"boolean"}}}]}`, `{"v":"1"}`, `{"v":1}`, "/v",
 		},
-		"large integer":         {withV(`{"type":"integer"}`), `{"v":9.007199254740993e15}`, `{"v":9007199254740993}`, "/v"},
-		"integer beside a $ref": {`{"properties":{"v":{"type":"integer","$ref":"#/$defs/a"}},"$defs":{"a":{}}}`, `{"v":5.0}`, `{"v":5}`, "/v"},
-		"negative zero":         {withV(`{"type":"integer"}`), `{"v":-0}`, `{"v":0}`, "/v"},
-		"null, then default":    {withV(`{"type":"integer","default":3}`), `{"v":null}`, `{"v":3}`, "/v"},
-		"tab where no schema":   {`{}`, "{\"a\":[\"x\ty\"]}", `{"a":["x\ty"]}`, "/a/0"},
+		"large integer":               {withV(`{"type":"integer"}`), `{"v":9.007199254740993e15}`, `{"v":9007199254740993}`, "/v"},
+		"integer beside a $ref":       {`{"properties":{"v":{"type":"integer","$ref":"#/$defs/a"}},"$defs":{"a":{}}}`, `{"v":5.0}`, `{"v":5}`, "/v"},
+		"negative zero":               {withV(`{"type":"integer"}`), `{"v":-0}`, `{"v":0}`, "/v"},
+		"null, then default":          {withV(`{"type":"integer","default":3}`), `{"v":null}`, `{"v":3}`, "/v"},
+		"null for the first of anyOf": {withXY(`"anyOf":[{"required":["x"]},{"required":["y"]}]`), `{"x":null,"y":"a"}`, `{"y":"a"}`, "/x"},
+		"null for the first of oneOf": {
+			withXY(`"oneOf":[{"properties":{"x":{}},"required":["x"]},{"required":["y"]}]`), `{"x":null,"y":"a"}`, `{"y":"a"}`, "/x",
+		},
+		"null that requires itself": {withXY(`"dependentSchemas":{"x":{"required":["x","y"]}}`), `{"x":null}`, `{}`, "/x"},
+		"unevaluated member": {
+			`{"allOf":[{"properties":{"s":{}}}],"unevaluatedProperties":{"type":"integer"}}`, `{"s":"1","n":"1"}`, `{"s":"1","n":1}`, "/n",
+		},
+		"member that a later branch evaluates": {
+			`{"anyOf":[{},{"properties":{"s":{}}}],"unevaluatedProperties":{"type":"integer"}}`, `{"s":"1","n":"1"}`, `{"s":"1","n":1}`, "/n",
+		},
+		"unevaluated item":    {withV(`{"prefixItems":[true],"unevaluatedItems":{"type":"integer"}}`), `{"v":["1",1.0]}`, `{"v":["1",1]}`, "/v/1"},
+		"tab where no schema": {`{}`, "{\"a\":[\"x\ty\"]}", `{"a":["x\ty"]}`, "/a/0"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := compile(t, c.schema)
@@ -90,16 +107,17 @@ func TestWhatMightLoseMeaningIsRefused(t *testing.T) {
 		"a branch has strings": {
 			withV(`{"anyOf":[{"type":"integer"},{"type":"string","minLength":5}]}`), `{"v":"7"}`, "/v",
 		},
-		"null for required":  {orderSchema, `{"lines":null}`, "/lines"},
-		"null for unknown":   {orderSchema, `{"lines":[],"approved":null}`, "/approved"},
-		"null in a map":      {`{"additionalProperties":{"type":"string"}}`, `{"a":null}`, "/a"},
-		"other control":      {`{}`, "{\"a\":\"\x01\"}", "/a"},
-		"invalid UTF-8":      {`{}`, "{\"a\":\"\xff\"}", "/a"},
-		"half a surrogate":   {`{}`, `{"a":"\ud83d"}`, "/a"},
-		"single quotes":      {`{}`, `{'a':1}`, ""},
-		"escaped duplicate":  {`{}`, `{"a":1,"\u0061":1}`, "/a"},
-		"array of arguments": {`{}`, `[]`, ""},
-		"required default":   {`{"required":["v"],"properties":{"v":{"default":1}}}`, `{}`, "/v"},
+		"null for required":                   {orderSchema, `{"lines":null}`, "/lines"},
+		"null for what another part requires": {withXY(`"allOf":[{"required":["x"]}]`), `{"x":null}`, "/x"},
+		"null for unknown":                    {orderSchema, `{"lines":[],"approved":null}`, "/approved"},
+		"null in a map":                       {`{"additionalProperties":{"type":"string"}}`, `{"a":null}`, "/a"},
+		"other control":                       {`{}`, "{\"a\":\"\x01\"}", "/a"},
+		"invalid UTF-8":                       {`{}`, "{\"a\":\"\xff\"}", "/a"},
+		"half a surrogate":                    {`{}`, `{"a":"\ud83d"}`, "/a"},
+		"single quotes":                       {`{}`, `{'a':1}`, ""},
+		"escaped duplicate":                   {`{}`, `{"a":1,"\u0061":1}`, "/a"},
+		"array of arguments":                  {`{}`, `[]`, ""},
+		"required default":                    {`{"required":["v"],"properties":{"v":{"default":1}}}`, `{}`, "/v"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, _, err := compile(t, c.schema).Prepare([]byte(c.sent), defaultMode())
