@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/big"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -55,6 +56,26 @@ func TestExtremeExponentsAreRefused(t *testing.T) {
 			require.NotNil(t, codec.Decode([]byte(text), v), "%s into %T", text, v)
 		}
 	}
+}
+
+func TestANumberInAStringIsBounded(t *testing.T) {
+	type amount struct{ big.Rat }
+	type fields struct {
+		Rat    *big.Rat
+		Float  big.Float
+		Amount amount
+		Number json.Number `json:",string"`
+	}
+	for _, name := range []string{"Rat", "Float", "Amount", "Number"} {
+		for _, text := range []string{"1e999999", "1E-325", "0x1e1p+9_999_999", "1e9_999", strings.Repeat("7", 1001)} {
+			refusal := codec.Decode(fmt.Appendf(nil, `{%q:%q}`, name, text), new(fields))
+			require.NotNil(t, refusal, "%.20s as %s", text, name)
+			require.Equal(t, "/"+name, refusal.Violations[0].Pointer)
+		}
+	}
+	var got fields
+	require.Nil(t, codec.Decode([]byte(`{"Rat":"0x1e999","Float":"1.5e3","Amount":"1/3","Number":"5e-324"}`), &got))
+	require.Equal(t, "125337 1500 1/3 5e-324", fmt.Sprint(got.Rat.RatString(), " ", &got.Float, " ", &got.Amount, " ", got.Number))
 }
 
 // FuzzDecode holds that whatever Decode takes survives being encoded and decoded again.

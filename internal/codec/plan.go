@@ -54,6 +54,9 @@ func (pl planner) reader(t reflect.Type) reader {
 		}
 		return readByJSON
 	case gotype.ByText:
+		if holdsBigNumber(t) {
+			return readBigText
+		}
 		return readByText
 	case gotype.Bytes:
 		return bytesReader(sliceReader(t, pl.plan(t.Elem())))

@@ -65,6 +65,11 @@ func quotedReader(t reflect.Type) reader {
 		case !IsNumber(string(text)):
 			return &fault{message: "must be a string that holds a number"}
 		}
+		if form == gotype.Number {
+			if f := oversized(text); f != nil {
+				return f
+			}
+		}
 		return store(text, v)
 	}
 }
