@@ -27,6 +27,8 @@ type finding struct {
 	// that come equally close.
 	listed []string
 	tied   []*fault
+	// besides holds the kinds that would do as well as the listed values.
+	besides tape.Kind
 }
 
 type explainer struct {
@@ -114,12 +116,20 @@ func (e *explainer) collectProblem(f *fault, p problem) {
 // collectUnion explains a union by the branch that the value was meant for.
 func (e *explainer) collectUnion(union finding, branches []*fault) {
 	var nodes []*checker.Node
+	var besides tape.Kind
 	for _, b := range branches {
-		nodes = append(nodes, b.gate.node)
+		if n := b.gate.node; e.listed(n) != nil {
+			nodes = append(nodes, n)
+		} else {
+			besides |= n.Kinds
+		}
 	}
-	if union.listed = e.listedByAll(nodes); union.listed != nil {
-		e.findings = append(e.findings, union)
-		return
+	if besides&e.Tokens[union.at].Kind == 0 {
+		if union.listed = e.listedByAll(nodes); union.listed != nil {
+			union.besides = besides
+			e.findings = append(e.findings, union)
+			return
+		}
 	}
 	if alike := keep(branches, func(b *fault) bool { return b.gate.node.Kinds&e.Tokens[b.at].Kind != 0 }); alike != nil {
 		branches = alike

@@ -32,7 +32,7 @@ func compileError(err error) error {
 func leaves(e *jsonschema.ValidationError, texts []string) []string {
 	causes := e.Causes
 	if len(causes) == 0 {
-		return append(texts, e.Error())
+		return append(texts, e.Error()+olderDraft(e))
 	}
 	if _, union := e.ErrorKind.(*kind.AnyOf); union {
 		alike := slices.DeleteFunc(slices.Clone(causes), func(cause *jsonschema.ValidationError) bool {
@@ -47,4 +47,20 @@ func leaves(e *jsonschema.ValidationError, texts []string) []string {
 		texts = leaves(cause, texts)
 	}
 	return texts
+}
+
+// olderDraft explains a keyword that has the form which an older draft gave it.
+func olderDraft(e *jsonschema.ValidationError) string {
+	wrong, ok := e.ErrorKind.(*kind.Type)
+	if !ok || len(e.InstanceLocation) == 0 {
+		return ""
+	}
+	const hint = ` (that form needs a "$schema" such as "%s#")`
+	switch e.InstanceLocation[len(e.InstanceLocation)-1] + " " + wrong.Got {
+	case "items array":
+		return fmt.Sprintf(hint, jsonschema.Draft7)
+	case "exclusiveMinimum boolean", "exclusiveMaximum boolean":
+		return fmt.Sprintf(hint, jsonschema.Draft4)
+	}
+	return ""
 }

@@ -33,6 +33,8 @@ func (e *explainer) message(f finding) string {
 	switch {
 	case f.named:
 		return e.memberMessage(f)
+	case f.besides != 0:
+		return "must be " + f.besides.String() + ", or " + oneOf(f.listed) + e.nearestValue(f)
 	case len(f.listed) > 0:
 		return "must be " + oneOf(f.listed) + e.nearestValue(f)
 	case f.tied != nil:
