@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/toolcontract/toolcontract/contract"
@@ -109,7 +110,7 @@ func errorText(err error) (text string) {
 	defer func() { _ = recover() }() // The Unwrap of a nil pointer, say. The text so far stands.
 	text = fmt.Sprint(err)
 	if classified, ok := errors.AsType[*errors.Error](err); ok && classified.Unwrap() != nil {
-		text += ": " + errorText(classified.Cause)
+		text = strings.TrimSuffix(text, ".") + ": " + errorText(classified.Cause)
 	}
 	return text
 }

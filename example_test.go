@@ -38,6 +38,9 @@ type SubmitInput struct {
 	DraftID string `json:"draft_id" description:"The draft to pay."`
 }
 
+// ErrFunds is the bank client's own error.
+var ErrFunds = errors.New("insufficient funds")
+
 // Payments is a bank whose answers get lost.
 type Payments struct{ keys []string }
 
@@ -71,6 +74,12 @@ func ExampleExecutor_Execute() {
 		Describe:    payments.Describe, // what the approver is shown
 		Handler:     payments.Submit,
 		Reconcile:   payments.Status, // asked when an answer was lost
+		Classify: func(err error) *errors.Error {
+			if errors.Is(err, ErrFunds) { // a refusal: nothing was paid
+				return errors.Business("insufficient_funds", "The account does not cover it.")
+			}
+			return nil // anything else may have paid
+		},
 	})
 	exec, err := toolcontract.New(toolcontract.Config{
 		Tools:      []*contract.Tool{submit},

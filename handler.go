@@ -124,7 +124,7 @@ func (e *Executor) judge(t *tool, ret invoke.Return) outcome {
 			return outcome{state: idempotency.Released, err: v.Err}
 		}
 		if v.Err == nil {
-			v.Err = errors.Unknown("internal_error", "The tool failed unexpectedly.").Wrap(ret.Err)
+			v.Err = errors.Unknown("internal_error", "The tool failed unexpectedly.").Wrap(unclassified{ret.Err})
 		}
 		return outcome{state: idempotency.Unknown, err: v.Err}
 	}
@@ -134,6 +134,18 @@ func (e *Executor) judge(t *tool, ret invoke.Return) outcome {
 	}
 	return outcome{state: idempotency.Done, output: output, content: ret.Content}
 }
+
+// unclassified tells the reader of the log how to give an error a kind.
+type unclassified struct{ error }
+
+func (u unclassified) Error() string {
+	if _, panicked := u.error.(*invoke.Panic); panicked { //nolint:errorlint // Run does not wrap it.
+		return u.error.Error()
+	}
+	return fmt.Sprintf("%v (this error has no kind: see Spec.Classify)", u.error)
+}
+
+func (u unclassified) Unwrap() error { return u.error }
 
 func (e *Executor) encodeOutput(t *tool, ret invoke.Return) (output []byte, err error) {
 	defer func() {

@@ -111,7 +111,7 @@ func TestUnclassifiedTextAndPanicsGoToTheLog(t *testing.T) {
 		r.will(fails(errors.New("disk on fire")), func(context.Context, *rig) (receipt, error) { panic("boom") })
 		r.call(clerk(), "", `{"draft":"a"}`)
 		r.call(clerk(), "", `{"draft":"b"}`)
-		for _, text := range []string{"disk on fire", "boom", "outcomes_test.go"} {
+		for _, text := range []string{"disk on fire (this error has no kind: see Spec.Classify)", "boom", "outcomes_test.go"} {
 			require.Contains(t, r.log.String(), text)
 		}
 	}

@@ -131,6 +131,8 @@ func (c *call) reconcile(ctx context.Context, r idempotency.Record) (idempotency
 		}
 	} else if finding := verdict.OfReconcile(ret.Err); finding == verdict.NotApplied || finding == verdict.NoTrace && tooLate {
 		found.State = idempotency.Released
+	} else if finding == verdict.NoTrace && t.Settle == 0 {
+		return r, fmt.Errorf("%w: it found no trace, which releases nothing unless Spec.Settle is set", errCannotTell)
 	} else {
 		return r, fmt.Errorf("%w: %s", errCannotTell, errorText(ret.Err))
 	}

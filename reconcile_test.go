@@ -61,6 +61,19 @@ func TestWhatReconcileReturnsDecidesTheRecord(t *testing.T) {
 	}
 }
 
+func TestANilPointerFromReconcileIsNoFinding(t *testing.T) {
+	r := newRig(t, sideeffect.ReadOnly, func(r *rig, _ *spec) {
+		r.config.Tools = append(r.config.Tools, contract.MustNew(contract.Spec[order, *receipt]{
+			Name: "hold", Effect: sideeffect.Reversible, Recovery: "Lift it.",
+			Handler:   func(context.Context, order) (*receipt, error) { return nil, errDropped() },
+			Reconcile: func(context.Context, order) (*receipt, error) { return nil, nil },
+		}))
+	})
+	lost := r.Execute(t.Context(), clerk(), contract.Call{Name: "hold", Arguments: []byte(draftA)})
+	requireUnknown(t, r.Reconcile(t.Context(), clerk(), lost.Operation))
+	require.Contains(t, r.log.String(), "nil pointer and no error")
+}
+
 func TestSettleMustHavePassedBeforeReconcileIsAsked(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		r := newRig(t, sideeffect.Reversible, func(_ *rig, s *spec) {

@@ -16,7 +16,7 @@ func (s Spec[In, Out]) bind(t *engine.Tool) {
 		in := new(In)
 		return in, codec.Decode(arguments, in)
 	}
-	t.Handler, t.Reconcile = eraseOutput(s.Handler), eraseOutput(s.Reconcile)
+	t.Handler, t.Reconcile = eraseOutput(s.Handler), eraseOutput(refusingNil(s.Reconcile))
 	t.Consent, t.Identity = erasePure(s.Consent), erasePure(s.Identity)
 	if s.Authorize != nil {
 		t.Authorize = func(ctx context.Context, in any) (any, error) {
@@ -40,6 +40,20 @@ func eraseOutput[In, Out any](f func(context.Context, In) (Out, error)) engine.F
 	return func(ctx context.Context, in any) (any, error) {
 		out, err := f(ctx, *in.(*In))
 		return &out, err
+	}
+}
+
+// refusingNil keeps a lookup that gives nil for "not found" from being read as "it happened".
+func refusingNil[In, Out any](reconcile func(context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {
+	if reconcile == nil || reflect.TypeFor[Out]().Kind() != reflect.Pointer {
+		return reconcile
+	}
+	return func(ctx context.Context, in In) (Out, error) {
+		out, err := reconcile(ctx, in)
+		if err == nil && reflect.ValueOf(out).IsNil() {
+			err = errors.New("it returned a nil pointer and no error: return contract.ErrNoTrace if nothing was found")
+		}
+		return out, err
 	}
 }
 

@@ -69,7 +69,8 @@ type Spec[In, Out any] struct {
 	// effect rests on these answers being true.
 	//
 	// ErrNotApplied inside a dependency or unknown error counts as "cannot
-	// tell": it speaks of the inquiry, not of the operation.
+	// tell": it speaks of the inquiry, not of the operation. So does a nil
+	// pointer with no error.
 	Reconcile func(context.Context, In) (Out, error)
 	// Settle is how late, after its lease, a lost request can still take effect.
 	// When zero, [ErrNoTrace] never releases an operation. Too short a time
