@@ -113,6 +113,28 @@ func requireKept(t *testing.T, sent, got any) {
 	}
 }
 
+func TestAKeyInTheWrongCaseIsRefusedInAnOpenObjectToo(t *testing.T) {
+	const schema = `{"$defs":{"line":{"properties":{"sku":{"maxLength":3}}}},
+		"properties":{"amount":{"maximum":100},"lines":{"type":"array","items":{"anyOf":[{"type":"null"},{"$ref":"#/$defs/line"}]}},"id":{}},
+		"allOf":[{"properties":{"ID":{}}}]}`
+	const plain = `{"properties":{"amount":{"maximum":100}}}`
+	for _, c := range [][3]string{
+		{plain, `{"amount":1,"Amount":1000}`, "/Amount"},
+		{plain, `{"amount":1,"amounts":1000,"note":{"Amount":1}}`, ""},
+		{schema, `{"\u0041MOUNT":1000}`, "/AMOUNT"},
+		{schema, `{"lines":[null,{"ſKu":"too long"}]}`, "/lines/1/ſKu"},
+		{schema, `{"lines":"[{\"SKU\":\"too long\"}]"}`, "/lines/0/SKU"},
+		{schema, `{"id":1,"ID":2,"other":3}`, ""},
+	} {
+		result := echoed(t, "tool", []byte(c[0]), []byte(c[1]))
+		if c[2] == "" {
+			require.JSONEq(t, c[1], result.Text())
+			continue
+		}
+		require.Equal(t, c[2], requireFailure(t, result, errors.KindValidation, "invalid_arguments").Violations[0].Pointer, result.Text())
+	}
+}
+
 func TestRepairsAreListedAndCanBeTurnedOff(t *testing.T) {
 	const slip = `{"draft":"a","amount":"5"}`
 	r := newRig(t, sideeffect.Reversible)

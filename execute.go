@@ -113,7 +113,7 @@ func (e *Executor) newCall(ctx context.Context, caller contract.Caller, request 
 		request:  request,
 		began:    time.Now(),
 		scope:    invoke.Scope{Caller: caller},
-		result:   contract.Result{CallID: request.ID, Name: request.Name, TextLimit: e.maxResultText},
+		result:   contract.Result{CallID: request.ID, Name: request.Name, MaxText: e.maxResultText},
 	}
 }
 

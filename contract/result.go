@@ -28,8 +28,8 @@ type Result struct {
 	Replayed bool
 	// Repairs lists the slips in the arguments that were mended.
 	Repairs []Repair
-	// TextLimit is the most bytes that [Result.Text] gives of a success: 100 KiB when zero.
-	TextLimit int
+	// MaxText is the most bytes that [Result.Text] gives of a success: 100 KiB when zero.
+	MaxText int
 }
 
 // Repair is one lossless change to a call's arguments.
@@ -42,7 +42,7 @@ type Repair struct {
 }
 
 const (
-	defaultTextLimit = 100 << 10
+	defaultMaxText = 100 << 10
 	maxDroppedText   = 400
 )
 
@@ -68,7 +68,7 @@ func (r Result) Text() string {
 		}
 	}
 	notes := r.notes()
-	if limit := cmp.Or(r.TextLimit, defaultTextLimit); len(body)+len(notes) > limit {
+	if limit := cmp.Or(r.MaxText, defaultMaxText); len(body)+len(notes) > limit {
 		notes = fmt.Sprintf("\n\nNote: the call succeeded, but its result of %d bytes was cut here.", len(body)) + notes
 		body = clip.Text(body, limit-len(notes))
 	}

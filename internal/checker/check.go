@@ -170,6 +170,7 @@ func (r *Run) object(n *Node, i int) Verdict {
 				}
 			}
 		}
+		r.Undeclared = r.Undeclared || !named && len(n.Properties) > 0
 		if !named || n.patterned != nil || n.propertyNames != nil {
 			if v := r.otherMember(n, key, named); v != Yes {
 				return v

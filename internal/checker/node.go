@@ -12,6 +12,7 @@ package checker
 
 import (
 	"iter"
+	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
@@ -151,6 +152,17 @@ func (n *Node) Property(name []byte) *Property {
 	}
 	for i := range n.Properties {
 		if p := &n.Properties[i]; p.Name == string(name) {
+			return p
+		}
+	}
+	return nil
+}
+
+// OtherCase returns a property whose name differs from this one only in case,
+// as encoding/json folds it, or nil.
+func (n *Node) OtherCase(name []byte) *Property {
+	for i := range n.Properties {
+		if p := &n.Properties[i]; p.Node != nil && p.Name != string(name) && strings.EqualFold(p.Name, string(name)) {
 			return p
 		}
 	}

@@ -62,6 +62,8 @@ type Run struct {
 	// Set once a check has met an absent property that has a default, and an
 	// integer that is wanted as one and not written as one.
 	AbsentDefault, OddInteger bool
+	// Undeclared is set once an object with properties has had another name.
+	Undeclared bool
 
 	own Budget
 	// Verdicts are remembered once Work falls below memoBelow: by then some
@@ -97,7 +99,7 @@ func (r *Run) Inner(text []byte, rules tape.Rules) (*Run, *tape.Fault) {
 func (r *Run) start(text []byte, rules tape.Rules, budget *Budget) *tape.Fault {
 	fault := r.Scan(text, rules)
 	r.Budget, r.memoBelow = budget, budget.Work-4*int64(len(text))-256
-	r.AbsentDefault, r.OddInteger = false, false
+	r.AbsentDefault, r.OddInteger, r.Undeclared = false, false, false
 	return fault
 }
 

@@ -76,6 +76,12 @@ func keywordRule(name string) (_ class, needs string) {
 // intended returns the constraint that a tag's name misspells, or "".
 func intended(name string) string {
 	folded := strings.ReplaceAll(strings.ReplaceAll(name, "_", ""), "-", "")
+	switch strings.ToLower(folded) {
+	case "min", "minlen":
+		return "minimum, minLength or minItems"
+	case "max", "maxlen":
+		return "maximum, maxLength or maxItems"
+	}
 	for right := range strings.FieldsSeq(`minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength
 		minItems maxItems uniqueItems minProperties maxProperties pattern format enum const default required secret`) {
 		if strings.EqualFold(folded, right) {

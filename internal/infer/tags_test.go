@@ -129,6 +129,7 @@ func TestATagThatDoesNotFitNamesItsField(t *testing.T) {
 		{tagged[string](`pattern:"^\d+$"`), "each backslash twice"},
 		{tagged[string](`json:"v",minLength:"1"`), "malformed"},
 		{tagged[string](`minLength:1`), "malformed"},
+		{tagged[int](`min:"1"`), "must be spelt minimum"},
 		{tagged[string](`maxlength:"1"`), "must be spelt maxLength"},
 		{tagged[string](`minLength:"-1"`), "must be a count"},
 		{tagged[string](`minLength:"2" maxLength:"1"`), "no value fits"},

@@ -64,10 +64,25 @@ func (s *Schema) Prepare(args []byte, m *Mode) (value []byte, repairs []Repair, 
 		defer d.run.End()
 		repairs = append(repairs, mended.Repairs...)
 	}
-	if value, err = s.complete(d, refuse); err != nil {
+	if value, err = s.complete(d, refuse); err == nil {
+		err = s.checkCase(d, refuse)
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	return value, repairs, nil
+}
+
+// checkCase refuses "Amount" for "amount" also where the object is open. Its value
+// was not checked, and a decoder that ignores case would take it for the real one.
+func (s *Schema) checkCase(d draft, refuse refuser) *errors.Error {
+	if d.verdict == checker.Yes && !d.run.Undeclared {
+		return nil
+	}
+	if violations := repair.Miscased(d.run, s.judge.Root); violations != nil {
+		return refuse.misfit(violations, 0)
+	}
+	return refuse.cost(d.run.Spent)
 }
 
 // draft is one state of the arguments, with the checker's verdict on it.
