@@ -18,7 +18,8 @@ import (
 
 // write is a call that needs an operation record.
 type write struct {
-	*call
+	// call is a copy, which lets the calls of reads stay on the stack.
+	call
 	// store is the context for store calls, which ends at the call's deadline.
 	store  context.Context
 	cancel context.CancelFunc
@@ -41,9 +42,12 @@ type write struct {
 // write is the rest of the path for a tool with an effect. It goes round again
 // whenever another call has got in first.
 func (c *call) write() *errors.Error {
-	w := &write{call: c}
+	w := &write{call: *c}
 	w.setDeadline(c.scope.Deadline)
-	defer func() { w.cancel() }()
+	defer func() {
+		w.cancel()
+		*c = w.call
+	}()
 	if err := w.identify(); err != nil {
 		return err
 	}
