@@ -44,7 +44,7 @@ func (t remoteTool) call(ctx context.Context, arguments json.RawMessage) (json.R
 		}
 		return nil, errors.Dependency("remote_unavailable", "The server did not complete the call.").Wrap(err)
 	}
-	if !result.IsError && !result.NeedsInput() {
+	if !result.IsError && isFinal(result) {
 		return t.output(ctx, result)
 	}
 
@@ -54,11 +54,24 @@ func (t remoteTool) call(ctx context.Context, arguments json.RawMessage) (json.R
 	said, _ := splitText(result.Content)
 	if result.NeedsInput() {
 		said = "it needs input that this client does not give"
+	} else if !result.IsError {
+		said = "it has not finished"
 	}
 	if write {
 		return nil, errors.Unknown("remote_error", "The call failed, and may or may not have taken effect. Do not repeat it. The server says: "+said)
 	}
 	return nil, errors.Business("remote_error", "The call failed. The server says: "+said)
+}
+
+// isFinal reports whether a result is the call's answer, and not a question or
+// the handle of a task. The SDK shows a result's type only as it writes it.
+func isFinal(result *mcp.CallToolResult) bool {
+	head := *result
+	head.Content, head.StructuredContent = nil, nil
+	var wire struct{ ResultType string }
+	text, err := json.Marshal(&head)
+	return err == nil && json.Unmarshal(text, &wire) == nil &&
+		(wire.ResultType == "" || wire.ResultType == "complete") && result.InputRequests == nil
 }
 
 // statedFailure reads the envelope that Mount sends, if there is one.

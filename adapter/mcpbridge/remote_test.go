@@ -135,3 +135,25 @@ func TestABrokenConnectionLeavesAWriteUnknown(t *testing.T) {
 		require.EqualValues(t, 1, effects.Load())
 	}
 }
+
+// deferring is a result of a type that the SDK does not know.
+type deferring struct {
+	mcp.ResultBase
+	ResultType string `json:"resultType"`
+}
+
+func TestAnAnswerThatIsNotFinalIsNoSuccess(t *testing.T) {
+	for resultType, want := range map[string]errors.Kind{"complete": "", "task": errors.KindUnknown} {
+		server, _ := serve(t, echo("a"))
+		server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+			return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+				if method == "tools/call" {
+					return &deferring{ResultType: resultType}, nil
+				}
+				return next(ctx, method, req)
+			}
+		})
+		write := imported(t, link{revision: newest}.connect(t, server, nil), sideeffect.Reversible, mcpbridge.ImportOptions{})
+		require.Equal(t, want, errors.KindOf(write(`{}`).Err), resultType)
+	}
+}
