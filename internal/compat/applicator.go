@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
 	"github.com/toolcontract/toolcontract/internal/shape"
 )
 
@@ -92,10 +94,10 @@ func (s *site) wrapped() bool {
 		}
 		return "", nil
 	}
-	bare := func(s *shape.Schema) []*shape.Schema {
+	bare := func(s *shape.Schema, others []*shape.Schema) []*shape.Schema {
 		branch := *s
 		branch.Title, branch.Description, branch.Default, branch.Deprecated = "", "", nil, false
-		return []*shape.Schema{&branch}
+		return byType(&branch, others)
 	}
 	keywordBefore, before := alone(s.before)
 	keyword, after := alone(s.after)
@@ -103,12 +105,27 @@ func (s *site) wrapped() bool {
 	case keyword == keywordBefore:
 		return false
 	case before == nil:
-		before = bare(s.before)
+		before = bare(s.before, after)
 	case after == nil:
-		keyword, after = keywordBefore, bare(s.after)
+		keyword, after = keywordBefore, bare(s.after, before)
 	}
 	s.branches(keyword, before, after, Widens)
 	return true
+}
+
+// byType writes a list of types as a union, if the other union's branches have one type each.
+func byType(s *shape.Schema, others []*shape.Schema) (branches []*shape.Schema) {
+	mixed := func(s *shape.Schema) bool { s = target(s); return s.Types == nil || len(s.Types.ToStrings()) != 1 }
+	if s.Types == nil || slices.ContainsFunc(others, mixed) {
+		return []*shape.Schema{s}
+	}
+	for _, name := range s.Types.ToStrings() {
+		branch := *s
+		branch.Types = new(jsonschema.Types)
+		branch.Types.Add(name)
+		branches = append(branches, &branch)
+	}
+	return branches
 }
 
 // branches pairs the members of two lists, the most alike first, and compares

@@ -114,3 +114,35 @@ func TestNoChangeOfVerdictGoesUnreported(t *testing.T) {
 	}
 	require.Greater(t, harmless, 300)
 }
+
+func TestRespeltBoundsAndTypeListsAreJudgedByWhatTheyAdmit(t *testing.T) {
+	const nullable = `{"anyOf":[{"type":"string","maxLength":3},{"type":"null"}]}`
+	for _, c := range []struct {
+		before, after string
+		want          compat.Effect
+	}{
+		{`{"exclusiveMinimum":0}`, `{"minimum":0}`, compat.Widens},
+		{`{"exclusiveMinimum":0}`, `{"minimum":-1}`, compat.Widens},
+		{`{"exclusiveMinimum":0}`, `{"minimum":1}`, compat.Narrows},
+		{`{"exclusiveMaximum":5}`, `{"maximum":5}`, compat.Widens},
+		{`{"exclusiveMaximum":5}`, `{"maximum":6}`, compat.Widens},
+		{`{"exclusiveMaximum":5}`, `{"maximum":4}`, compat.Narrows},
+		{`{"type":["string","null"],"maxLength":3}`, nullable, 0},
+		{`{"type":["string","null"],"maxLength":2}`, nullable, compat.Widens},
+		{`{"type":["string","null","boolean"],"maxLength":3}`, nullable, compat.Narrows},
+	} {
+		effect := func(before, after string) (effect compat.Effect) {
+			a, err := shape.Parse([]byte(before))
+			require.NoError(t, err)
+			b, err := shape.Parse([]byte(after))
+			require.NoError(t, err)
+			for _, change := range compat.Compare(a, b) {
+				effect |= change.Effect
+			}
+			return effect
+		}
+		reverse := map[compat.Effect]compat.Effect{compat.Widens: compat.Narrows, compat.Narrows: compat.Widens}
+		require.Equal(t, c.want, effect(c.before, c.after), c)
+		require.Equal(t, reverse[c.want], effect(c.after, c.before), c)
+	}
+}

@@ -138,10 +138,8 @@ const (
 )
 
 func (s *site) numbers() {
-	s.limit("minimum", s.before.Minimum, s.after.Minimum, lower)
-	s.limit("exclusiveMinimum", s.before.ExclusiveMinimum, s.after.ExclusiveMinimum, lower)
-	s.limit("maximum", s.before.Maximum, s.after.Maximum, upper)
-	s.limit("exclusiveMaximum", s.before.ExclusiveMaximum, s.after.ExclusiveMaximum, upper)
+	s.bound("minimum", "exclusiveMinimum", lower, func(s *shape.Schema) (_, _ *big.Rat) { return s.Minimum, s.ExclusiveMinimum })
+	s.bound("maximum", "exclusiveMaximum", upper, func(s *shape.Schema) (_, _ *big.Rat) { return s.Maximum, s.ExclusiveMaximum })
 
 	before, after := s.before.MultipleOf, s.after.MultipleOf
 	effect := presence(before != nil, after != nil)
@@ -149,6 +147,30 @@ func (s *site) numbers() {
 		effect = presence(!new(big.Rat).Quo(after, before).IsInt(), !new(big.Rat).Quo(before, after).IsInt())
 	}
 	s.setting("multipleOf", spellNumber(before), spellNumber(after), effect)
+}
+
+// bound compares one end of a range, which either of two keywords may give.
+func (s *site) bound(inclusive, exclusive string, tighter int, of func(*shape.Schema) (in, ex *big.Rat)) {
+	inBefore, exBefore := of(s.before)
+	inAfter, exAfter := of(s.after)
+	var effect Effect
+	switch {
+	case inBefore != nil && exBefore == nil && inAfter == nil && exAfter != nil:
+		effect = Widens
+		if exAfter.Cmp(inBefore) != -tighter {
+			effect = Narrows
+		}
+		s.report(exclusive, effect, "%s %s became %s %s", inclusive, spellNumber(inBefore), exclusive, spellNumber(exAfter))
+	case inBefore == nil && exBefore != nil && inAfter != nil && exAfter == nil:
+		effect = Widens
+		if inAfter.Cmp(exBefore) == tighter {
+			effect = Narrows
+		}
+		s.report(inclusive, effect, "%s %s became %s %s", exclusive, spellNumber(exBefore), inclusive, spellNumber(inAfter))
+	default:
+		s.limit(inclusive, inBefore, inAfter, tighter)
+		s.limit(exclusive, exBefore, exAfter, tighter)
+	}
 }
 
 func (s *site) limit(keyword string, before, after *big.Rat, tighter int) {
