@@ -13,7 +13,7 @@ import (
 // applies to it. It makes arguments from the input schema and sends them
 // through a real Executor, granting scopes and approvals itself.
 //
-// The handler really runs, hundreds of times and without its Limit and Retry.
+// The handler really runs, up to thousands of times and without its Limit and Retry.
 // Give it a fake or a sandbox, never a system that matters.
 //
 // A failure gives the rule, why it matters, the smallest failing arguments that
@@ -132,5 +132,6 @@ func WithCases(n int) Option { return func(s *settings) { s.Cases = n } }
 // WithPatience sets how long a handler or hook may run before its context is
 // cancelled, how long it then has to return, and how long Reconcile has to find
 // an effect. The default is one second. A slow tool's cases stop, with a note,
-// once they have taken five times as long.
+// once they have taken five times as long. A shorter Timeout shortens the time
+// to return, to a quarter at least.
 func WithPatience(d time.Duration) Option { return func(s *settings) { s.Patience = d } }

@@ -70,7 +70,7 @@ func judgeExample(o *observation) (fault string, tested bool) {
 
 func judgeContext(o *observation) (fault string, tested bool) {
 	if name := o.hung(); name != "" {
-		return fmt.Sprintf("%s was still running %s after its context ended", name, o.trial.Patience), true
+		return fmt.Sprintf("%s was still running %s after its context ended", name, o.trial.grace()), true
 	}
 	return "", o.reached()
 }

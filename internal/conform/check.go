@@ -39,11 +39,7 @@ type finding struct {
 	suspect  bool
 }
 
-const (
-	// experiments is how many cases a rule with an experiment is content with.
-	experiments = 8
-	maxShrinks  = 400
-)
+const maxShrinks = 400
 
 // Check puts a rule to the test.
 func (s *Suite) Check(r Rule) Outcome {
@@ -54,7 +50,7 @@ func (s *Suite) Check(r Rule) Outcome {
 		return Outcome{Skipped, "Not tested: " + err.Error() + "."}
 	}
 	findings := s.findings(r)
-	if i := slices.IndexFunc(findings, func(f finding) bool { return f.fault != "" }); i >= 0 {
+	if i := slices.IndexFunc(findings, finding.failed); i >= 0 {
 		return s.failure(r, findings[i])
 	}
 	if s.broken != nil {
@@ -78,6 +74,9 @@ func (s *Suite) Check(r Rule) Outcome {
 	}
 	if r.judge != nil && r.calls == nil && s.cutShort != "" {
 		outcome.Report += "\nNote: " + s.cutShort + "."
+	}
+	if left := s.untried[r.Name]; left > 0 {
+		outcome.Report += fmt.Sprintf("\nNote: the tool is slow, so %d cases were left out: raise WithPatience.", left)
 	}
 	return outcome
 }
@@ -109,18 +108,7 @@ func (s *Suite) findings(r Rule) (findings []finding) {
 		}
 		return findings
 	}
-	s.survey()
-	tested, began := 0, time.Now()
-	for _, in := range s.promising() {
-		f := s.confirmed(r, s.probe(r, in))
-		if findings = append(findings, f); f.obstacle == "" {
-			tested++
-		}
-		if f.fault != "" || tested == experiments || time.Since(began) > s.budget() {
-			break
-		}
-	}
-	return findings
+	return s.experiment(r)
 }
 
 // confirmed tries a case again if what it saw of the state may have been the
@@ -167,7 +155,7 @@ func (s *Suite) probe(r Rule, in input) finding {
 		return finding{obstacle: (&observation{unmade: err}).obstacle()}
 	}
 	f := finding{input: in, arguments: t.arguments, suspect: t.suspect}
-	if f.fault, f.obstacle = r.experiment(t); !s.quiet() {
+	if f.fault, f.obstacle = r.experiment(t); !s.quiet() && !t.reconcileHangs {
 		return stray
 	}
 	return f

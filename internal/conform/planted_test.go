@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -263,6 +264,57 @@ var planted = []struct {
 	})},
 	{"Reconcile takes an equal order for this one", "reconcile_invents_nothing", "", reconcile(byItem)},
 	{"Reconcile does the work", "reconcile_invents_nothing", "", reconcile(func(s *shop) handler { return once(s, true) })},
+
+	{"Idempotent ignores the key for one value", "idempotent_reruns_harmless", `{"item":"","quantity":90}`, func(s *shop, tool *spec, faulty bool) {
+		keyed := once(s, true)
+		tool.Idempotent, tool.Handler = true, func(ctx context.Context, in order) (receipt, error) {
+			in.Quantity = min(in.Quantity, 90)
+			return pick(faulty && in.Quantity == 90, s.place, keyed)(ctx, in)
+		}
+	}},
+	{"Idempotent forgets the key when it fails", "idempotent_reruns_harmless", "", func(s *shop, tool *spec, faulty bool) {
+		keyed := once(s, true)
+		tool.Idempotent, tool.Handler = true, func(ctx context.Context, in order) (receipt, error) {
+			if in.Speed != "fast" {
+				return keyed(ctx, in)
+			}
+			_, _ = pick(faulty, s.place, keyed)(ctx, in)
+			return receipt{}, errors.Dependency("no_answer", "The courier did not answer.")
+		}
+	}},
+	{"Reconcile overlooks empty lists", "reconcile_finds_effect", `{"item":"","quantity":0,"tags":[]}`, reconcile(func(s *shop) handler {
+		return func(ctx context.Context, in order) (receipt, error) {
+			if in.Tags != nil && len(in.Tags) == 0 {
+				return receipt{}, contract.ErrNotApplied
+			}
+			return s.status(ctx, in)
+		}
+	})},
+	{"Reconcile never returns", "reconcile_finds_effect", "", reconcile(func(s *shop) handler {
+		return func(context.Context, order) (receipt, error) { <-s.done; return receipt{}, contract.ErrNoTrace }
+	})},
+	{"sleep outlasts a short Timeout", "ends_with_context", "", func(s *shop, tool *spec, faulty bool) {
+		tool.Timeout, tool.Handler = 50*time.Millisecond, func(ctx context.Context, in order) (receipt, error) {
+			if in.Speed == "fast" {
+				select {
+				case <-time.After(700 * time.Millisecond):
+				case <-pick(faulty, s.done, ctx.Done()):
+				}
+			}
+			return s.place(ctx, in)
+		}
+	}},
+	{"batch is refused halfway", "failure_has_no_effect", "", func(s *shop, tool *spec, faulty bool) {
+		tool.Handler = func(ctx context.Context, in order) (receipt, error) {
+			if i := slices.Index(in.Tags, ""); i >= 0 {
+				if faulty && i > 0 {
+					s.add(ctx, in)
+				}
+				return receipt{}, errors.Validation("empty_tag", "A tag is empty.")
+			}
+			return s.place(ctx, in)
+		}
+	}},
 }
 
 func randomIdentity(_ *shop, tool *spec, faulty bool) {

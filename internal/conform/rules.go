@@ -19,6 +19,8 @@ type Rule struct {
 	// A rule either judges single calls, or runs an experiment.
 	judge      func(*observation) (fault string, tested bool)
 	experiment func(*trial) (fault, obstacle string)
+	// thorough says whether the experiment is worth making with every case.
+	thorough func(*engine.Tool) bool
 	// calls are those that judge reads: the survey when nil.
 	calls func(*Suite) []*observation
 	// verbatim rules report the arguments as they were, unshrunk.
@@ -89,7 +91,7 @@ func rules() []Rule {
 		Name:    "repeated_key_has_one_effect",
 		why:     "Calls are resent. Identity must give one answer for equal arguments, and Authorize must change nothing.",
 		applies: write, stateful: true,
-		needs: haveEffect, experiment: repeatKey,
+		needs: haveEffect, experiment: repeatKey, thorough: func(t *engine.Tool) bool { return t.Identity != nil },
 	}, {
 		Name:    "concurrent_key_has_one_effect",
 		why:     "A resend can overtake the first call. Identity must give one answer for equal arguments.",
@@ -99,17 +101,17 @@ func rules() []Rule {
 		Name:    "idempotent_reruns_harmless",
 		why:     "After an unknown outcome an Idempotent handler is run again, even while the first run is under way. It must act once for each contract.KeyFrom.",
 		applies: func(t *engine.Tool) bool { return t.IsWrite() && t.Idempotent }, stateful: true,
-		needs: haveEffect, experiment: rerun,
+		needs: haveEffect, experiment: rerun, thorough: write,
 	}, {
 		Name:    "reconcile_finds_effect",
 		why:     "Reconcile's answer becomes the result. If it misses an effect, the operation is released and a retry repeats it.",
 		applies: reconciles, stateful: true,
-		needs: "had an effect that Reconcile could speak to", experiment: loseAnswer,
+		needs: "had an effect that Reconcile could speak to", experiment: loseAnswer, thorough: write,
 	}, {
 		Name:    "reconcile_invents_nothing",
 		why:     "Reconcile's success is recorded for good, so the work is never done. It must look for this very operation, and only look.",
 		applies: reconciles, stateful: true,
-		needs: "left work to do and got an answer from Reconcile", experiment: loseRequest,
+		needs: "left work to do and got an answer from Reconcile", experiment: loseRequest, thorough: write,
 	}}
 }
 

@@ -46,6 +46,12 @@ type Suite struct {
 	surveyed []*observation
 	// cutShort says why the survey did not reach the end.
 	cutShort string
+	// firstRounds is nil until a rule with an experiment needs it, and untried
+	// counts the cases that a second round had no time for. Both go by rule.
+	firstRounds map[string][]finding
+	untried     map[string]int
+	// busy is the time, in nanoseconds, that was spent waiting for the tool.
+	busy atomic.Int64
 
 	// spent holds the identities under which the tool may have had its effect.
 	// An Executor would never run them again, so neither does the suite.
@@ -92,7 +98,7 @@ func New(tool *contract.Tool, o Options) (*Suite, error) {
 	if len(o.Callers) == 0 {
 		o.Callers = []contract.Caller{{}}
 	}
-	s := &Suite{Options: o, tool: tool, engine: e, schema: e.Input.Compiled(), spent: map[string]bool{}}
+	s := &Suite{Options: o, tool: tool, engine: e, schema: e.Input.Compiled(), spent: map[string]bool{}, untried: map[string]int{}}
 
 	var examples []generate.Sample
 	for _, text := range e.Examples {

@@ -32,7 +32,9 @@ type trial struct {
 	identity  string
 	// suspect says that an earlier case's effect may land during this one.
 	suspect bool
-	exec    *toolcontract.Executor
+	// reconcileHangs says that Reconcile twice did not return.
+	reconcileHangs bool
+	exec           *toolcontract.Executor
 	// intercept, if set, is called in place of the handler. Each call of run is
 	// one run of the real one, under the operation's key.
 	intercept func(run func() (any, error)) (any, error)
@@ -106,7 +108,9 @@ const maxNudges = 40
 // choose settles the arguments: the input's, or the nearest that are a new operation.
 func (t *trial) choose(fixtures map[string]any) error {
 	try := func(value any) error {
-		value = generate.Overlay(generate.Sample{Value: value, Varied: t.Varied, Focus: t.Focus}, fixtures, nil)
+		sample := t.Sample
+		sample.Value = value
+		value = generate.Overlay(sample, fixtures, nil)
 		if (t.schema.Validate(value) != nil) != t.invalid {
 			return errMisfit
 		}

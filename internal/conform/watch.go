@@ -63,7 +63,7 @@ func (t *trial) watch(name string, f engine.Func, timeout time.Duration) engine.
 		select {
 		case <-done:
 		case <-ctx.Done():
-			if !await(done, t.Patience) {
+			if !await(done, t.grace()) {
 				t.strays.Add(1)
 				go func() { <-done; t.strays.Add(-1) }()
 				t.note(run{name: name, err: ctx.Err(), took: time.Since(began), cancelled: true, hung: true})
@@ -74,6 +74,10 @@ func (t *trial) watch(name string, f engine.Func, timeout time.Duration) engine.
 		return value, err
 	}
 }
+
+// grace is how long a function has to return once its context has ended. A tool
+// with a short Timeout has promised to be quicker than Patience.
+func (t *trial) grace() time.Duration { return min(t.Patience, max(t.original.Timeout, t.Patience/4)) }
 
 // ticks is the number of steps in which patience is counted. A stall of the
 // whole process uses up one, so a loaded machine gets longer.
@@ -117,6 +121,7 @@ func (t *trial) note(r run) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.runs = append(t.runs, r)
+	t.busy.Add(int64(r.took))
 	if r.hung || panicked(r) {
 		t.shaken.Store(true)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -80,6 +81,9 @@ func rerun(t *trial) (fault, obstacle string) {
 	var again func() (any, error)
 	t.intercept = func(run func() (any, error)) (any, error) { again = run; return run() }
 	before, after, obstacle := t.takeEffect()
+	if runs := t.ran(handlerName); len(runs) == 1 && runs[0].err != nil && t.mayHaveActed(runs[0]) && !t.shaken.Load() {
+		return t.rerunFailed(before, again, obstacle)
+	}
 	if obstacle != "" {
 		return "", obstacle
 	}
@@ -90,6 +94,21 @@ func rerun(t *trial) (fault, obstacle string) {
 		return "the handler ran again under the same key, and " + change, ""
 	}
 	return t.overlap(statecopy.Growth(before, after)), ""
+}
+
+// rerunFailed goes on from a run that left its outcome unknown. The next run may
+// finish the work, and so it is the one after that which must change nothing.
+func (t *trial) rerunFailed(before statecopy.Copy, again func() (any, error), ending string) (fault, obstacle string) {
+	if statecopy.Change(before, t.snapshot()) == "" {
+		return "", ending
+	}
+	_, _ = again() // Only the state matters.
+	after := t.snapshot()
+	_, _ = again()
+	if change := statecopy.Change(after, t.snapshot()); change != "" {
+		return "the handler left its outcome unknown and ran twice more under the same key, and even the last time " + change, ""
+	}
+	return "", ""
 }
 
 // overlap runs the handler several times at once under one key. Copies of the
@@ -126,6 +145,11 @@ func (t *trial) overlap(single map[string]int64) (fault string) {
 func (t *trial) ask(operation string) (contract.Result, run) {
 	result := t.exec.Reconcile(context.Background(), t.colleague(), operation)
 	runs := t.ran(reconcileName)
+	if len(runs) > 0 && runs[len(runs)-1].hung { // Once may be the machine.
+		result = t.exec.Reconcile(context.Background(), t.colleague(), operation)
+		runs = t.ran(reconcileName)
+		t.reconcileHangs = runs[len(runs)-1].hung
+	}
 	if len(runs) == 0 {
 		return result, run{err: errors.New("it was not asked")}
 	}
@@ -158,12 +182,15 @@ func loseAnswer(t *trial) (fault, obstacle string) {
 	result, answer := t.ask(call.Operation)
 	for tick := 0; tick < ticks && verdict.OfReconcile(answer.err) == verdict.NoTrace; tick++ {
 		time.Sleep(t.Patience / ticks)
+		t.busy.Add(int64(t.Patience / ticks))
 		result, answer = t.ask(call.Operation)
 	}
 	const story = "the handler took effect and its answer was lost, and Reconcile "
 	switch finding := verdict.OfReconcile(answer.err); {
 	case panicked(answer):
 		return fmt.Sprintf(story+"ended in a %v", answer.err), ""
+	case t.reconcileHangs:
+		return fmt.Sprintf(story+"was still running %s after its context ended", t.grace()), ""
 	case finding == verdict.NotApplied:
 		return story + "said ErrNotApplied", ""
 	case finding == verdict.NoTrace:
@@ -184,6 +211,8 @@ func loseAnswer(t *trial) (fault, obstacle string) {
 
 var (
 	identifier = regexp.MustCompile(`^(id|ID|Id|uuid|reference)$|[_-](id|uuid|reference)$|[a-z](Id|ID)$`)
+	// voucher names are ids too, unless they hold a sentence.
+	voucher = regexp.MustCompile(`(?i)^(ref|(receipt|confirmation|reference)([_-]?(number|no|code))?)$|[_-](ref|receipt)$`)
 	// perRequest are ids that rightly differ between a request and an inquiry.
 	perRequest = regexp.MustCompile(`(?i)request|trace|span|correlation`)
 )
@@ -197,7 +226,9 @@ func otherIdentifier(first, second []byte) string {
 	found, _ := b.(map[string]any)
 	for _, name := range shape.Names(told) {
 		known := !shape.Contains([]any{nil, ""}, told[name])
-		if known && identifier.MatchString(name) && !perRequest.MatchString(name) && !shape.Contains([]any{told[name]}, found[name]) {
+		text, isText := told[name].(string)
+		isID := identifier.MatchString(name) || voucher.MatchString(name) && isText && !strings.Contains(text, " ")
+		if known && isID && !perRequest.MatchString(name) && !shape.Contains([]any{told[name]}, found[name]) {
 			return name
 		}
 	}
@@ -219,6 +250,8 @@ func loseRequest(t *trial) (fault, obstacle string) {
 	switch _, answer := t.ask(call.Operation); {
 	case panicked(answer):
 		return fmt.Sprintf(story+"ended in a %v", answer.err), ""
+	case t.reconcileHangs:
+		return fmt.Sprintf(story+"was still running %s after its context ended", t.grace()), ""
 	case answer.err != nil && verdict.OfReconcile(answer.err) == verdict.CannotTell:
 		return "", "left Reconcile unable to tell: " + causes(answer.err)
 	case answer.err != nil:

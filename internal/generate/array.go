@@ -86,6 +86,14 @@ func (g *generator) arrays(way all, level int) (samples []Sample) {
 			samples = append(samples, s.within(array, i))
 		}
 	}
+	// A batch that fails halfway has an ordinary item before the odd one.
+	if level == levels-1 && len(base) == 1 && most != 1 {
+		for _, s := range of(1).Valid {
+			if size(s) < small {
+				samples = append(samples, s.within([]any{base[0], s.Value}, 1))
+			}
+		}
+	}
 	return samples
 }
 

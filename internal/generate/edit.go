@@ -170,7 +170,7 @@ func Overlay(s Sample, fixtures map[string]any, used map[string]bool) any {
 	var lay func(value any, pointer string, keys ...string) any
 	lay = func(value any, pointer string, keys ...string) any {
 		for _, key := range keys {
-			if fixture, ok := fixtures[key]; ok && (!s.Varied || !strings.HasPrefix(s.Focus+"/", pointer+"/")) {
+			if fixture, ok := fixtures[key]; ok && !s.isAbout(pointer) {
 				if used != nil {
 					used[key] = true
 				}

@@ -41,6 +41,8 @@ type Sample struct {
 	// that a fixture must leave that place alone.
 	Varied bool
 	Focus  string
+	// Partner, if not empty, is a second such place.
+	Partner string
 }
 
 // Set is what was made for a schema. The plainest valid sample comes first, and
@@ -108,6 +110,7 @@ func (g *generator) explore(schemas all, level int) Set {
 		for _, p := range proposals {
 			text := string(shape.Encode(p.Value))
 			g.effort += 1 + len(text)/small
+			text += p.Partner // A pair is kept beside an equal sample, which a fixture may change.
 			switch {
 			case seen[text]:
 			case schemas.accept(p.Value):
@@ -132,7 +135,7 @@ func (g *generator) explore(schemas all, level int) Set {
 		promote(set.Valid, plainest(plain))
 	}
 	if len(set.Valid) > 0 {
-		set.Valid[0].Varied, set.Valid[0].Focus = false, ""
+		set.Valid[0] = Sample{Value: set.Valid[0].Value}
 	}
 	if level == 0 {
 		set = Set{Valid: set.Valid[:min(len(set.Valid), 8)]}
@@ -224,6 +227,11 @@ func varied(values ...any) []Sample {
 		samples[i] = Sample{Value: v, Varied: true}
 	}
 	return samples
+}
+
+// isAbout reports whether the sample is about the value at pointer, or a part of it.
+func (s Sample) isAbout(pointer string) bool {
+	return s.Varied && (strings.HasPrefix(s.Focus+"/", pointer+"/") || s.Partner == pointer)
 }
 
 // within returns the sample of a container that holds s under a token.

@@ -12,6 +12,8 @@ const (
 	// mixtures is how many random objects are added to the systematic ones.
 	mixtures = 24
 	longMap  = 50
+	// maxPairs bounds the samples that vary two properties together.
+	maxPairs = 100
 )
 
 // objects varies one property at a time, and then mixes them at random.
@@ -79,6 +81,35 @@ func (g *generator) objects(way all, level int) []Sample {
 			}
 		}
 		samples = append(samples, Sample{Value: object})
+	}
+	if level == levels {
+		samples = append(samples, pairs(way, base, names, of)...)
+	}
+	return samples
+}
+
+// pairs crosses the enums and booleans of the outermost object, two at a time.
+func pairs(way all, base map[string]any, names []string, of func(string) Set) (samples []Sample) {
+	switches := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return !slices.ContainsFunc(shape.InPlace(way.property(name)...), func(s *shape.Schema) bool {
+			_, listed := shape.Values(s)
+			return listed || shape.Admits(s, "boolean") && !shape.Admits(s, "string")
+		})
+	})
+	for i, first := range switches {
+		for _, second := range switches[i+1:] {
+			for _, a := range of(first).Valid {
+				for _, b := range of(second).Valid {
+					if len(samples) == maxPairs {
+						return samples
+					}
+					samples = append(samples, Sample{
+						Value:  with(with(base, first, a.Value), second, b.Value),
+						Varied: true, Focus: shape.Join("", first), Partner: shape.Join("", second),
+					})
+				}
+			}
+		}
 	}
 	return samples
 }
