@@ -88,6 +88,9 @@ func New(t testing.TB, config toolcontract.Config) *Harness {
 // value to encode.
 func (h *Harness) Call(tool string, arguments any) contract.Result {
 	h.t.Helper()
+	if h.Caller.Role == "" && len(h.Executor.Roles()) > 0 && len(h.Executor.Tools(h.Caller)) == 0 {
+		h.t.Fatal("contracttest: all the tools belong to roles, so set h.Caller.Role or use CallAs")
+	}
 	return h.CallAs(h.Caller, tool, arguments)
 }
 

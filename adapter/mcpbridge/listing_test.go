@@ -140,6 +140,9 @@ func TestMountReportsEveryFaultAndAddsNothing(t *testing.T) {
 	}
 	_, names := list(t, link{revision: newest}.connect(t, server, nil))
 	require.Empty(t, names)
+
+	exec = executor(t, toolcontract.Config{Roles: []toolset.Role{{Name: "reader", Tools: []*contract.Tool{echo("a")}}}})
+	require.ErrorContains(t, mcpbridge.Mount(server, exec, mcpbridge.Options{}), "Options.Caller must say")
 }
 
 func TestAnnotationsFollowFromTheClass(t *testing.T) {
@@ -169,7 +172,7 @@ func TestBooleanSchemasAreListedAsObjects(t *testing.T) {
 func TestAnOutputThatIsNoObjectIsWrappedWithItsSchema(t *testing.T) {
 	for _, c := range []struct{ schema, good, bad string }{
 		{`{"type":"string"}`, `"a"`, `1`},
-		{`{"type":["object","null"]}`, `null`, `1`},
+		{`{"type":["object","null"],"additionalProperties":false}`, `null`, `1`},
 		{`{"type":"array","items":{"$ref":"#"}}`, `[[],[[]]]`, `[{"result":[]}]`},
 		{`{"$ref":"#/$defs/n","$defs":{"n":{"type":"integer"}}}`, `1`, `"a"`},
 		{`{"$ref":"#n","$defs":{"n":{"$anchor":"n","type":"integer"}}}`, `1`, `"a"`},
@@ -191,6 +194,24 @@ func TestAnOutputThatIsNoObjectIsWrappedWithItsSchema(t *testing.T) {
 		require.JSONEq(t, firstText(result), marshal(t, result.StructuredContent))
 		require.NoError(t, listed.Validate([]byte(firstText(result))), c.schema)
 		require.Error(t, listed.Validate([]byte(`{"result":`+c.bad+`}`)), c.schema)
+	}
+}
+
+func TestAPointerToAStructIsWrappedOnlyWhenNil(t *testing.T) {
+	type invoice struct {
+		Cents int `json:"cents"`
+	}
+	server, _ := serve(t, contract.MustNew(contract.Spec[struct{}, *invoice]{
+		Name: "a", Effect: sideeffect.ReadOnly,
+		Handler: func(context.Context, struct{}) (*invoice, error) { return &invoice{5}, nil },
+	}))
+	session := link{revision: "2025-06-18"}.connect(t, server, nil)
+	tools, _ := list(t, session)
+	listed, err := validate.Compile([]byte(marshal(t, tools[0].OutputSchema)))
+	require.NoError(t, err)
+	require.JSONEq(t, `{"cents":5}`, marshal(t, call(t, session, params("a", `{}`)).StructuredContent))
+	for output, fits := range map[string]bool{`{"cents":5}`: true, `{"result":null}`: true, `{"cents":"5"}`: false, `null`: false} {
+		require.Equal(t, fits, listed.Validate([]byte(output)) == nil, output)
 	}
 }
 

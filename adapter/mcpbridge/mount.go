@@ -95,6 +95,9 @@ func (b *bridge) describeTools() error {
 				"role %q has First, which needs a conversation, and MCP has none: serve it from an Executor without that role, or make the order a Check", r.Name))
 		}
 	}
+	if b.Caller == nil && len(roles) > 1 && len(b.exec.Tools(contract.Caller{})) == 0 {
+		faults = append(faults, errors.New("all the tools belong to roles, so Options.Caller must say which role a request has"))
+	}
 	for _, role := range roles {
 		for _, d := range b.exec.Tools(contract.Caller{Role: role}) {
 			s := b.tools[d.Name]

@@ -3,6 +3,7 @@ package mcpbridge
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -21,12 +22,12 @@ const (
 	asIs shape = iota
 	// wrapped puts every output under "result".
 	wrapped
-	// untyped wraps the outputs that are not objects. No schema is listed.
-	untyped
+	// mixed wraps the outputs that are not objects.
+	mixed
 )
 
 func (s shape) apply(output json.RawMessage) json.RawMessage {
-	if s == asIs || s == untyped && bytes.HasPrefix(output, []byte("{")) {
+	if s == asIs || s == mixed && bytes.HasPrefix(output, []byte("{")) {
 		return output
 	}
 	return ordered.Object{{Name: "result", Value: output}}.JSON()
@@ -43,7 +44,7 @@ func outputSchema(schema []byte) (json.RawMessage, shape) {
 	root, _ := ordered.Parse(r.rewrite(schema, "")) // Likewise.
 	switch {
 	case len(root) == 0, r.unportable:
-		return nil, untyped
+		return nil, mixed
 	case text(root.Get("type")) == "object":
 		return root.JSON(), asIs
 	}
@@ -51,9 +52,13 @@ func outputSchema(schema []byte) (json.RawMessage, shape) {
 	if dialect := root.Get("$schema"); dialect != nil {
 		wrapper = wrapper.Set("$schema", dialect)
 	}
-	inner := r.rewrite(root.Delete("$schema").JSON(), "/properties/result")
+	root, wrapper = root.Delete("$schema"), wrapper.Set("type", []byte(`"object"`))
+	if string(root.Get("type")) == `["object","null"]` { // A pointer to a struct, which is seldom nil.
+		const null = `{"properties":{"result":{"type":"null"}},"required":["result"],"additionalProperties":false}`
+		return wrapper.Set("anyOf", fmt.Appendf(nil, "[%s,%s]", r.rewrite(root.JSON(), "/anyOf/0"), null)).JSON(), mixed
+	}
+	inner := r.rewrite(root.JSON(), "/properties/result")
 	return wrapper.
-		Set("type", []byte(`"object"`)).
 		Set("properties", wrapped.apply(inner)).
 		Set("required", []byte(`["result"]`)).JSON(), wrapped
 }

@@ -74,10 +74,10 @@ func TestCodeInTheManualIsAnExcerptOfCodeThatCompiles(t *testing.T) {
 }
 
 func TestLinksLeadSomewhereAndTheREADMEListsEveryPage(t *testing.T) {
-	pages := read(t, ".md")
+	pages, code := read(t, ".md"), regexp.MustCompile("(?s)```.*?```")
 	link, punctuation := regexp.MustCompile(`\]\(([\w./-]*)(#[\w-]+)?\)`), regexp.MustCompile(`[^\w #\n-]`)
 	for page, text := range pages {
-		for _, match := range link.FindAllStringSubmatch(text, -1) {
+		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(text, ""), -1) {
 			target := page
 			if match[1] != "" {
 				target = path.Join(path.Dir(page), match[1])
