@@ -39,7 +39,7 @@ func (w *world) payTool() *contract.Tool {
 	case p.keys == noKeys:
 		spec.Effect, spec.Recovery, spec.Describe = sideeffect.Reversible, "Ask for a refund.", nil
 	default:
-		spec.Consent = func(payment) sideeffect.Consent { return sideeffect.NoConsent }
+		spec.Consent = func(payment) sideeffect.Consent { takeAnInstant(); return sideeffect.NoConsent }
 	}
 	if p.keys == identityKeys {
 		spec.Identity = func(in payment) string { return in.Draft }
@@ -58,7 +58,8 @@ func (w *world) payTool() *contract.Tool {
 
 // describe gives a text that at times changes, which voids its approval.
 func (w *world) describe(ctx context.Context, in payment) (string, error) {
-	e, d := w.errandOf(ctx)
+	takeAnInstant()
+	e, d := errandOf(ctx, "Describe")
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !w.calm && d.percent(w.plan.bankFaults/16) {
@@ -71,7 +72,8 @@ func (w *world) describe(ctx context.Context, in payment) (string, error) {
 
 // checkDraft refuses a draft that is paid, where drafts are paid only once.
 func (w *world) checkDraft(ctx context.Context, in payment) error {
-	_, d := w.errandOf(ctx)
+	takeAnInstant()
+	_, d := errandOf(ctx, "Check")
 	d.sleep(1 + d.IntN(3))
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -96,7 +98,7 @@ const (
 )
 
 func (w *world) pay(ctx context.Context, _ payment) (receipt, error) {
-	e, d := w.errandOf(ctx)
+	e, d := errandOf(ctx, "Handler")
 	operation := contract.KeyFrom(ctx)
 	consent, _ := contract.ApprovalFrom(ctx)
 	f, travel, linger := paid, 1, 0
@@ -173,7 +175,8 @@ func (w *world) book(e effect) receipt {
 
 // status is the tool's Reconcile. It is true when the bank looks, and may be stale when it arrives.
 func (w *world) status(ctx context.Context, _ payment) (out receipt, err error) {
-	e, d := w.errandOf(ctx)
+	takeAnInstant()
+	e, d := errandOf(ctx, "Reconcile")
 	operation, linger := contract.KeyFrom(ctx), 1
 	d.sleep(1)
 	w.locked(func() {

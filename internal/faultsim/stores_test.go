@@ -3,6 +3,7 @@ package faultsim
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/toolcontract/toolcontract/approval"
@@ -50,7 +51,7 @@ func (w *world) nextFault(e *errand, d dice, method string) (f fault) {
 // through makes a store call, under the world's lock, with whatever fault is due.
 func through[T any](ctx context.Context, w *world, method string, real func(context.Context, *errand) (T, error)) (answer T, err error) {
 	var none T
-	e, d := w.errandOf(ctx)
+	e, d := errandOf(ctx, method)
 	if err := d.pause(ctx, 1); err != nil {
 		return none, err
 	}
@@ -60,7 +61,7 @@ func through[T any](ctx context.Context, w *world, method string, real func(cont
 		return real(context.Background(), e)
 	}
 	delay := 1 + d.IntN(pick(d, 4, 16, 80))
-	switch w.nextFault(e, d, method) {
+	switch w.nextFault(e, d, strings.Fields(method)[0]) {
 	case failsBefore:
 		return none, errStore
 	case failsAfter:
@@ -92,7 +93,7 @@ type record = idempotency.Record
 type faultyOperations struct{ w *world }
 
 func (f faultyOperations) write(ctx context.Context, method string, r record, real func(context.Context, record) (record, error)) (record, error) {
-	return through(ctx, f.w, method, func(ctx context.Context, e *errand) (record, error) {
+	return through(ctx, f.w, method+" to "+string(r.State)+r.Note, func(ctx context.Context, e *errand) (record, error) {
 		stored, err := real(ctx, r)
 		if err == nil {
 			f.w.wrote(e, stored)

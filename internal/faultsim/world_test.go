@@ -3,6 +3,7 @@ package faultsim
 import (
 	"context"
 	"fmt"
+	"hash/crc32"
 	"log/slog"
 	"math/rand/v2"
 	"regexp"
@@ -127,11 +128,15 @@ func (d dice) after(n int) time.Duration {
 
 func (d dice) sleep(ticks int) { time.Sleep(d.after(ticks)) }
 
+// takeAnInstant lets all else that is due now go first, so that no race with a deadline decides a schedule.
+func takeAnInstant() { time.Sleep(100 * time.Nanosecond) }
+
 // pause is sleep that ends with ctx.
 func (d dice) pause(ctx context.Context, ticks int) error {
 	select {
 	case <-time.After(d.after(ticks)):
 	case <-ctx.Done():
+		time.Sleep(time.Nanosecond) // Other timers of this instant fire first.
 	}
 	return ctx.Err()
 }
@@ -141,7 +146,7 @@ func (d dice) pause(ctx context.Context, ticks int) error {
 type errand struct {
 	name string
 	node *node
-	dice dice
+	seed uint64
 	// troubled says that a store call of its own failed or was slow, or that it was cancelled.
 	troubled bool
 	// call is set if the errand is a tool call.
@@ -153,14 +158,14 @@ type errandKey struct{}
 func (w *world) errand(d dice, name string) (context.Context, *errand) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	e := &errand{name: name, node: pick(d, w.nodes...), dice: d.split()}
+	e := &errand{name: name, node: pick(d, w.nodes...), seed: d.Uint64()}
 	return context.WithValue(context.Background(), errandKey{}, e), e
 }
 
-// errandOf returns the errand, and dice for this goroutine alone.
-func (w *world) errandOf(ctx context.Context) (*errand, dice) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+// errandOf returns the errand, and dice for what it is about to do. They depend
+// on the tick, and not on which of the errand's goroutines asks first.
+func errandOf(ctx context.Context, doing string) (*errand, dice) {
 	e := ctx.Value(errandKey{}).(*errand)
-	return e, e.dice.split()
+	now := uint64(time.Now().Truncate(tick).UnixMilli())
+	return e, dice{rand.New(rand.NewPCG(e.seed^uint64(crc32.ChecksumIEEE([]byte(doing))), now))}.split()
 }
