@@ -52,6 +52,9 @@ func newCatalog(c Config, policy sideeffect.Policy) (catalog, error) {
 		}
 		t := &tool{Tool: e, controls: policy.For(e.Effect)}
 		cat.tools[e.Name], cat.secrets = t, append(cat.secrets, e.Secrets...)
+		if most := c.Limits.SchemaBytes; most > 0 && max(len(e.Input.JSON()), len(e.Output.JSON())) > most {
+			faults = append(faults, fmt.Errorf("tool %q has a schema larger than Limits.SchemaBytes, %d", e.Name, most))
+		}
 		if e.Narrowing != nil {
 			t.root = add(e.Root())
 			t.gate = t.root.gate

@@ -49,6 +49,7 @@ type Config struct {
 	// StrictArguments refuses the slips that are otherwise repaired.
 	StrictArguments bool
 	// Limits bound arguments and error text. A zero field has its default.
+	// SchemaBytes can only refuse a tool, which was built under its own MaxSchemaBytes.
 	Limits validate.Limits
 	// MaxResultText is the most bytes of a success that the model reads: 100
 	// KiB when zero. The Result's Output stays whole.

@@ -14,6 +14,7 @@ import (
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/sideeffect"
 	"github.com/toolcontract/toolcontract/toolset"
+	"github.com/toolcontract/toolcontract/validate"
 )
 
 func plainTool(name string) *contract.Tool {
@@ -216,10 +217,11 @@ func TestNewReportsEveryFaultAtOnce(t *testing.T) {
 		Tools:     []*contract.Tool{write("draft", sideeffect.Reversible), write("pay", sideeffect.Irreversible), nil, plainTool("pay")},
 		Roles:     []toolset.Role{{Name: "r", Tools: []*contract.Tool{plainTool("draft")}, First: []string{"look"}}},
 		Retention: -1,
+		Limits:    validate.Limits{SchemaBytes: 10},
 	})
 	for _, fault := range []string{
 		`"draft" is reversible, so it needs Recovery`, `"pay" is irreversible, so it needs Scopes or Authorize`,
-		"explicit Config.Operations", "Tools[2]", `named "pay"`, `named "draft"`, `First names "look"`, "Retention",
+		"explicit Config.Operations", "Tools[2]", `named "pay"`, `named "draft"`, `First names "look"`, "Retention", "Limits.SchemaBytes",
 	} {
 		require.ErrorContains(t, err, fault)
 	}

@@ -43,7 +43,7 @@ type Repair struct {
 
 const (
 	defaultMaxText = 100 << 10
-	maxDroppedText   = 400
+	maxDroppedText = 400
 )
 
 // Text returns what the model reads. It is never empty.
