@@ -14,6 +14,7 @@ import (
 	"github.com/toolcontract/toolcontract/adapter/sqlstore"
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/integration/internal/pgtest"
 )
 
 func TestSQLiteInMemoryIsRefusedByName(t *testing.T) {
@@ -107,6 +108,13 @@ func TestPostgresThatMayLoseCommitsIsRefused(t *testing.T) {
 	s.DSN += "&synchronous_commit=off"
 	_, err := sqlstore.Postgres(t.Context(), s.db(t))
 	require.ErrorContains(t, err, "synchronous_commit is off")
+}
+
+func TestAStandbyIsRefused(t *testing.T) {
+	cluster := pgtest.Start(t)
+	cluster.Demote(t)
+	_, err := sqlstore.Postgres(t.Context(), source{Driver: "pgx", DSN: cluster.URL()}.db(t))
+	require.ErrorContains(t, err, "standby")
 }
 
 func TestWrongKindOfDatabaseIsRefused(t *testing.T) {

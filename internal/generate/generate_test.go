@@ -46,6 +46,7 @@ func TestSamplesReachTheCornersOfASchema(t *testing.T) {
 		"huge":     {`{"type":"number","minimum":1e300}`, []string{`1e+300`}, []string{`1`}},
 		"lengths":  {`{"type":"string","minLength":2,"maxLength":3}`, []string{`"aa"`, `"aaa"`, `"ééé"`, `"日本語"`}, []string{`"a"`, `"aaaa"`}},
 		"text":     {`{"type":"string"}`, []string{`""`, `"` + strings.Repeat("a", 5000) + `"`}, []string{`1`}},
+		"pattern":  {`{"type":"string","pattern":"^INV-[0-9]{4}$"}`, []string{`"INV-0000"`, `"INV-9999"`}, []string{`1`}},
 		"format":   {`{"type":"string","format":"date"}`, []string{`"2024-02-29"`}, []string{`"2030-02-30"`}},
 		"list": {
 			`{"type":"array","items":{"const":0}}`, []string{`[]`, `[0]`, `[` + strings.Repeat("0,", 99) + `0]`}, []string{`[1]`},

@@ -50,7 +50,7 @@ func (g *generator) matches(pattern string, least, most int) (texts []string) {
 		}
 		texts = append(texts, text)
 	}
-	return append(texts, draw(ordinary, 0), draw(ordinary, 1), draw(ordinary, 64), texts[0]+"!", " "+texts[0])
+	return append(texts, draw(ordinary, 0), draw(ordinary, 1), draw(ordinary, 64), draw(lowest, 1), draw(highest, 4), texts[0]+"!", " "+texts[0])
 }
 
 func withoutLookarounds(pattern string) string {
@@ -82,6 +82,8 @@ const (
 	ordinary  style = iota // lower-case letters and digits
 	printable              // any visible ASCII
 	anything
+	lowest  // the first visible ASCII, as in "0000"
+	highest // and the last, as in "9999"
 )
 
 type writer struct {
@@ -133,7 +135,7 @@ func (w *writer) write(re *syntax.Regexp) {
 // character writes one of a class, which is given as pairs of first and last.
 func (w *writer) character(class []rune) {
 	var preferred []rune
-	for _, span := range [...][]string{ordinary: {"az09", "AZ", "!~"}, printable: {"!~"}, anything: {"¡ɏ"}}[w.style] {
+	for _, span := range [...][]string{ordinary: {"az09", "AZ", "!~"}, printable: {"!~"}, anything: {"¡ɏ"}, lowest: {"!~"}, highest: {"!~"}}[w.style] {
 		for pair := range slices.Chunk([]rune(span), 2) {
 			for own := range slices.Chunk(class, 2) {
 				for r := max(pair[0], own[0]); r <= min(pair[1], own[1]); r++ {
@@ -141,10 +143,17 @@ func (w *writer) character(class []rune) {
 				}
 			}
 		}
-		if len(preferred) > 0 {
+		switch {
+		case len(preferred) == 0:
+			continue
+		case w.style == lowest:
+			w.WriteRune(preferred[0])
+		case w.style == highest:
+			w.WriteRune(preferred[len(preferred)-1])
+		default:
 			w.WriteRune(preferred[w.random.IntN(len(preferred))])
-			return
 		}
+		return
 	}
 	if len(class) > 0 {
 		i := 2 * w.random.IntN(len(class)/2)

@@ -74,6 +74,16 @@ func (c *Cluster) Crash(t testing.TB) {
 	require.NoError(t, c.run("pg_ctl", "restart", "--wait", "--mode=immediate", "--log=log"))
 }
 
+// Demote restarts the server as a standby.
+func (c *Cluster) Demote(t testing.TB) {
+	t.Helper()
+	signal := filepath.Join(c.dir, "data", "standby.signal")
+	require.NoError(t, os.WriteFile(signal, nil, 0o600))
+	_, err := giveAway(signal)
+	require.NoError(t, err)
+	require.NoError(t, c.run("pg_ctl", "restart", "--wait", "--log=log"))
+}
+
 // URL leads to the cluster's database, and its schema public.
 func (c *Cluster) URL() string { return c.url }
 
