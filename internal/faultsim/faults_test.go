@@ -24,7 +24,7 @@ type scene struct {
 	idempotency.Store
 	t    *testing.T
 	exec *toolcontract.Executor
-	log  strings.Builder
+	log  sharedLog
 	runs atomic.Int32
 	// handle is what the handler does before it succeeds.
 	handle func() error
@@ -33,6 +33,24 @@ type scene struct {
 	// faults are those of each method's next calls, and down fails every call.
 	faults map[string][]fault
 	down   bool
+}
+
+// sharedLog is written by every node.
+type sharedLog struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (l *sharedLog) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(p)
+}
+
+func (l *sharedLog) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
 }
 
 func inScene(t *testing.T, test func(*testing.T, *scene)) {
