@@ -8,9 +8,7 @@ import (
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/clip"
-	"github.com/toolcontract/toolcontract/internal/ledger"
 	"github.com/toolcontract/toolcontract/internal/persist"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
@@ -78,11 +76,11 @@ func (e *Executor) decide(ctx context.Context, approver contract.Caller, id stri
 			return err
 		}
 		if r.State == approval.Spent && r.Spendable() && r.Operation != "" {
-			holder, err := e.ledger.Get(ctx, r.Operation)
-			if err != nil && !errors.Is(err, ledger.ErrGone) {
+			released, err := e.ledger.Released(ctx, r.Operation)
+			if err != nil {
 				return storeDown(err)
 			}
-			if holder.State == idempotency.Released { // It can still pay, so it can still be taken back.
+			if released { // It can still pay, so it can still be taken back.
 				r.State = approval.Approved
 			}
 		}

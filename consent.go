@@ -7,8 +7,6 @@ import (
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/internal/ledger"
 	"github.com/toolcontract/toolcontract/internal/persist"
 	"github.com/toolcontract/toolcontract/internal/redact"
 	"github.com/toolcontract/toolcontract/sideeffect"
@@ -140,11 +138,11 @@ func (c *call) maySpend(ctx context.Context, r approval.Request, w *write) (bool
 	case w.earlier != nil && w.earlier.ID == r.Operation:
 		return true, nil // It stays with its operation, which has one effect at most.
 	}
-	holder, err := c.ledger.Get(ctx, r.Operation)
-	if err != nil && !errors.Is(err, ledger.ErrGone) {
+	released, err := c.ledger.Released(ctx, r.Operation)
+	if err != nil {
 		return false, storeDown(err)
 	}
-	return holder.State == idempotency.Released, nil
+	return released, nil
 }
 
 func (c *call) withheld(r approval.Request) *errors.Error {

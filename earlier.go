@@ -162,14 +162,21 @@ func (w *write) wait(r idempotency.Record) (idempotency.Record, error) {
 
 // join makes the call's key lead to r from now on.
 func (w *write) join(r idempotency.Record) (idempotency.Record, error) {
-	if w.stale != nil {
-		if err := w.ledger.Detach(w.store, *w.stale, w.key); err != nil {
-			return r, err
-		}
-		w.stale = nil
+	if err := w.freeKey(); err != nil {
+		return r, err
 	}
 	w.retryOf = r.ID
 	return w.ledger.Join(w.store, r, w.key)
+}
+
+// freeKey takes the call's key off the stale record, if there is one.
+func (w *write) freeKey() error {
+	stale := w.stale
+	if stale == nil {
+		return nil
+	}
+	w.stale = nil
+	return w.ledger.Detach(w.store, *stale, w.key)
 }
 
 // replay answers with the stored result of an operation that is done.

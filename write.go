@@ -3,7 +3,6 @@ package toolcontract
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -180,10 +179,8 @@ func (w *write) attempt() *errors.Error {
 }
 
 func (w *write) claim(attempt string) (idempotency.Record, *errors.Error) {
-	if w.stale != nil {
-		if err := w.ledger.Detach(w.store, *w.stale, w.key); err != nil {
-			return idempotency.Record{}, w.storeError(err)
-		}
+	if err := w.freeKey(); err != nil {
+		return idempotency.Record{}, w.storeError(err)
 	}
 	var r idempotency.Record
 	if w.earlier != nil {
@@ -228,19 +225,6 @@ func (w *write) storeError(err error) *errors.Error {
 		return verdict.Interrupted(errors.Join(w.store.Err(), err))
 	}
 	return storeDown(err)
-}
-
-// stored returns what a record keeps of an outcome. Of an error that is the
-// kind and code alone, because its text may hold secrets.
-func (o outcome) stored() ledger.Outcome {
-	stored := ledger.Outcome{State: o.state, Output: o.output}
-	if len(o.content) > 0 {
-		stored.Content, _ = json.Marshal(o.content) // Strings and bytes always marshal.
-	}
-	if o.err != nil {
-		stored.Note = string(o.err.Kind) + ": " + o.err.Code
-	}
-	return stored
 }
 
 // newID returns a UUID that sorts by time, which keeps a store's index compact.

@@ -66,6 +66,16 @@ func (l *Ledger) Get(ctx context.Context, id string) (idempotency.Record, error)
 	return records[0], nil
 }
 
+// Released reports whether an operation is on record as having had no effect.
+// One that was pruned is not.
+func (l *Ledger) Released(ctx context.Context, id string) (bool, error) {
+	r, err := l.Get(ctx, id)
+	if errors.Is(err, ErrGone) {
+		return false, nil
+	}
+	return r.State == idempotency.Released, err
+}
+
 // Claim stores a record that was just started. If it lost a race, it returns
 // idempotency.ErrConflict and the view that it lost to.
 func (l *Ledger) Claim(ctx context.Context, r idempotency.Record, key string) (idempotency.Record, View, error) {

@@ -14,10 +14,14 @@ import (
 // claim until their handler has returned and been recorded.
 type Local struct {
 	mu       sync.Mutex
-	attempts map[string]chan struct{}
-	// operations names the operation of each attempt that has claimed one.
-	operations map[string]string
-	closed     bool
+	attempts map[string]run
+	closed   bool
+}
+
+type run struct {
+	// operation is empty until the attempt has claimed one.
+	operation string
+	ended     chan struct{}
 }
 
 // Begin registers an attempt, which must then End. It reports false after Drain.
@@ -28,9 +32,9 @@ func (l *Local) Begin(attempt string) bool {
 		return false
 	}
 	if l.attempts == nil {
-		l.attempts, l.operations = map[string]chan struct{}{}, map[string]string{}
+		l.attempts = map[string]run{}
 	}
-	l.attempts[attempt] = make(chan struct{})
+	l.attempts[attempt] = run{ended: make(chan struct{})}
 	return true
 }
 
@@ -38,15 +42,15 @@ func (l *Local) Begin(attempt string) bool {
 func (l *Local) Claimed(attempt, operation string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.operations[attempt] = operation
+	l.attempts[attempt] = run{operation, l.attempts[attempt].ended}
 }
 
 // Busy reports whether any attempt of the operation runs here, be it the latest or not.
 func (l *Local) Busy(operation string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, running := range l.operations {
-		if running == operation {
+	for _, running := range l.attempts {
+		if running.operation == operation {
 			return true
 		}
 	}
@@ -57,16 +61,15 @@ func (l *Local) Busy(operation string) bool {
 func (l *Local) End(attempt string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	close(l.attempts[attempt])
+	close(l.attempts[attempt].ended)
 	delete(l.attempts, attempt)
-	delete(l.operations, attempt)
 }
 
 // running returns a channel that is closed when the attempt ends, or nil if it is not running here.
 func (l *Local) running(attempt string) <-chan struct{} {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.attempts[attempt]
+	return l.attempts[attempt].ended
 }
 
 // Closed reports whether Drain was called.
@@ -80,10 +83,10 @@ func (l *Local) Closed() bool {
 // first, it returns how many are left.
 func (l *Local) Drain(ctx context.Context) (left int) {
 	for {
-		var ended chan struct{}
+		var next run
 		l.mu.Lock()
 		l.closed, left = true, len(l.attempts)
-		for _, ended = range l.attempts {
+		for _, next = range l.attempts {
 			break
 		}
 		l.mu.Unlock()
@@ -91,7 +94,7 @@ func (l *Local) Drain(ctx context.Context) (left int) {
 			return left
 		}
 		select {
-		case <-ended:
+		case <-next.ended:
 		case <-ctx.Done():
 		}
 	}
