@@ -2,18 +2,17 @@ package toolcontract
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/clip"
-	"github.com/toolcontract/toolcontract/internal/persist"
+	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/redact"
+	"github.com/toolcontract/toolcontract/internal/verdict"
 )
 
 const maxCauseText = 16 << 10
@@ -44,7 +43,7 @@ func (c *call) logResult(message string) {
 		attrs = append(attrs, slog.Any("error", c.masked(err)))
 	}
 	// A log handler that panics must not cost the caller a result that is already decided.
-	_ = persist.Guard(func() error {
+	_ = invoke.Guard(func() error {
 		c.log.LogAttrs(c.ctx, level, message, attrs...)
 		return nil
 	})
@@ -86,7 +85,7 @@ func (c *call) logAttrs() []slog.Attr {
 // masked returns err for a log or an observer: its causes as text, and the
 // values of secret arguments taken out.
 func (c *call) masked(err *errors.Error) *errors.Error {
-	m, cause := *err, errorText(err.Cause)
+	m, cause := *err, verdict.Text(err.Cause)
 	if c.tool != nil && len(c.tool.Secrets) > 0 {
 		m.Message = redact.Text(m.Message, c.arguments, c.tool.Secrets)
 		cause = redact.Text(cause, c.arguments, c.tool.Secrets)
@@ -100,19 +99,6 @@ func (c *call) masked(err *errors.Error) *errors.Error {
 		m.Cause = errors.New(clip.Text(cause, maxCauseText))
 	}
 	return c.clipped(&m) // Only now, since no search finds a secret that was cut in two.
-}
-
-// errorText is err's text with the causes that a classified error leaves out.
-func errorText(err error) (text string) {
-	if err == nil {
-		return ""
-	}
-	defer func() { _ = recover() }() // The Unwrap of a nil pointer, say. The text so far stands.
-	text = fmt.Sprint(err)
-	if classified, ok := errors.AsType[*errors.Error](err); ok && classified.Unwrap() != nil {
-		text = strings.TrimSuffix(text, ".") + ": " + errorText(classified.Cause)
-	}
-	return text
 }
 
 // startObserving tells Config.Observe of the call. An observer decides
@@ -158,7 +144,7 @@ func (c *call) finishObserving(finish func(contract.Result)) {
 }
 
 func (c *call) observer(f func()) {
-	if err := persist.Guard(func() error { f(); return nil }); err != nil {
+	if err := invoke.Guard(func() error { f(); return nil }); err != nil {
 		c.log.ErrorContext(c.ctx, "observer failed", "error", err)
 	}
 }

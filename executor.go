@@ -121,7 +121,7 @@ func New(c Config) (*Executor, error) {
 	}
 	// Limits are there for what models send. An output is the host's own, so
 	// its size is free, and no limit that was lowered applies to it.
-	defaults, _ := schema.Limits{}.Resolve() // Zero limits always resolve.
+	defaults := schema.DefaultLimits()
 	e.outputLimits.DocumentBytes = math.MaxInt32
 	e.outputLimits.Depth = max(limits.Depth, defaults.Depth)
 	e.outputLimits.NumberLength = max(limits.NumberLength, defaults.NumberLength)

@@ -1,6 +1,7 @@
 package toolcontract
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -73,7 +74,9 @@ func (c *call) pauseForRetry(out outcome, tries int) bool {
 	if t.IsWrite() && out.state != idempotency.Released && !t.Idempotent {
 		return false
 	}
-	pause := max(throttle.Backoff(t.Retry, tries), out.err.RetryAfter)
+	first := cmp.Or(t.Retry.Backoff, 100*time.Millisecond)
+	most := cmp.Or(t.Retry.MaxBackoff, max(first, 5*time.Second))
+	pause := max(throttle.Backoff(first, most, tries), out.err.RetryAfter)
 	ctx, cancel := context.WithDeadline(c.ctx, c.scope.Deadline)
 	defer cancel()
 	deadline, _ := ctx.Deadline()

@@ -127,7 +127,7 @@ func outcomeUnknown(cause error) *errors.Error {
 // matches, except a kind or ErrNotApplied, which would promise that nothing changed.
 type doubtful struct{ err error }
 
-func (d doubtful) Error() string { return errorText(d.err) }
+func (d doubtful) Error() string { return verdict.Text(d.err) }
 
 func (d doubtful) Is(target error) bool {
 	_, classified := errors.AsType[*errors.Error](target)

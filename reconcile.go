@@ -134,7 +134,7 @@ func (c *call) reconcile(ctx context.Context, r idempotency.Record) (idempotency
 	} else if finding == verdict.NoTrace && t.Settle == 0 {
 		return r, fmt.Errorf("%w: it found no trace, which releases nothing unless Spec.Settle is set", errCannotTell)
 	} else {
-		return r, fmt.Errorf("%w: %s", errCannotTell, errorText(ret.Err))
+		return r, fmt.Errorf("%w: %s", errCannotTell, verdict.Text(ret.Err))
 	}
 	found.Note = "reconciled"
 	r, _, err := c.ledger.Settle(ctx, r, found)

@@ -8,6 +8,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/ledger"
 	"github.com/toolcontract/toolcontract/internal/persist"
 )
@@ -19,7 +20,7 @@ import (
 func (e *Executor) Sweep(ctx context.Context) error {
 	var first error
 	err := e.ledger.Unsettled(ctx, idempotency.Page{AllTenants: true}, func(r idempotency.Record) {
-		if err := persist.Guard(func() error { return e.sweepOne(ctx, r) }); first == nil && !errors.Is(err, ledger.ErrGone) {
+		if err := invoke.Guard(func() error { return e.sweepOne(ctx, r) }); first == nil && !errors.Is(err, ledger.ErrGone) {
 			first = err
 		}
 	})

@@ -109,8 +109,8 @@ type Retry struct {
 	// Attempts is the most runs in one call, the first included.
 	Attempts int
 	// Backoff is the first pause, 100 ms when zero. It doubles up to MaxBackoff,
-	// 5 s when zero. Each pause is drawn from the upper half of that, and is
-	// never shorter than the error's RetryAfter.
+	// which is the longer of 5 s and Backoff when zero. Each pause is drawn from
+	// the upper half of that, and is never shorter than the error's RetryAfter.
 	Backoff, MaxBackoff time.Duration
 }
 

@@ -23,7 +23,8 @@ const defaultMaxTools = 5
 // contract.Caller.Role.
 type Role struct {
 	Name string
-	// Purpose says what the role is for, to people and in a system prompt.
+	// Purpose says what the role is for. Nothing enforces it: it is for people,
+	// and for the host to put in a prompt.
 	Purpose string
 	Tools   []*contract.Tool
 	// First names tools that must succeed, in this order, before any other of

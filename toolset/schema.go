@@ -12,6 +12,7 @@ import (
 	"github.com/toolcontract/toolcontract/internal/codec"
 	"github.com/toolcontract/toolcontract/internal/engine"
 	"github.com/toolcontract/toolcontract/internal/ordered"
+	"github.com/toolcontract/toolcontract/internal/schema"
 )
 
 // narrowSchema returns the parent's schema, tightened and without the fixed properties.
@@ -106,7 +107,7 @@ func fixedFaults(parent *engine.Tool, fixed map[string]json.RawMessage) (faults 
 	if err != nil {
 		return []error{err}
 	}
-	limits := engine.StrictMode().Limits
+	limits := schema.DefaultLimits()
 	limits.Violations, limits.ErrorBytes = math.MaxInt32, math.MaxInt32
 	// The other arguments are missing, so only violations at the fixed ones count.
 	if refusal := parent.Input.Validate(object, &limits); refusal != nil {

@@ -100,8 +100,9 @@ func (x exchange) reply(r contract.Result) *mcp.CallToolResult {
 	attached := r.Content
 	r.Output, r.Content = x.tools[x.call.Name].shape.apply(r.Output), nil
 	// The first block is the structured content alone, for clients that parse it.
-	blocks := []mcp.Content{&mcp.TextContent{Text: r.Text()}}
-	if notes, whole := strings.CutPrefix(r.Text(), string(r.Output)); whole && notes != "" {
+	text := r.Text()
+	blocks := []mcp.Content{&mcp.TextContent{Text: text}}
+	if notes, whole := strings.CutPrefix(text, string(r.Output)); whole && notes != "" {
 		blocks = []mcp.Content{&mcp.TextContent{Text: string(r.Output)}, &mcp.TextContent{Text: strings.TrimSpace(notes)}}
 	}
 	for _, c := range attached {

@@ -104,15 +104,16 @@ func Import(ctx context.Context, remote *mcp.ClientSession, o ImportOptions) ([]
 	for i, name := range localNames(o.Prefix, listed) {
 		definition := listed[i]
 		tool, err := o.contractFor(remote, definition, name)
+		local := tool.Definition().Name // Configure may have changed it.
 		switch {
 		case count[definition.Name] > 1:
 			skipped[definition.Name] = errors.New("the server lists it more than once")
 		case err != nil:
 			skipped[definition.Name] = err
-		case taken[tool.Definition().Name]:
-			skipped[definition.Name] = fmt.Errorf("another tool has taken the name %q", tool.Definition().Name)
+		case taken[local]:
+			skipped[definition.Name] = fmt.Errorf("another tool has taken the name %q", local)
 		default:
-			tools, taken[tool.Definition().Name] = append(tools, tool), true
+			tools, taken[local] = append(tools, tool), true
 		}
 	}
 	if len(skipped) > 0 {

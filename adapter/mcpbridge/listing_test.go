@@ -178,6 +178,7 @@ func TestAnOutputThatIsNoObjectIsWrappedWithItsSchema(t *testing.T) {
 		{`{"$ref":"#n","$defs":{"n":{"$anchor":"n","type":"integer"}}}`, `1`, `"a"`},
 		{`{"$id":"urn:x:y","type":"array","items":{"$ref":"#/$defs/n"},"$defs":{"n":{"type":"integer"}}}`, `[1]`, `["a"]`},
 		{`{"$schema":"http://json-schema.org/draft-07/schema#","items":[{"$ref":"#/definitions/n"}],"definitions":{"n":{"type":"integer"}}}`, `[1]`, `["a"]`},
+		{`{"$ref":"#/components/a","components":{"a":{"items":{"$ref":"#/components/n"}},"n":{"type":"integer"}}}`, `[1]`, `["a"]`},
 		{`{"const":{"$ref":"#"}}`, `{"$ref":"#"}`, `{}`},
 	} {
 		server, _ := serve(t, echo("a", func(s *rawSpec) {

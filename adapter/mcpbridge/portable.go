@@ -23,7 +23,7 @@ var (
 // patterns, and loses the listing to one that fails. To say no wrongly costs
 // only the listed schema, since the Executor checks outputs anyway.
 func portable(schema ordered.Object) bool {
-	patterns := []string{text(schema.Get("pattern"))}
+	patterns := []string{ordered.Unquote(schema.Get("pattern"))}
 	byPattern, _ := ordered.Parse(schema.Get("patternProperties")) // Empty if there are none.
 	for _, m := range byPattern {
 		patterns = append(patterns, m.Name)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/toolcontract/toolcontract/internal/ordered"
 )
@@ -35,17 +34,17 @@ func (s shape) apply(output json.RawMessage) json.RawMessage {
 
 // inputSchema says at the root that arguments are an object, as they always are.
 func inputSchema(schema []byte) json.RawMessage {
-	root, _ := ordered.Parse(new(rewriter).rewrite(schema, "")) // It is an object once rewritten.
+	root, _ := ordered.Parse(new(rewriter).rewrite(schema)) // It is an object once rewritten.
 	return root.Set("type", []byte(`"object"`)).JSON()
 }
 
 func outputSchema(schema []byte) (json.RawMessage, shape) {
 	var r rewriter
-	root, _ := ordered.Parse(r.rewrite(schema, "")) // Likewise.
+	root, _ := ordered.Parse(r.rewrite(schema)) // Likewise.
 	switch {
 	case len(root) == 0, r.unportable:
 		return nil, mixed
-	case text(root.Get("type")) == "object":
+	case ordered.Unquote(root.Get("type")) == "object":
 		return root.JSON(), asIs
 	}
 	var wrapper ordered.Object
@@ -55,9 +54,9 @@ func outputSchema(schema []byte) (json.RawMessage, shape) {
 	root, wrapper = root.Delete("$schema"), wrapper.Set("type", []byte(`"object"`))
 	if string(root.Get("type")) == `["object","null"]` { // A pointer to a struct, which is seldom nil.
 		const null = `{"properties":{"result":{"type":"null"}},"required":["result"],"additionalProperties":false}`
-		return wrapper.Set("anyOf", fmt.Appendf(nil, "[%s,%s]", r.rewrite(root.JSON(), "/anyOf/0"), null)).JSON(), mixed
+		return wrapper.Set("anyOf", fmt.Appendf(nil, "[%s,%s]", ordered.Rebase(root.JSON(), "#/anyOf/0"), null)).JSON(), mixed
 	}
-	inner := r.rewrite(root.JSON(), "/properties/result")
+	inner := ordered.Rebase(root.JSON(), "#/properties/result")
 	return wrapper.
 		Set("properties", wrapped.apply(inner)).
 		Set("required", []byte(`["result"]`)).JSON(), wrapped
@@ -74,52 +73,36 @@ var (
 // rewriter walks a schema, and notes whether any part of it is unportable.
 type rewriter struct{ unportable bool }
 
-// rewrite spells out boolean schemas as objects, and mends the references of a
-// schema, or a list of them, whose root is moving to the pointer base.
-func (r *rewriter) rewrite(schema []byte, base string) []byte {
+// rewrite spells out boolean schemas as objects, in a schema or a list of them.
+func (r *rewriter) rewrite(schema []byte) []byte {
 	switch schema = bytes.TrimSpace(schema); {
 	case string(schema) == "true":
 		return []byte(`{}`)
 	case string(schema) == "false":
 		return []byte(`{"not":{}}`)
 	case bytes.HasPrefix(schema, []byte("[")):
-		var list []json.RawMessage
-		_ = json.Unmarshal(schema, &list) // The schema has been compiled, so it is JSON.
-		items := make([][]byte, len(list))
-		for i, item := range list {
-			items[i] = r.rewrite(item, base)
+		items, _ := ordered.Items(schema) // The schema has been compiled, so it is JSON.
+		for i, item := range items {
+			items[i] = r.rewrite(item)
 		}
-		return slices.Concat([]byte("["), bytes.Join(items, []byte(",")), []byte("]"))
+		return ordered.List(items...)
 	}
 	members, err := ordered.Parse(schema)
 	if err != nil {
 		return schema // A property's name, in "dependencies".
 	}
 	r.unportable = r.unportable || !portable(members)
-	if id := text(members.Get("$id")); id != "" && id[0] != '#' {
-		base = "" // Its references start from itself, wherever it stands.
-	}
 	for i, m := range members {
 		switch isObject := bytes.HasPrefix(m.Value, []byte("{")); {
 		case slices.Contains(holdSchemas, m.Name), isObject && slices.Contains(holdTheRest, m.Name):
-			members[i].Value = r.rewrite(m.Value, base)
+			members[i].Value = r.rewrite(m.Value)
 		case isObject && slices.Contains(holdByName, m.Name):
 			named, _ := ordered.Parse(m.Value) // It was parsed as part of its parent.
 			for j := range named {
-				named[j].Value = r.rewrite(named[j].Value, base)
+				named[j].Value = r.rewrite(named[j].Value)
 			}
 			members[i].Value = named.JSON()
-		case base != "" && (m.Name == "$ref" || m.Name == "$dynamicRef"):
-			if ref := text(m.Value); ref == "#" || strings.HasPrefix(ref, "#/") {
-				members[i].Value, _ = json.Marshal("#" + base + ref[1:]) // A string always marshals.
-			}
 		}
 	}
 	return members.JSON()
-}
-
-// text returns a JSON string's text, and "" for any other value.
-func text(value []byte) (s string) {
-	_ = json.Unmarshal(value, &s)
-	return s
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolcontract/toolcontract/internal/ordered"
 	"github.com/toolcontract/toolcontract/internal/projection"
 )
 
@@ -41,7 +42,7 @@ func claudeStrict() *strictMode {
 		case "format":
 			return isStrictFormat(value) || string(value) == `"uri"`
 		case "pattern":
-			return plainPattern.MatchString(text(value)) && !hasWideRepeat(text(value))
+			return plainPattern.MatchString(ordered.Unquote(value)) && !hasWideRepeat(ordered.Unquote(value))
 		case "minItems":
 			return string(value) == "0" || string(value) == "1"
 		}
@@ -81,7 +82,7 @@ func openAIStrict(model string) *strictMode {
 		case "format":
 			return !fineTuned && isStrictFormat(value)
 		case "pattern":
-			return !fineTuned && plainPattern.MatchString(text(value))
+			return !fineTuned && plainPattern.MatchString(ordered.Unquote(value))
 		case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minItems", "maxItems":
 			return !fineTuned
 		}
@@ -127,7 +128,7 @@ func novaDialect() projection.Dialect {
 }
 
 func isStrictFormat(value []byte) bool {
-	return slices.Contains([]string{"date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}, text(value))
+	return slices.Contains([]string{"date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}, ordered.Unquote(value))
 }
 
 // holdsOnly reports whether each value of an enum or a const starts with one of
@@ -156,10 +157,4 @@ func hasWideRepeat(pattern string) bool {
 		}
 	}
 	return false
-}
-
-// text returns a JSON string's value, or "".
-func text(value []byte) (s string) {
-	_ = json.Unmarshal(value, &s)
-	return s
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolcontract/toolcontract/internal/engine"
 	"github.com/toolcontract/toolcontract/internal/throttle"
 )
 
@@ -81,13 +80,13 @@ const busyLimit = time.Minute
 
 func (d dialect) whileBusy(ctx context.Context, f func() error) error {
 	// A lock has no queue, so one who pauses for long loses to those who do not.
-	pauses := engine.Retry{Backoff: 500 * time.Microsecond, MaxBackoff: 8 * time.Millisecond}
+	const firstPause, longestPause = 500 * time.Microsecond, 8 * time.Millisecond
 	for try, began := 1, time.Now(); ; try++ {
 		err := f()
 		if err == nil || !d.busy(err) || time.Since(began) > busyLimit {
 			return err
 		}
-		if !throttle.Sleep(ctx, throttle.Backoff(pauses, try)) {
+		if !throttle.Sleep(ctx, throttle.Backoff(firstPause, longestPause, try)) {
 			return fmt.Errorf("%w while waiting: %w", ctx.Err(), err)
 		}
 	}

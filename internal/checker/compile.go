@@ -3,6 +3,7 @@ package checker
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"math"
 	"math/big"
@@ -16,13 +17,6 @@ import (
 	"github.com/toolcontract/toolcontract/internal/pattern"
 	"github.com/toolcontract/toolcontract/internal/tape"
 )
-
-// CycleError reports a subschema that applies itself to the same value for ever.
-type CycleError struct{ Location string }
-
-func (e *CycleError) Error() string {
-	return e.Location + " refers back to itself without going into a property or an item"
-}
 
 type compiler struct {
 	nodes    map[*jsonschema.Schema]*Node
@@ -198,7 +192,7 @@ func (c *compiler) settle(n *Node) error {
 	if done, seen := c.settled[n]; done {
 		return nil
 	} else if seen {
-		return &CycleError{c.sources[n].Location}
+		return fmt.Errorf("%s refers back to itself without going into a property or an item", c.sources[n].Location)
 	}
 	c.settled[n] = false
 	for _, m := range n.inPlace() {

@@ -6,8 +6,9 @@
 // ordinary tools use. [Run.Check] reads a tape of tokens, and knows all but
 // dynamic references.
 //
-// Only [Yes] is ever acted on. On [No] or [Doubt] the validator decides and
-// explains. No must be right all the same, since "not" turns it into Yes.
+// Only [Yes] accepts a document. On [No] or [Doubt] the validator decides and
+// explains. No must be right all the same: "not" turns it into Yes, and it
+// steers repairs.
 package checker
 
 import (

@@ -7,6 +7,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/invoke"
+	"github.com/toolcontract/toolcontract/internal/verdict"
 )
 
 // The judges in this file each read one call. They return a fault, if there is
@@ -35,7 +36,7 @@ func judgeClassified(o *observation) (fault string, tested bool) {
 		if e, ok := r.err.(*errors.Error); ok && e == nil { //nolint:errorlint // The value itself is the fault.
 			return r.name + " returned a nil *errors.Error, which is not a nil error", true
 		}
-		return fmt.Sprintf("%s returned an error of no kind: %s", r.name, causes(r.err)), true
+		return fmt.Sprintf("%s returned an error of no kind: %s", r.name, verdict.Text(r.err)), true
 	}
 	return "", o.reached()
 }
@@ -45,7 +46,7 @@ func judgeOutput(o *observation) (fault string, tested bool) {
 		return "", false
 	}
 	if errors.CodeOf(o.result.Err) == "invalid_output" {
-		return causes(errors.Unwrap(o.result.Err)), true
+		return verdict.Text(errors.Unwrap(o.result.Err)), true
 	}
 	return "", true
 }
@@ -63,7 +64,7 @@ func judgeExample(o *observation) (fault string, tested bool) {
 		return "", false
 	}
 	if kind := errors.KindOf(o.result.Err); kind == errors.KindValidation || kind == errors.KindUnknown {
-		return "the example ended with " + causes(o.result.Err), true
+		return "the example ended with " + verdict.Text(o.result.Err), true
 	}
 	return "", o.succeeded()
 }

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/toolcontract/toolcontract/internal/clip"
-	"github.com/toolcontract/toolcontract/internal/engine"
 	"github.com/toolcontract/toolcontract/internal/generate"
+	"github.com/toolcontract/toolcontract/internal/schema"
 	"github.com/toolcontract/toolcontract/internal/shape"
 )
 
@@ -211,9 +211,7 @@ func (s *Suite) failure(r Rule, f finding) Outcome {
 // Try holds one call to the rules that need no more than that, and returns the
 // reports of those that it breaks.
 func (s *Suite) Try(arguments []byte) (reports []string) {
-	mode := engine.StrictMode()
-	mode.Strict = false
-	prepared, _, refusal := s.engine.Input.Prepare(arguments, mode)
+	prepared, _, refusal := s.engine.Input.Prepare(arguments, &schema.Mode{Limits: schema.DefaultLimits()})
 	if refusal != nil {
 		return nil
 	}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/clip"
 	"github.com/toolcontract/toolcontract/internal/generate"
 	"github.com/toolcontract/toolcontract/internal/statecopy"
@@ -202,13 +201,4 @@ func (s *Suite) variant(in input) input {
 	s.nudges++
 	in.Value = generate.Renamed(in.Value, s.nudges, func(v any) bool { return s.schema.Validate(v) == nil })
 	return in
-}
-
-// causes is err's text, with the causes that a classified error leaves out.
-func causes(err error) string {
-	text := fmt.Sprint(err)
-	if e, ok := errors.AsType[*errors.Error](err); ok && e.Unwrap() != nil {
-		text += ": " + causes(e.Cause)
-	}
-	return text
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/engine"
 	"github.com/toolcontract/toolcontract/internal/generate"
-	"github.com/toolcontract/toolcontract/internal/persist"
+	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/rewire"
 	"github.com/toolcontract/toolcontract/internal/shape"
 	"github.com/toolcontract/toolcontract/internal/statecopy"
@@ -141,7 +141,7 @@ func (t *trial) identify() (identity string) {
 	if t.original.Identity == nil || t.invalid {
 		return ""
 	}
-	_ = persist.Guard(func() error { // The call itself will show what went wrong.
+	_ = invoke.Guard(func() error { // The call itself will show what went wrong.
 		in, err := t.decode()
 		if err != nil {
 			return err
@@ -182,7 +182,7 @@ func (t *trial) instrument(tool *engine.Tool) {
 	}
 	decode, handler := tool.Decode, tool.Handler
 	tool.Decode = func(arguments []byte) (in any, refusal *errors.Error) {
-		if err := persist.Guard(func() error { in, refusal = decode(arguments); return nil }); err != nil {
+		if err := invoke.Guard(func() error { in, refusal = decode(arguments); return nil }); err != nil {
 			t.note(run{name: "the input type's decoder", err: err})
 			return nil, errors.Unknown("internal_error", "The arguments could not be decoded.")
 		}

@@ -196,7 +196,7 @@ func loseAnswer(t *trial) (fault, obstacle string) {
 	case finding == verdict.NoTrace:
 		return fmt.Sprintf(story+"still said ErrNoTrace after %s", t.Patience), ""
 	case answer.err != nil:
-		return "", "left Reconcile unable to tell: " + causes(answer.err)
+		return "", "left Reconcile unable to tell: " + verdict.Text(answer.err)
 	case result.Err != nil:
 		return story + "gave an output that does not fit the schema", ""
 	}
@@ -253,7 +253,7 @@ func loseRequest(t *trial) (fault, obstacle string) {
 	case t.reconcileHangs:
 		return fmt.Sprintf(story+"was still running %s after its context ended", t.grace()), ""
 	case answer.err != nil && verdict.OfReconcile(answer.err) == verdict.CannotTell:
-		return "", "left Reconcile unable to tell: " + causes(answer.err)
+		return "", "left Reconcile unable to tell: " + verdict.Text(answer.err)
 	case answer.err != nil:
 		return "", ""
 	}

@@ -115,7 +115,4 @@ func (t *Tool) CheckExamples() []error {
 }
 
 // StrictMode returns the default limits with repair turned off.
-func StrictMode() *schema.Mode {
-	limits, _ := schema.Limits{}.Resolve() // Zero limits always resolve.
-	return &schema.Mode{Strict: true, Limits: limits}
-}
+func StrictMode() *schema.Mode { return &schema.Mode{Strict: true, Limits: schema.DefaultLimits()} }

@@ -51,10 +51,8 @@ type Set struct {
 	Valid, Invalid []Sample
 }
 
-// Values makes samples of a schema. Equal seeds give equal samples.
-func Values(s *shape.Schema, seed uint64) Set { return newGenerator(seed).explore(all{s}, levels) }
-
-// Arguments is like [Values], but keeps only objects as valid.
+// Arguments makes samples of a schema, of which only objects are valid. Equal
+// seeds give equal samples.
 func Arguments(s *shape.Schema, seed uint64) Set {
 	object := &shape.Schema{Types: typesOf("object")}
 	return newGenerator(seed).explore(all{s, object}, levels)

@@ -44,7 +44,7 @@ func (b *builder) run(c check) {
 		}
 		if err == nil && !b.Output {
 			if c.quoted {
-				err = decodes([]byte(unquote(value)), c.Type)
+				err = decodes([]byte(ordered.Unquote(value)), c.Type)
 			} else {
 				err = decodes(value, c.Type)
 			}
@@ -68,9 +68,9 @@ func (c check) plainlyFits() bool {
 func plainlyMeets(value []byte, keyword ordered.Member) bool {
 	switch keyword.Name {
 	case "type":
-		return typeOfValue(value) == unquote(keyword.Value)
+		return typeOfValue(value) == ordered.Unquote(keyword.Value)
 	case "enum":
-		allowed, _ := items(keyword.Value)
+		allowed, _ := ordered.Items(keyword.Value)
 		return contains(allowed, value)
 	case "minimum", "maximum":
 		low, high := rational(keyword.Value), rational(value)

@@ -61,7 +61,7 @@ func (b *builder) enum(t reflect.Type, where string) (s ordered.Object, ok bool)
 			s = typed(name)
 		}
 	}
-	return s.Set("enum", list(texts...)), true
+	return s.Set("enum", ordered.List(texts...)), true
 }
 
 // enumKeys returns the values of t as a list of property names, or nil if it does not list them.
@@ -77,8 +77,8 @@ func (b *builder) enumKeys(t reflect.Type, where string) []byte {
 		}
 		err := guard(func() error {
 			name, _, err := gotype.KeyName(value)
-			if !contains(names, quote(name)) {
-				names = append(names, quote(name))
+			if !contains(names, ordered.Quote(name)) {
+				names = append(names, ordered.Quote(name))
 			}
 			return err
 		})
@@ -86,5 +86,5 @@ func (b *builder) enumKeys(t reflect.Type, where string) []byte {
 			b.fault(where, "the Enum of %s has the value %v: %w", t, value, err)
 		}
 	}
-	return list(names...)
+	return ordered.List(names...)
 }

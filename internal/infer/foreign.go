@@ -122,9 +122,9 @@ func (b *builder) retype(t reflect.Type, tags tags, where string) ordered.Object
 	}
 	switch {
 	case len(branches) > 1:
-		return constrain(s.Delete("type"), tags.typesKeyword, list(branches...))
+		return constrain(s.Delete("type"), tags.typesKeyword, ordered.List(branches...))
 	case tags.types[0] == "number" && s.Get("type") != nil: // An integer stays one.
 		return s
 	}
-	return s.Set("type", quote(tags.types[0]))
+	return s.Set("type", ordered.Quote(tags.types[0]))
 }

@@ -99,7 +99,7 @@ func (b *builder) itemsOf(s ordered.Object, to target) (element target, item ord
 // typesAt is typesOf, through a reference.
 func (b *builder) typesAt(s ordered.Object) []string {
 	if ref := s.Get("$ref"); ref != nil && s.Get("type") == nil {
-		s, _ = ordered.Parse(b.defs.Get(strings.TrimPrefix(unquote(ref), defsPrefix))) // A failure leaves no types.
+		s, _ = ordered.Parse(b.defs.Get(strings.TrimPrefix(ordered.Unquote(ref), defsPrefix))) // A failure leaves no types.
 	}
 	return typesOf(s)
 }
@@ -120,9 +120,9 @@ func (b *builder) keywordValue(k keyword, s ordered.Object, types []string, to t
 			return nil, fmt.Errorf("names %q, which is not a known format and would check nothing", k.text)
 		}
 		if k.name == "description" && to.Type == reflect.TypeFor[time.Duration]() && !strings.Contains(strings.ToLower(k.text), "nanosecond") {
-			return quote(strings.TrimSpace(k.text + " " + nanoseconds)), nil
+			return ordered.Quote(strings.TrimSpace(k.text + " " + nanoseconds)), nil
 		}
-		return quote(k.text), nil
+		return ordered.Quote(k.text), nil
 	case flag:
 		return strconv.AppendBool(nil, b.boolean(k.name, k.text, to.where)), nil
 	case count:
@@ -158,7 +158,7 @@ func (b *builder) values(k keyword, s ordered.Object, types []string, to target)
 	if isArray {
 		to, types = element, b.typesAt(item)
 	}
-	values, isJSON := items([]byte(k.text))
+	values, isJSON := ordered.Items([]byte(k.text))
 	if k.parts == nil && !isJSON && k.text != "" {
 		for part := range strings.SplitSeq(k.text, ",") {
 			k.parts = append(k.parts, strings.TrimSpace(part))
@@ -177,9 +177,9 @@ func (b *builder) values(k keyword, s ordered.Object, types []string, to target)
 	case class == valueList && len(values) == 0:
 		return nil, errors.New("lists no values")
 	case class == valueList && isArray && typeOfValue(values[0]) != "array": // They make one example.
-		return list(list(values...)), nil
+		return ordered.List(ordered.List(values...)), nil
 	}
-	return list(values...), nil
+	return ordered.List(values...), nil
 }
 
 // literal reads text as a value of one of the types. A string needs no quotes.
@@ -195,7 +195,7 @@ func literal(text string, types []string) ([]byte, error) {
 		}
 	}
 	if admits(types, "string") {
-		return quote(text), nil
+		return ordered.Quote(text), nil
 	}
 	return nil, fmt.Errorf("holds %q, which is not of the type %s", text, strings.Join(types, " or "))
 }
@@ -225,10 +225,10 @@ func (b *builder) set(s ordered.Object, to target, name string, value []byte) (o
 	case class == oneValue:
 		b.try(s, to, name, value)
 	case class == valueList:
-		values, _ := items(value)
+		values, _ := ordered.Items(value)
 		b.try(s, to, name, values...)
 	case name == "pattern":
-		if _, err := regexp.Compile(unquote(value)); err != nil { // The validator knows more patterns.
+		if _, err := regexp.Compile(ordered.Unquote(value)); err != nil { // The validator knows more patterns.
 			b.try(ordered.Object{{Name: name, Value: value}}, to, name)
 		}
 		return constrain(s, name, value), nil

@@ -47,9 +47,9 @@ func (b *builder) byForm(t reflect.Type, where string) (s ordered.Object, ok boo
 	case gotype.BigInt:
 		return typed("integer"), true
 	case gotype.Time:
-		return typed("string").Set("format", quote("date-time")), true
+		return typed("string").Set("format", ordered.Quote("date-time")), true
 	case gotype.Bytes:
-		return typed("string").Set("contentEncoding", quote("base64")), true
+		return typed("string").Set("contentEncoding", ordered.Quote("base64")), true
 	case gotype.ByJSON:
 		if !writesItsText(t) {
 			return b.fault(where, "%s writes its own JSON, of unknown shape: %s", t, giveSchema), true
@@ -72,7 +72,7 @@ func (b *builder) byForm(t reflect.Type, where string) (s ordered.Object, ok boo
 
 func textSchema(t reflect.Type) ordered.Object {
 	if t == reflect.TypeFor[uuid.UUID]() {
-		return typed("string").Set("format", quote("uuid"))
+		return typed("string").Set("format", ordered.Quote("uuid"))
 	}
 	return typed("string")
 }
@@ -80,7 +80,7 @@ func textSchema(t reflect.Type) ordered.Object {
 func (b *builder) byKind(t reflect.Type, where string) ordered.Object {
 	switch kind := t.Kind(); {
 	case t == reflect.TypeFor[time.Duration]():
-		return typed("integer").Set("description", quote(nanoseconds))
+		return typed("integer").Set("description", ordered.Quote(nanoseconds))
 	case gotype.IsSigned(t) || gotype.IsUnsigned(t):
 		return integer(t)
 	case gotype.IsFloat(t):
@@ -153,7 +153,7 @@ func (b *builder) keys(t reflect.Type, where string) ordered.Object {
 	var s ordered.Object
 	switch text, supplied := b.supplied(t, where); {
 	case isInteger && !isText:
-		s = typed("string").Set("pattern", quote(integerPattern(t)))
+		s = typed("string").Set("pattern", ordered.Quote(integerPattern(t)))
 	case supplied:
 		s = b.nest(t, b.parse(text, t, where))
 	default:
@@ -175,21 +175,21 @@ func integerPattern(t reflect.Type) string {
 // quoted turns the schema of t into that of a field with the option "string".
 func quoted(s ordered.Object, t reflect.Type) ordered.Object {
 	q := typed("string")
-	values, isEnum := items(s.Get("enum"))
+	values, isEnum := ordered.Items(s.Get("enum"))
 	switch {
 	case isEnum:
 		for i, value := range values {
-			values[i] = quote(string(value))
+			values[i] = ordered.Quote(string(value))
 		}
-		q = q.Set("enum", list(values...))
+		q = q.Set("enum", ordered.List(values...))
 	case t.Kind() == reflect.Bool:
-		q = q.Set("enum", list(quote("true"), quote("false")))
+		q = q.Set("enum", ordered.List(ordered.Quote("true"), ordered.Quote("false")))
 	case gotype.IsSigned(t) || gotype.IsUnsigned(t):
-		q = q.Set("pattern", quote(integerPattern(t)))
+		q = q.Set("pattern", ordered.Quote(integerPattern(t)))
 	case gotype.IsFloat(t) || gotype.Written(t) == gotype.Number:
-		q = q.Set("pattern", quote(numberPattern))
+		q = q.Set("pattern", ordered.Quote(numberPattern))
 	default:
-		q = q.Set("pattern", quote(`^"[\s\S]*"$`))
+		q = q.Set("pattern", ordered.Quote(`^"[\s\S]*"$`))
 	}
 	if description := s.Get("description"); description != nil {
 		q = q.Set("description", description)

@@ -2,7 +2,6 @@ package infer
 
 import (
 	"bytes"
-	"encoding/json"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,49 +12,22 @@ import (
 const defsPrefix = "#/$defs/"
 
 func typed(name string) ordered.Object {
-	return append(make(ordered.Object, 0, 4), ordered.Member{Name: "type", Value: quote(name)})
+	return append(make(ordered.Object, 0, 4), ordered.Member{Name: "type", Value: ordered.Quote(name)})
 }
 
 func reference(def string) ordered.Object {
-	return ordered.Object{{Name: "$ref", Value: quote(defsPrefix + def)}}
-}
-
-func quote(s string) []byte {
-	text, _ := jsontext.AppendQuote(make([]byte, 0, len(s)+2), s) // Invalid UTF-8 is replaced.
-	return text
-}
-
-// unquote returns "" for anything but a JSON string.
-func unquote(text []byte) string {
-	s, _ := jsontext.AppendUnquote(nil, text)
-	return string(s)
-}
-
-func list(values ...[]byte) []byte {
-	return slices.Concat([]byte("["), bytes.Join(values, []byte(",")), []byte("]"))
-}
-
-// items returns the items of a JSON array. It is not ok for other text.
-func items(text []byte) (values [][]byte, ok bool) {
-	var raw []json.RawMessage
-	if jsontext.Value(text).Kind() != '[' || json.Unmarshal(text, &raw) != nil {
-		return nil, false
-	}
-	for _, value := range raw {
-		values = append(values, value)
-	}
-	return values, true
+	return ordered.Object{{Name: "$ref", Value: ordered.Quote(defsPrefix + def)}}
 }
 
 // typesOf returns the types that s names, which are none if it admits any.
 func typesOf(s ordered.Object) (names []string) {
 	text := s.Get("type")
-	values, many := items(text)
+	values, many := ordered.Items(text)
 	if !many && text != nil {
-		return []string{unquote(text)}
+		return []string{ordered.Unquote(text)}
 	}
 	for _, value := range values {
-		names = append(names, unquote(value))
+		names = append(names, ordered.Unquote(value))
 	}
 	return names
 }
@@ -71,23 +43,23 @@ func nullable(s ordered.Object) ordered.Object {
 				inner = append(inner, m)
 			}
 		}
-		return append(ordered.Object{{Name: "anyOf", Value: list(inner.JSON(), typed("null").JSON())}}, notes...)
+		return append(ordered.Object{{Name: "anyOf", Value: ordered.List(inner.JSON(), typed("null").JSON())}}, notes...)
 	}
-	s = include(s, "type", quote("null"))
+	s = include(s, "type", ordered.Quote("null"))
 	return include(s, "enum", []byte("null"))
 }
 
 // include adds a value to the alternatives of a keyword, if s has the keyword.
 func include(s ordered.Object, keyword string, value []byte) ordered.Object {
 	text := s.Get(keyword)
-	values, many := items(text)
+	values, many := ordered.Items(text)
 	if !many {
 		values = [][]byte{text}
 	}
 	if text == nil || contains(values, value) {
 		return s
 	}
-	return s.Set(keyword, list(append(values, value)...))
+	return s.Set(keyword, ordered.List(append(values, value)...))
 }
 
 func contains(values [][]byte, value []byte) bool {
@@ -99,8 +71,8 @@ func constrain(s ordered.Object, keyword string, value []byte) ordered.Object {
 	if old := s.Get(keyword); old == nil || bytes.Equal(old, value) {
 		return s.Set(keyword, value)
 	}
-	all, _ := items(s.Get("allOf"))
-	return s.Set("allOf", list(append(all, ordered.Object{{Name: keyword, Value: value}}.JSON())...))
+	all, _ := ordered.Items(s.Get("allOf"))
+	return s.Set("allOf", ordered.List(append(all, ordered.Object{{Name: keyword, Value: value}}.JSON())...))
 }
 
 func constrainsNull(keyword string) bool {

@@ -41,14 +41,14 @@ func (b *builder) object(t reflect.Type, where string) ordered.Object {
 		}
 		properties = append(properties, ordered.Member{Name: f.Property, Value: text})
 		if mustHave {
-			required = append(required, quote(f.Property))
+			required = append(required, ordered.Quote(f.Property))
 		}
 		oneOf.add(tags.oneOfGroups, f.Property)
 		anyOf.add(tags.anyOfGroups, f.Property)
 	}
 	s := typed("object").Set("properties", properties.JSON())
 	if len(required) > 0 {
-		s = s.Set("required", list(required...))
+		s = s.Set("required", ordered.List(required...))
 	}
 	if closed {
 		s = s.Set("additionalProperties", []byte("false"))
@@ -157,7 +157,7 @@ func (g *groups) add(titles []string, property string) {
 		if g.members[title] == nil {
 			g.titles = append(g.titles, title)
 		}
-		g.members[title] = append(g.members[title], quote(property))
+		g.members[title] = append(g.members[title], ordered.Quote(property))
 	}
 }
 
@@ -167,7 +167,7 @@ func (g *groups) apply(s ordered.Object, keyword string) ordered.Object {
 	}
 	var branches [][]byte
 	for _, title := range g.titles {
-		branches = append(branches, ordered.Object{{Name: "title", Value: quote(title)}, {Name: "required", Value: list(g.members[title]...)}}.JSON())
+		branches = append(branches, ordered.Object{{Name: "title", Value: ordered.Quote(title)}, {Name: "required", Value: ordered.List(g.members[title]...)}}.JSON())
 	}
-	return s.Set(keyword, list(branches...))
+	return s.Set(keyword, ordered.List(branches...))
 }

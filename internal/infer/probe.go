@@ -12,6 +12,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/internal/codec"
 	"github.com/toolcontract/toolcontract/internal/gotype"
+	"github.com/toolcontract/toolcontract/internal/ordered"
 )
 
 // Reflection cannot tell a promoted method from one that replaces it, nor say
@@ -93,7 +94,7 @@ func writesItsText(t reflect.Type) bool {
 		if marshaler, ok := zero.(encoding.TextMarshaler); ok && !gotype.EmbedsTime(t) {
 			text, textErr := marshaler.MarshalText()
 			encoded, err := codec.Encode(zero)
-			same = err == nil && textErr == nil && typeOfValue(encoded) == "string" && unquote(encoded) == string(text)
+			same = err == nil && textErr == nil && typeOfValue(encoded) == "string" && ordered.Unquote(encoded) == string(text)
 		}
 		return nil
 	})

@@ -101,7 +101,7 @@ func (b *builder) nest(t reflect.Type, s ordered.Object) ordered.Object {
 	if v := b.seen[t]; v != nil {
 		return reference(v.def)
 	}
-	if strings.Contains(unquote(s.Get("$schema")), "2020-12") {
+	if strings.Contains(ordered.Unquote(s.Get("$schema")), "2020-12") {
 		s = s.Delete("$schema")
 	}
 	text := s.JSON()
@@ -117,43 +117,10 @@ func (b *builder) nest(t reflect.Type, s ordered.Object) ordered.Object {
 	switch {
 	case s.Get("$id") != nil: // Its references are relative to that.
 	case s.Get("$schema") != nil: // Only a resource of its own can be of another draft.
-		text = s.Set("$id", quote("urn:toolcontract:"+def)).JSON()
+		text = s.Set("$id", ordered.Quote("urn:toolcontract:"+def)).JSON()
 	default:
-		text = rebase(text, defsPrefix+def)
+		text = ordered.Rebase(text, defsPrefix+def)
 	}
 	b.defs = b.defs.Set(def, text)
 	return reference(def)
-}
-
-// rebase rewrites the local references of a schema, or of a list of schemas, for its place at base.
-func rebase(text []byte, base string) []byte {
-	if schemas, ok := items(text); ok {
-		for i := range schemas {
-			schemas[i] = rebase(schemas[i], base)
-		}
-		return list(schemas...)
-	}
-	s, err := ordered.Parse(text)
-	if err != nil || s.Get("$id") != nil {
-		return text
-	}
-	for i, m := range s {
-		switch m.Name {
-		case "const", "enum", "default", "examples": // Data, whatever it looks like.
-		case "$ref", "$dynamicRef":
-			if target := unquote(m.Value); target == "#" || strings.HasPrefix(target, "#/") {
-				s[i].Value = quote(base + target[1:])
-			}
-		case "properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions":
-			if named, err := ordered.Parse(m.Value); err == nil {
-				for j := range named {
-					named[j].Value = rebase(named[j].Value, base)
-				}
-				s[i].Value = named.JSON()
-			}
-		default:
-			s[i].Value = rebase(m.Value, base)
-		}
-	}
-	return s.JSON()
 }

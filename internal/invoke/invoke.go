@@ -44,6 +44,16 @@ func Recovered(value any) *Panic {
 
 func (p *Panic) Error() string { return p.text }
 
+// Guard returns f's error, or its panic as one.
+func Guard(f func() error) (err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			err = Recovered(v)
+		}
+	}()
+	return f()
+}
+
 // run is one invocation, and the context that its function is given.
 type run struct {
 	parent context.Context

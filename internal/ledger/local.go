@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/internal/engine"
 	"github.com/toolcontract/toolcontract/internal/throttle"
 )
 
@@ -102,13 +101,13 @@ func (l *Local) Drain(ctx context.Context) (left int) {
 
 // Wait returns r once its attempt is no longer running under a valid lease.
 func (l *Ledger) Wait(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
-	poll := engine.Retry{Backoff: 10 * time.Millisecond, MaxBackoff: 500 * time.Millisecond}
+	const firstPause, longestPause = 10 * time.Millisecond, 500 * time.Millisecond
 	for try, attempt := 1, r.Attempt; r.State == idempotency.Running && r.Attempt == attempt && !r.Expired(); try++ {
 		// An attempt that runs here says when it ends, but not when its caller
 		// gives up on it, so it is polled as well, only less often.
-		ended, pause := l.Local.running(attempt), throttle.Backoff(poll, try)
+		ended, pause := l.Local.running(attempt), throttle.Backoff(firstPause, longestPause, try)
 		if ended != nil {
-			pause = poll.MaxBackoff
+			pause = longestPause
 		}
 		select {
 		case <-ended:

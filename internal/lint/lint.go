@@ -52,18 +52,19 @@ const maxTools = 5
 
 // Tools checks tools that one model is offered together.
 func Tools(tools []contract.Definition) (findings []Finding) {
-	for i, d := range tools {
-		t := tool{Definition: d}
+	var earlier []*tool
+	for _, d := range tools {
+		t := &tool{Definition: d, nameStems: stems(d.Name), descriptionStems: stems(d.Description)}
 		t.name()
 		t.description()
 		t.schemas()
 		if d.Effect != sideeffect.ReadOnly && !d.HasReconcile && !d.Idempotent {
 			t.report(unsettleable, "", "after a lost answer this write can be neither reconciled nor repeated, so it waits for an operator")
 		}
-		for _, earlier := range tools[:i] {
-			t.overlap(earlier)
+		for _, other := range earlier {
+			t.overlap(other)
 		}
-		findings = append(findings, t.findings...)
+		earlier, findings = append(earlier, t), append(findings, t.findings...)
 	}
 	if len(tools) > maxTools {
 		findings = append(findings, Finding{Rule: tooMany,
@@ -74,7 +75,8 @@ func Tools(tools []contract.Definition) (findings []Finding) {
 
 type tool struct {
 	contract.Definition
-	findings []Finding
+	nameStems, descriptionStems []string
+	findings                    []Finding
 }
 
 func (t *tool) report(rule Rule, pointer, format string, args ...any) {
@@ -111,12 +113,11 @@ func (t *tool) description() {
 		t.report(noDescription, "/description", "the tool has no description")
 		return
 	}
-	name := stems(t.Name)
-	news := slices.DeleteFunc(stems(t.Description), func(w string) bool { return slices.Contains(name, w) })
+	news := len(t.descriptionStems) - common(t.descriptionStems, t.nameStems)
 	// The rules are for English. Where words are not spaced, length must do.
-	if hedge := hedges.FindStringSubmatch(t.Description); hedge != nil && !slices.Contains(name, strings.ToLower(hedge[1])) {
+	if hedge := hedges.FindStringSubmatch(t.Description); hedge != nil && !slices.Contains(t.nameStems, strings.ToLower(hedge[1])) {
 		t.report(vague, "/description", "the description says %q where it should be exact", hedge[1])
-	} else if len(news) < 3 && len(t.Description) < 80 {
+	} else if news < 3 && len(t.Description) < 80 {
 		t.report(vague, "/description", "the description says little more than the name")
 	}
 	if !limits.MatchString(t.Description) {
@@ -124,14 +125,13 @@ func (t *tool) description() {
 	}
 }
 
-func (t *tool) overlap(other contract.Definition) {
-	if slices.Equal(stems(t.Name), stems(other.Name)) && len(stems(t.Name)) > 0 || t.Name == other.Name {
+func (t *tool) overlap(other *tool) {
+	if slices.Equal(t.nameStems, other.nameStems) && len(t.nameStems) > 0 || t.Name == other.Name {
 		t.report(overlapping, "/name", "the name means the same as %q", other.Name)
 		return
 	}
-	mine, theirs := stems(t.Description), stems(other.Description)
-	shared := len(slices.DeleteFunc(slices.Clone(mine), func(w string) bool { return !slices.Contains(theirs, w) }))
-	if all := len(mine) + len(theirs) - shared; shared > 0 && shared*5 >= all*4 {
+	shared := common(t.descriptionStems, other.descriptionStems)
+	if all := len(t.descriptionStems) + len(other.descriptionStems) - shared; shared > 0 && shared*5 >= all*4 {
 		t.report(overlapping, "/description", "the description is nearly that of %q", other.Name)
 	}
 }

@@ -34,6 +34,16 @@ func stems(text string) (stems []string) {
 	return slices.Compact(stems)
 }
 
+// common counts the words that two sorted sets share.
+func common(a, b []string) (n int) {
+	for _, w := range a {
+		if _, found := slices.BinarySearch(b, w); found {
+			n++
+		}
+	}
+	return n
+}
+
 func among(list, w string) bool { return slices.Contains(strings.Fields(list), w) }
 
 func isSpecific(w string) bool { return !among(filler, w) }

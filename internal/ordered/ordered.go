@@ -1,4 +1,4 @@
-// Package ordered edits a JSON object without disturbing the order of its
+// Package ordered edits JSON text without disturbing the order of an object's
 // members or the spelling of their values.
 package ordered
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/toolcontract/toolcontract/internal/engine"
 	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/throttle"
 )
@@ -22,21 +21,11 @@ func Do(ctx context.Context, f func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
 	for try := 1; ; try++ {
-		err := Guard(func() error { return f(ctx) })
-		if err == nil || try == tries || !throttle.Sleep(ctx, throttle.Backoff(engine.Retry{Backoff: 40 * time.Millisecond}, try)) {
+		err := invoke.Guard(func() error { return f(ctx) })
+		if err == nil || try == tries || !throttle.Sleep(ctx, throttle.Backoff(40*time.Millisecond, patience, try)) {
 			return err
 		}
 	}
-}
-
-// Guard returns f's error, or its panic as one.
-func Guard(f func() error) (err error) {
-	defer func() {
-		if v := recover(); v != nil {
-			err = invoke.Recovered(v)
-		}
-	}()
-	return f()
 }
 
 // Batch is how many rows one listing or pruning call handles.

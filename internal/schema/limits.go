@@ -45,6 +45,12 @@ func (l Limits) Resolve() (Limits, error) {
 	}, nil
 }
 
+// DefaultLimits returns the zero Limits, resolved.
+func DefaultLimits() Limits {
+	l, _ := Limits{}.Resolve() // None is negative.
+	return l
+}
+
 func (l *Limits) rules() tape.Rules { return tape.Rules{Depth: l.Depth, NumberLength: l.NumberLength} }
 
 func (l *Limits) budget(size int) checker.Budget {

@@ -3,7 +3,6 @@
 package throttle
 
 import (
-	"cmp"
 	"context"
 	"math/rand/v2"
 	"sync"
@@ -90,10 +89,10 @@ func refusal(code, message string, wait time.Duration) *errors.Error {
 	return err
 }
 
-// Backoff returns the pause after the given number of failed tries, with jitter.
-func Backoff(r engine.Retry, failures int) time.Duration {
-	pause := cmp.Or(r.Backoff, 100*time.Millisecond)
-	most := cmp.Or(r.MaxBackoff, max(pause, 5*time.Second))
+// Backoff returns the pause after the given number of failed tries: it doubles
+// up to most, with jitter.
+func Backoff(first, most time.Duration, failures int) time.Duration {
+	pause := first
 	for ; failures > 1 && pause < most; failures-- {
 		pause += min(pause, most-pause)
 	}

@@ -4,9 +4,11 @@ package verdict
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
@@ -149,4 +151,17 @@ func OfReconcile(err error) Finding {
 		return NotApplied
 	}
 	return CannotTell
+}
+
+// Text is err's text with the causes that a classified error leaves out.
+func Text(err error) (text string) {
+	if err == nil {
+		return ""
+	}
+	defer func() { _ = recover() }() // The Unwrap of a nil pointer, say. The text so far stands.
+	text = fmt.Sprint(err)
+	if classified, ok := errors.AsType[*errors.Error](err); ok && classified.Unwrap() != nil {
+		text = strings.TrimSuffix(text, ".") + ": " + Text(classified.Cause)
+	}
+	return text
 }
