@@ -2,6 +2,7 @@ package toolcontract_test
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"io/fs"
 	"testing"
@@ -61,17 +62,34 @@ func TestWhatReconcileReturnsDecidesTheRecord(t *testing.T) {
 	}
 }
 
-func TestANilPointerFromReconcileIsNoFinding(t *testing.T) {
-	r := newRig(t, sideeffect.ReadOnly, func(r *rig, _ *spec) {
-		r.config.Tools = append(r.config.Tools, contract.MustNew(contract.Spec[order, *receipt]{
-			Name: "hold", Effect: sideeffect.Reversible, Recovery: "Lift it.",
-			Handler:   func(context.Context, order) (*receipt, error) { return nil, errDropped() },
-			Reconcile: func(context.Context, order) (*receipt, error) { return nil, nil },
-		}))
+func findsNil[Out any]() *contract.Tool { return finds(*new(Out)) }
+
+func finds[Out any](found Out) *contract.Tool {
+	return contract.MustNew(contract.Spec[order, Out]{
+		Name: "hold", Effect: sideeffect.Reversible, Recovery: "Lift it.",
+		Handler:   func(context.Context, order) (Out, error) { return found, errDropped() },
+		Reconcile: func(context.Context, order) (Out, error) { return found, nil },
 	})
-	lost := r.Execute(t.Context(), clerk(), contract.Call{Name: "hold", Arguments: []byte(draftA)})
-	requireUnknown(t, r.Reconcile(t.Context(), clerk(), lost.Operation))
-	require.Contains(t, r.log.String(), "nil pointer and no error")
+}
+
+func TestNilFromReconcileIsNoFinding(t *testing.T) {
+	reconcile := func(tool *contract.Tool) (contract.Result, string) {
+		r := newRig(t, sideeffect.ReadOnly, func(r *rig, _ *spec) { r.config.Tools = append(r.config.Tools, tool) })
+		lost := r.Execute(t.Context(), clerk(), contract.Call{Name: "hold", Arguments: []byte(draftA)})
+		return r.Reconcile(t.Context(), clerk(), lost.Operation), r.log.String()
+	}
+	for _, tool := range []*contract.Tool{
+		findsNil[*receipt](), findsNil[any](), findsNil[map[string]int](), findsNil[[]receipt](), findsNil[json.RawMessage](),
+		finds[any]((*receipt)(nil)),
+	} {
+		result, log := reconcile(tool)
+		requireUnknown(t, result)
+		require.Contains(t, log, "nil and no error")
+	}
+	for _, tool := range []*contract.Tool{finds([]receipt{}), finds(struct{}{}), finds(0)} {
+		result, _ := reconcile(tool)
+		require.NoError(t, result.Err)
+	}
 }
 
 func TestSettleMustHavePassedBeforeReconcileIsAsked(t *testing.T) {

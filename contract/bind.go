@@ -45,16 +45,24 @@ func eraseOutput[In, Out any](f func(context.Context, In) (Out, error)) engine.F
 
 // refusingNil keeps a lookup that gives nil for "not found" from being read as "it happened".
 func refusingNil[In, Out any](reconcile func(context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {
-	if reconcile == nil || reflect.TypeFor[Out]().Kind() != reflect.Pointer {
-		return reconcile
+	if reconcile == nil {
+		return nil
 	}
 	return func(ctx context.Context, in In) (Out, error) {
 		out, err := reconcile(ctx, in)
-		if err == nil && reflect.ValueOf(out).IsNil() {
-			err = errors.New("it returned a nil pointer and no error: return contract.ErrNoTrace if nothing was found")
+		if err == nil && isNil(reflect.ValueOf(out)) {
+			err = errors.New("it returned nil and no error: return contract.ErrNoTrace if nothing was found")
 		}
 		return out, err
 	}
+}
+
+func isNil(v reflect.Value) bool {
+	switch v.Kind() {
+	case reflect.Pointer, reflect.Map, reflect.Slice:
+		return v.IsNil()
+	}
+	return !v.IsValid()
 }
 
 func erasePure[In, T any](f func(In) T) engine.Func {

@@ -70,7 +70,7 @@ type Spec[In, Out any] struct {
 	//
 	// ErrNotApplied inside a dependency or unknown error counts as "cannot
 	// tell": it speaks of the inquiry, not of the operation. So does a nil
-	// pointer with no error.
+	// output with no error, even a nil map or slice.
 	Reconcile func(context.Context, In) (Out, error)
 	// Settle is how late, after its lease, a lost request can still take effect.
 	// When zero, [ErrNoTrace] never releases an operation. Too short a time
