@@ -24,7 +24,8 @@ import (
 const defaultMaxBytes = 4 << 20
 
 // Endpoint says which request a call becomes. Arguments are named as in JSON.
-// One that is a nil pointer is left out; inside an argument, that takes omitzero.
+// A field that is a nil pointer, slice or map, or an absent contract.Field, is
+// left out, at any depth.
 type Endpoint struct {
 	// Method is required, in upper case.
 	Method string
@@ -64,7 +65,7 @@ type Endpoint struct {
 // body as it is, and if it is struct{} the body is ignored.
 func New[In, Out any](e Endpoint) (func(context.Context, In) (Out, error), error) {
 	e.Query = slices.Clone(e.Query)
-	r, err := newRoute(e, reflect.TypeFor[In]())
+	r, err := newRoute(&e, reflect.TypeFor[In]())
 	faults := []error{err}
 	if e.Handler != nil && e.Client != nil {
 		faults = append(faults, errors.New("set Handler or Client, not both"))
@@ -89,7 +90,7 @@ func New[In, Out any](e Endpoint) (func(context.Context, In) (Out, error), error
 		if err != nil {
 			return out, notSent(err)
 		}
-		req, err := r.request(ctx, arguments)
+		req, err := r.request(ctx, onlyGiven(reflect.ValueOf(&in), arguments))
 		if err != nil {
 			return out, err
 		}

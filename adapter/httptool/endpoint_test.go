@@ -103,6 +103,51 @@ func TestAnArgumentThatWasNotGivenClearsNothing(t *testing.T) {
 	require.Equal(t, `{"note":"","extra":null}`, got.Body)
 }
 
+func TestWhatWasNotGivenIsLeftOutAtAnyDepth(t *testing.T) {
+	type Audit struct {
+		By *string `json:"by"`
+	}
+	type line struct {
+		*Audit
+		Note contract.Field[string] `json:"note"`
+		Tags []string               `json:"tags" required:"false"`
+		Meta map[string]int         `json:"meta" required:"false"`
+	}
+	type patch struct {
+		Line  *line                `json:"line"`
+		Lines []line               `json:"lines" required:"false"`
+		ByDay map[int]line         `json:"by_day" required:"false"`
+		Held  contract.Field[line] `json:"held"`
+	}
+	exec, err := toolcontract.New(toolcontract.Config{Logger: slog.New(slog.DiscardHandler), Tools: []*contract.Tool{
+		contract.MustNew(contract.Spec[patch, seen]{
+			Name: "t", Effect: sideeffect.ReadOnly,
+			Handler: httptool.MustNew[patch, seen](httptool.Endpoint{Method: "PATCH", URL: "/", Handler: http.HandlerFunc(echo)}),
+		}),
+	}})
+	require.NoError(t, err)
+	for _, arguments := range []string{
+		`{}`, `{"held":null}`, `{"line":{},"lines":[],"by_day":{},"held":{}}`,
+		`{"line":{"note":null},"lines":[{"by":"ann"},{"tags":[]}],"by_day":{"1":{"meta":{}}},"held":{"note":"x"}}`,
+	} {
+		var got seen
+		require.NoError(t, json.Unmarshal(exec.Execute(t.Context(), contract.Caller{}, contract.Call{Name: "t", Arguments: raw(arguments)}).Output, &got))
+		require.Equal(t, arguments, got.Body)
+	}
+}
+
+func TestAMisspeltNameIsFoundInAnyStruct(t *testing.T) {
+	type in struct {
+		ID   string    `json:"id"`
+		Done chan bool // No schema can be inferred.
+	}
+	e := httptool.Endpoint{Method: "GET", URL: "/x/{idd}", Handler: http.HandlerFunc(echo)}
+	_, err := httptool.New[in, seen](e)
+	require.ErrorContains(t, err, `"idd"`)
+	_, err = httptool.New[*in, seen](e)
+	require.ErrorContains(t, err, `"idd"`)
+}
+
 func TestAnyTextArrivesAsItselfOrIsRefused(t *testing.T) {
 	type pair struct{ ID, Q string }
 	mux := http.NewServeMux()

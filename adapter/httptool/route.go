@@ -2,9 +2,7 @@ package httptool
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -18,7 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/infer"
+	"github.com/toolcontract/toolcontract/internal/gotype"
 	"github.com/toolcontract/toolcontract/internal/ordered"
 )
 
@@ -31,20 +29,18 @@ var (
 
 // route puts arguments in their places in a request.
 type route struct {
-	Endpoint
+	*Endpoint
 	origin, path string
 	fixed        url.Values
 	inPath       []string
-	// pointers are the arguments that Go writes as null when they were not given.
-	pointers []string
 }
 
-func newRoute(e Endpoint, in reflect.Type) (*route, error) {
+func newRoute(e *Endpoint, in reflect.Type) (*route, error) {
 	parts := urlParts.FindStringSubmatch(e.URL)
 	if parts == nil {
 		return nil, errors.New("URL must not have a fragment")
 	}
-	r := &route{Endpoint: e, origin: parts[1], path: parts[2], pointers: pointerNames(in)}
+	r := &route{Endpoint: e, origin: parts[1], path: parts[2]}
 	if r.origin == "" && e.Handler != nil && strings.HasPrefix(r.path, "/") {
 		r.origin = "http://localhost"
 	}
@@ -75,29 +71,16 @@ func newRoute(e Endpoint, in reflect.Type) (*route, error) {
 
 // undeclared catches misspelt names, where In says which there are.
 func undeclared(in reflect.Type, names []string) (faults []error) {
-	var root struct{ Properties map[string]json.RawMessage }
-	if text, err := infer.Schema(in, infer.Options{}); err == nil && in.Kind() == reflect.Struct && json.Unmarshal(text, &root) == nil {
-		for _, name := range names {
-			if root.Properties[name] == nil {
-				faults = append(faults, fmt.Errorf("%s has no argument named %q", in, name))
-			}
+	if in = gotype.Pointee(in); in.Kind() != reflect.Struct || gotype.Written(in) != gotype.ByKind {
+		return nil
+	}
+	fields := gotype.Fields(in)
+	for _, name := range names {
+		if !slices.ContainsFunc(fields, func(f gotype.Field) bool { return f.Property == name }) {
+			faults = append(faults, fmt.Errorf("%s has no argument named %q", in, name))
 		}
 	}
 	return faults
-}
-
-func pointerNames(in reflect.Type) (names []string) {
-	if in.Kind() == reflect.Pointer {
-		in = in.Elem()
-	}
-	if in.Kind() == reflect.Struct {
-		for _, field := range reflect.VisibleFields(in) {
-			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); field.Type.Kind() == reflect.Pointer {
-				names = append(names, cmp.Or(name, field.Name))
-			}
-		}
-	}
-	return names
 }
 
 func (r *route) request(ctx context.Context, arguments []byte) (*http.Request, error) {
@@ -105,10 +88,6 @@ func (r *route) request(ctx context.Context, arguments []byte) (*http.Request, e
 	if err != nil {
 		return nil, notSent(fmt.Errorf("the arguments are not an object: %w", err))
 	}
-	// To a PATCH, such a null would be an order to clear the field.
-	members = slices.DeleteFunc(members, func(m ordered.Member) bool {
-		return string(m.Value) == "null" && slices.Contains(r.pointers, m.Name)
-	})
 	path, err := r.fill(members)
 	if err != nil {
 		return nil, err
@@ -198,10 +177,9 @@ func (r *route) segmentFault(text string) string {
 }
 
 func queryValues(value jsontext.Value) (values []string) {
-	items := []json.RawMessage{json.RawMessage(value)}
-	if value.Kind() == '[' {
-		items = nil
-		_ = json.Unmarshal(value, &items) // It was parsed as part of the arguments.
+	items, isArray := ordered.Items(value)
+	if !isArray {
+		items = [][]byte{value}
 	}
 	for _, item := range items {
 		if v := jsontext.Value(item); v.Kind() != 'n' {
