@@ -34,7 +34,7 @@ func New[In, Out any](s Spec[In, Out]) (*Tool, error) {
 		Effect:      s.Effect,
 		Scopes:      slices.Clone(s.Scopes),
 		Secrets:     slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Secrets, infer.Secrets(in), infer.Secrets(out))))),
-		Examples:    cloneAll(s.Examples),
+		Examples:    engine.CloneAll(s.Examples),
 		Idempotent:  s.Idempotent,
 		Recovery:    s.Recovery,
 		Settle:      s.Settle,
@@ -42,6 +42,8 @@ func New[In, Out any](s Spec[In, Out]) (*Tool, error) {
 		Retry:       engine.Retry(s.Retry),
 		Limit:       engine.Limit(s.Limit),
 		Classify:    s.Classify,
+
+		MaxSchemaBytes: s.MaxSchemaBytes,
 	}
 	s.bind(t)
 	faults := settingFaults(t)
@@ -95,7 +97,7 @@ func (t *Tool) Definition() Definition {
 		Recovery:     e.Recovery,
 		HasIdentity:  e.Identity != nil,
 		HasReconcile: e.Reconcile != nil,
-		Examples:     cloneAll(e.Examples),
+		Examples:     engine.CloneAll(e.Examples),
 		Secrets:      slices.Clone(e.Secrets),
 	}
 }
@@ -140,17 +142,9 @@ func settingFaults(t *engine.Tool) []error {
 // secretFaults catches misspelt names, which would leave the real ones in the log.
 func secretFaults(t *engine.Tool, names []string) (faults []error) {
 	for _, name := range names {
-		quoted := []byte(`"` + name + `"`)
-		if !bytes.Contains(t.Input.JSON(), quoted) && !bytes.Contains(t.Output.JSON(), quoted) {
+		if !t.Input.Declares(name) && !t.Output.Declares(name) {
 			faults = append(faults, fmt.Errorf("neither schema declares the property %q of Secrets", name))
 		}
 	}
 	return faults
-}
-
-func cloneAll(documents []json.RawMessage) (clones []json.RawMessage) {
-	for _, d := range documents {
-		clones = append(clones, bytes.Clone(d))
-	}
-	return clones
 }

@@ -35,6 +35,15 @@ func TestNewReportsEveryFaultAtOnce(t *testing.T) {
 	require.Panics(t, func() { contract.MustNew(lookupSpec("")) })
 }
 
+func TestASecretMustBeTheNameOfAProperty(t *testing.T) {
+	for name, declared := range map[string]bool{"passwd": true, "a<b": true, "password": false, "format": false} {
+		s := lookupSpec("look")
+		s.InputSchema, s.Secrets = []byte(`{"properties":{"login":{"properties":{"passwd":{"format":"password"},"a\u003cb":{}}}}}`), []string{name}
+		_, err := contract.New(s)
+		require.Equal(t, declared, err == nil, "%s: %v", name, err)
+	}
+}
+
 func TestNamesFollowMCPsRule(t *testing.T) {
 	for name, valid := range map[string]bool{
 		"a": true, "Admin.tools-list_2": true, strings.Repeat("a", 128): true,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -49,7 +50,7 @@ func Narrow[In any](parent *contract.Tool, n Narrowing[In]) (*contract.Tool, err
 	}
 	t := *from
 	t.Name, t.Title, t.Description = n.Name, n.Title, strings.TrimSpace(n.Description+" "+n.Escalation)
-	t.Examples = slices.Clone(n.Examples)
+	t.Examples = engine.CloneAll(n.Examples)
 	t.Narrowing = &engine.Narrowing{Parent: from, Escalation: n.Escalation, Fixed: map[string]json.RawMessage{}}
 	if n.Check != nil {
 		t.Narrowing.Check = func(ctx context.Context, arguments any) (any, error) {
@@ -68,8 +69,8 @@ func Narrow[In any](parent *contract.Tool, n Narrowing[In]) (*contract.Tool, err
 	if n.Description == "" {
 		faults = append(faults, errors.New("it needs a Description of its own"))
 	}
-	for name, value := range n.Fixed {
-		encoded, err := codec.Encode(value)
+	for _, name := range slices.Sorted(maps.Keys(n.Fixed)) {
+		encoded, err := codec.Encode(n.Fixed[name])
 		if err != nil {
 			faults = append(faults, fmt.Errorf("its Fixed[%q]: %w", name, err))
 			continue
@@ -80,7 +81,7 @@ func Narrow[In any](parent *contract.Tool, n Narrowing[In]) (*contract.Tool, err
 
 	text, err := narrowSchema(from.Input.JSON(), t.Narrowing.Fixed, n.Tighten)
 	if err == nil {
-		t.Input, err = schema.Compile(text, schema.Limits{})
+		t.Input, err = schema.Compile(text, schema.Limits{SchemaBytes: t.MaxSchemaBytes})
 	}
 	if err != nil {
 		faults = append(faults, err)

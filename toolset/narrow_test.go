@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -102,6 +103,34 @@ func TestAParentsDefaultCannotEscapeATighterSchema(t *testing.T) {
 	require.JSONEq(t, `{"cents":5,"currency":"EUR"}`, run(`{"cents":5}`))
 }
 
+// openTool takes any properties beside its account.
+func openTool(description string) *contract.Tool {
+	return contract.MustNew(contract.Spec[json.RawMessage, bool]{
+		Name: "look", Effect: sideeffect.ReadOnly, MaxSchemaBytes: 4 << 20,
+		InputSchema: fmt.Appendf(nil, `{"description":%q,"properties":{"account":{"type":"string"}}}`, description),
+		Handler:     func(context.Context, json.RawMessage) (bool, error) { return true, nil },
+	})
+}
+
+func TestAFixedArgumentStaysHiddenInAnyCase(t *testing.T) {
+	exec, err := toolcontract.New(toolcontract.Config{Logger: slog.New(slog.DiscardHandler), Tools: []*contract.Tool{
+		toolset.MustNarrow(openTool(""), toolset.Narrowing[json.RawMessage]{Name: "own", Description: "Own.", Fixed: map[string]any{"account": "a"}}),
+	}})
+	require.NoError(t, err)
+	text := exec.Execute(t.Context(), contract.Caller{}, contract.Call{Name: "own", Arguments: []byte(`{"Account":"b"}`)}).Text()
+	require.Contains(t, text, "remove it")
+	require.NotContains(t, text, "account")
+}
+
+func TestANarrowedToolHasItsParentsSchemaLimitAndItsOwnExamples(t *testing.T) {
+	example := []byte(`{"account":"a"}`)
+	tool, err := toolset.Narrow(openTool(strings.Repeat("x", 2<<20)),
+		toolset.Narrowing[json.RawMessage]{Name: "own", Description: "Own.", Examples: []json.RawMessage{example}})
+	require.NoError(t, err)
+	clear(example)
+	require.JSONEq(t, `{"account":"a"}`, string(tool.Definition().Examples[0]))
+}
+
 func TestNarrowReportsEveryFaultAtOnce(t *testing.T) {
 	type narrowing = toolset.Narrowing[Refund]
 	_, err := toolset.Narrow(refundTool(), narrowing{Name: "refund", Fixed: map[string]any{"currency": "GBP"}, Examples: []json.RawMessage{[]byte(`{}`)}})
@@ -116,6 +145,10 @@ func TestNarrowReportsEveryFaultAtOnce(t *testing.T) {
 		_, err = toolset.Narrow(refundTool(), n)
 		require.ErrorContains(t, err, fault)
 	}
+	_, err = toolset.Narrow(refundTool(), narrowing{
+		Fixed: map[string]any{"curency": "EUR", "ordr": "1"}, Tighten: []byte(`{"properties":{"cent":{},"sum":{}}}`),
+	})
+	require.Regexp(t, `(?s)"cent".*"sum".*"curency".*"ordr"`, err.Error())
 	_, err = toolset.Narrow(nil, narrowing{})
 	require.ErrorContains(t, err, "parent")
 }

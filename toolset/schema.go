@@ -2,7 +2,9 @@ package toolset
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -21,53 +23,49 @@ func narrowSchema(parent []byte, fixed map[string]json.RawMessage, tighten json.
 	if err != nil {
 		return nil, err
 	}
+	var faults []error
 	if tighten != nil {
-		overlay, err := ordered.Parse(tighten)
-		if err != nil {
-			return nil, fmt.Errorf("its Tighten must be a JSON object: %w", err)
+		if overlay, err := ordered.Parse(tighten); err != nil {
+			faults = append(faults, fmt.Errorf("its Tighten must be a JSON object: %w", err))
+		} else {
+			faults = tightenedFaults(root, overlay)
+			root = merge(root, overlay)
 		}
-		if err := checkTightened(root, overlay); err != nil {
-			return nil, err
-		}
-		root = merge(root, overlay)
-	}
-	if len(fixed) == 0 {
-		return root.JSON(), nil
 	}
 	properties, _ := ordered.Parse(root.Get("properties")) // If there are none, no name is found below.
-	for name := range fixed {
+	for _, name := range slices.Sorted(maps.Keys(fixed)) {
 		if properties.Get(name) == nil {
-			return nil, fmt.Errorf("its Fixed names %q, which is not among the top-level properties of the parent's schema", name)
+			faults = append(faults, fmt.Errorf("its Fixed names %q, which is not among the top-level properties of the parent's schema", name))
 		}
 		properties = properties.Delete(name)
 	}
-	root = root.Set("properties", properties.JSON())
-	if required, ok := names(root.Get("required")); ok {
-		root = root.Set("required", list(slices.DeleteFunc(required, func(name string) bool { return fixed[name] != nil })))
+	if len(fixed) > 0 {
+		root = root.Set("properties", properties.JSON())
+		if required, ok := names(root.Get("required")); ok {
+			root = root.Set("required", list(slices.DeleteFunc(required, func(name string) bool { return fixed[name] != nil })))
+		}
 	}
-	return root.JSON(), nil
+	return root.JSON(), errors.Join(faults...)
 }
 
-// checkTightened catches a misspelt property, which would leave the real one loose.
-func checkTightened(parent, overlay ordered.Object) error {
+// tightenedFaults catches misspelt properties, which would leave the real ones loose.
+func tightenedFaults(parent, overlay ordered.Object) (faults []error) {
 	declared, _ := ordered.Parse(parent.Get("properties"))
 	tightened, _ := ordered.Parse(overlay.Get("properties"))
 	for _, m := range tightened {
 		old := declared.Get(m.Name)
 		if old == nil && len(declared) > 0 {
-			return fmt.Errorf("the property %q of Tighten is not in the parent's schema", m.Name)
+			faults = append(faults, fmt.Errorf("the property %q of Tighten is not in the parent's schema", m.Name))
 		}
 		inner, _ := ordered.Parse(old)
 		patch, _ := ordered.Parse(m.Value)
-		if err := checkTightened(inner, patch); err != nil {
-			return err
-		}
+		faults = append(faults, tightenedFaults(inner, patch)...)
 	}
 	if items, err := ordered.Parse(overlay.Get("items")); err == nil {
 		inner, _ := ordered.Parse(parent.Get("items"))
-		return checkTightened(inner, items)
+		faults = append(faults, tightenedFaults(inner, items)...)
 	}
-	return nil
+	return faults
 }
 
 func merge(base, overlay ordered.Object) ordered.Object {

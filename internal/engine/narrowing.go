@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -41,7 +42,7 @@ func (t *Tool) Prepare(arguments []byte, mode *schema.Mode) ([]byte, []schema.Re
 	if err != nil || t.Narrowing == nil {
 		return prepared, repairs, err
 	}
-	if prepared, err = t.Narrowing.complete(prepared); err != nil {
+	if prepared, err = t.complete(prepared); err != nil {
 		return nil, nil, err
 	}
 	whole, more, err := t.Narrowing.Parent.Prepare(prepared, mode)
@@ -71,8 +72,9 @@ func (t *Tool) recheck(whole []byte, mode *schema.Mode) *errors.Error {
 }
 
 // complete adds the fixed arguments to a valid JSON object.
-func (n *Narrowing) complete(object []byte) ([]byte, *errors.Error) {
-	if len(n.Fixed) == 0 {
+func (t *Tool) complete(object []byte) ([]byte, *errors.Error) {
+	fixed := t.Narrowing.Fixed
+	if len(fixed) == 0 {
 		return object, nil
 	}
 	refusal := errors.Validation("invalid_arguments", "The arguments do not fit the tool's schema.")
@@ -80,18 +82,22 @@ func (n *Narrowing) complete(object []byte) ([]byte, *errors.Error) {
 	if err := json.Unmarshal(object, &members); err != nil {
 		return nil, refusal.Wrap(err)
 	}
-	for _, name := range slices.Sorted(maps.Keys(n.Fixed)) {
-		if _, sent := members[name]; sent {
-			refusal.Violations = append(refusal.Violations, errors.Violation{
-				Pointer: string(jsontext.Pointer("").AppendToken(name)),
-				Message: "this tool does not take this property; remove it",
-			})
+	for name := range fixed {
+		for sent := range members {
+			// In another case, the parent would refuse it and suggest the hidden name.
+			if sent == name || strings.EqualFold(sent, name) && !t.Input.Declares(sent) {
+				refusal.Violations = append(refusal.Violations, errors.Violation{
+					Pointer: string(jsontext.Pointer("").AppendToken(sent)),
+					Message: "this tool does not take this property; remove it",
+				})
+			}
 		}
-		members[name] = n.Fixed[name]
 	}
 	if len(refusal.Violations) > 0 {
+		slices.SortFunc(refusal.Violations, func(a, b errors.Violation) int { return strings.Compare(a.Pointer, b.Pointer) })
 		return nil, refusal
 	}
+	maps.Copy(members, fixed)
 	completed, err := codec.Encode(members)
 	if err != nil {
 		return nil, refusal.Wrap(err)

@@ -6,6 +6,7 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -24,6 +25,7 @@ type Func func(ctx context.Context, in any) (any, error)
 type Tool struct {
 	Name, Title, Description string
 	Input, Output            *schema.Schema
+	MaxSchemaBytes           int
 	Effect                   sideeffect.Class
 	Scopes, Secrets          []string
 	Examples                 []json.RawMessage
@@ -112,6 +114,14 @@ func (t *Tool) CheckExamples() []error {
 		}
 	}
 	return faults
+}
+
+// CloneAll returns a copy of each document.
+func CloneAll(documents []json.RawMessage) (clones []json.RawMessage) {
+	for _, d := range documents {
+		clones = append(clones, bytes.Clone(d))
+	}
+	return clones
 }
 
 // StrictMode returns the default limits with repair turned off.

@@ -73,6 +73,11 @@ func (s *Schema) JSON() []byte { return s.text }
 // changed. Its Validate methods know no limit on work.
 func (s *Schema) Compiled() *jsonschema.Schema { return s.plain() }
 
+// Declares reports whether the schema names that property, at any depth.
+func (s *Schema) Declares(name string) bool {
+	return slices.ContainsFunc(s.judge.Nodes, func(n *checker.Node) bool { return n.Property([]byte(name)) != nil })
+}
+
 // KnownFormat reports whether a format is asserted. Others are ignored.
 func KnownFormat(name string) bool { return format.Example(name) != "" }
 
