@@ -98,7 +98,7 @@ func ExampleHTTPHandler() {
 func ExampleImport() {
 	ctx := context.Background()
 	remote := mcp.NewServer(&mcp.Implementation{Name: "crm", Version: "1.0.0"}, nil)
-	for _, name := range []string{"contacts.count", "contacts.purge"} {
+	for _, name := range []string{"contacts_count", "contacts_purge"} {
 		mcp.AddTool(remote, &mcp.Tool{Name: name}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, map[string]int, error) {
 			return nil, map[string]int{"contacts": 3}, nil
 		})
@@ -107,7 +107,7 @@ func ExampleImport() {
 
 	tools, err := mcpbridge.Import(ctx, session, mcpbridge.ImportOptions{
 		Prefix:  "crm",
-		Effects: map[string]sideeffect.Class{"contacts.count": sideeffect.ReadOnly},
+		Effects: map[string]sideeffect.Class{"contacts_count": sideeffect.ReadOnly},
 	})
 	if skipped, ok := errors.AsType[*mcpbridge.SkippedError](err); ok {
 		log.Print(skipped) // The other tools are sound.

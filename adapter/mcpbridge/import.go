@@ -47,7 +47,7 @@ type ImportOptions struct {
 	TrustErrors bool
 
 	// Configure may change a tool's contract before it is checked, to give it a
-	// Timeout, an Identity, an Authorize or a better Description, say.
+	// Name, a Timeout, an Identity, an Authorize or a better Description, say.
 	Configure func(remote *mcp.Tool, spec *contract.Spec[json.RawMessage, json.RawMessage])
 }
 
@@ -73,9 +73,9 @@ func (e *SkippedError) Error() string {
 // If some definitions are refused, Import returns the rest and a
 // [*SkippedError]. With any other error it returns no tools.
 //
-// Names are changed to fit every provider: at most 64 letters, digits and
-// underscores. The output is the result's structured content, or
-// {"text":"..."} if it has none. Its other content is attached.
+// A name that is not 64 or fewer letters, digits and underscores is changed to
+// fit every provider, and ends in a hash. The output is the result's structured
+// content, or {"text":"..."} if it has none. Its other content is attached.
 func Import(ctx context.Context, remote *mcp.ClientSession, o ImportOptions) ([]*contract.Tool, error) {
 	if remote == nil {
 		return nil, errors.New("mcpbridge: Import needs a session")
@@ -100,10 +100,9 @@ func Import(ctx context.Context, remote *mcp.ClientSession, o ImportOptions) ([]
 	}
 
 	var tools []*contract.Tool
-	taken := map[string]bool{}
-	for i, name := range localNames(o.Prefix, listed) {
-		definition := listed[i]
-		tool, err := o.contractFor(remote, definition, name)
+	session, taken := watch(remote), map[string]bool{}
+	for _, definition := range listed {
+		tool, err := o.contractFor(session, definition)
 		local := tool.Definition().Name // Configure may have changed it.
 		switch {
 		case count[definition.Name] > 1:
@@ -141,7 +140,7 @@ func listAll(ctx context.Context, remote *mcp.ClientSession) ([]*mcp.Tool, error
 	return nil, errors.New("the server's pages go round in a circle")
 }
 
-func (o ImportOptions) contractFor(session *mcp.ClientSession, t *mcp.Tool, name string) (*contract.Tool, error) {
+func (o ImportOptions) contractFor(session *watchedSession, t *mcp.Tool) (*contract.Tool, error) {
 	if t.Name == "" || t.InputSchema == nil {
 		return nil, errors.New("a tool needs a name and an inputSchema")
 	}
@@ -152,7 +151,7 @@ func (o ImportOptions) contractFor(session *mcp.ClientSession, t *mcp.Tool, name
 	}
 	hints := cmp.Or(t.Annotations, &mcp.ToolAnnotations{})
 	spec := contract.Spec[json.RawMessage, json.RawMessage]{
-		Name:        name,
+		Name:        localName(o.Prefix, t.Name),
 		Title:       cmp.Or(t.Title, hints.Title),
 		Description: cmp.Or(t.Description, t.Title, hints.Title, t.Name),
 		Effect:      o.effectOf(t.Name, hints),
@@ -164,7 +163,7 @@ func (o ImportOptions) contractFor(session *mcp.ClientSession, t *mcp.Tool, name
 		spec.Recovery = "Take the change back on the remote server."
 	}
 	var err error
-	if spec.InputSchema, err = codec.Encode(t.InputSchema); err != nil {
+	if spec.InputSchema, err = codec.Encode(withoutRoundedDefaults(t.InputSchema)); err != nil {
 		return nil, err
 	}
 	if t.OutputSchema != nil {

@@ -2,6 +2,7 @@ package mcpbridge_test
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -78,7 +79,7 @@ func TestImportedNamesSuitEveryProviderAndStayApart(t *testing.T) {
 	for _, name := range []string{"files.read", "get-user", "get_user", "2fa", "天気", "時間", strings.Repeat("a", 100) + "1", strings.Repeat("a", 100) + "2"} {
 		remote = append(remote, remoteTool(name))
 	}
-	for prefix, first := range map[string]string{"": "files_read", "crm_": "crm_files_read"} {
+	for prefix, first := range map[string]string{"": "files_read_601e4eb6", "crm_": "crm_files_read_601e4eb6"} {
 		definitions, skipped := importing(t, mcpbridge.ImportOptions{Prefix: prefix}, remote...)
 		require.Empty(t, skipped)
 		require.Equal(t, first, definitions[0].Name)
@@ -89,7 +90,13 @@ func TestImportedNamesSuitEveryProviderAndStayApart(t *testing.T) {
 			names[d.Name] = true
 		}
 		require.Len(t, names, len(remote))
-		require.NotContains(t, names, prefix+"get_user")
+		require.Contains(t, names, prefix+"get_user")
+
+		// A tool that got a new name would no longer find its operations.
+		for i, tool := range remote {
+			alone, _ := importing(t, mcpbridge.ImportOptions{Prefix: prefix}, tool)
+			require.Equal(t, definitions[i].Name, alone[0].Name)
+		}
 	}
 	_, err := mcpbridge.Import(t.Context(), listing(t, nil), mcpbridge.ImportOptions{Prefix: "my server"})
 	require.ErrorContains(t, err, "Prefix")
@@ -159,4 +166,13 @@ func TestAPinnedDefinitionThatChangesIsRefused(t *testing.T) {
 		require.Empty(t, definitions)
 		require.Contains(t, skipped, "a")
 	}
+}
+
+func TestADefaultThatWasRoundedIsLeftToTheServer(t *testing.T) {
+	const schema = `{"type":"object","properties":{"account":{"type":"integer"%[1]s},"limit":{"default":20},
+		"default":{"maximum":1e18},"lines":{"items":{"allOf":[{"properties":{"id":{"type":"integer"%[1]s}}}]}}}}`
+	remote := &mcp.Tool{Name: "a", InputSchema: raw(fmt.Sprintf(schema, `,"default":9007199254740993`))}
+	definitions, skipped := importing(t, mcpbridge.ImportOptions{}, remote)
+	require.Empty(t, skipped)
+	require.JSONEq(t, fmt.Sprintf(schema, ""), string(definitions[0].InputSchema))
 }

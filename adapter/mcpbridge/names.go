@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 const maxName = 64
@@ -17,26 +15,21 @@ var (
 	letterFirst = regexp.MustCompile(`^[a-zA-Z]`)
 )
 
-// localNames gives each tool a name that every provider accepts. One that is too
-// long ends in a hash of the server's name. So do all that would be equal,
-// since scopes and records go by name, and a newcomer must not inherit another's.
-func localNames(prefix string, tools []*mcp.Tool) []string {
+// localName gives a tool a name that every provider accepts. Scopes and records
+// go by name, so it must not depend on what else the server lists: a name that
+// had to be changed, and so might equal another, ends in a hash of the server's.
+func localName(prefix, remote string) string {
 	if prefix != "" && !strings.HasSuffix(prefix, "_") {
 		prefix += "_"
 	}
-	names, count := make([]string, len(tools)), map[string]int{}
-	for i, t := range tools {
-		if names[i] = prefix + notInAName.ReplaceAllString(t.Name, "_"); !letterFirst.MatchString(names[i]) {
-			names[i] = "tool_" + names[i]
-		}
-		count[names[i]]++
+	name := prefix + notInAName.ReplaceAllString(remote, "_")
+	if !letterFirst.MatchString(name) {
+		name = "tool_" + name
 	}
-	for i, name := range names {
-		if len(name) > maxName || count[name] > 1 {
-			hash := sha256.Sum256([]byte(tools[i].Name))
-			suffix := fmt.Sprintf("_%x", hash[:4])
-			names[i] = name[:min(len(name), maxName-len(suffix))] + suffix
-		}
+	if name == prefix+remote && len(name) <= maxName {
+		return name
 	}
-	return names
+	hash := sha256.Sum256([]byte(remote))
+	suffix := fmt.Sprintf("_%x", hash[:4])
+	return name[:min(len(name), maxName-len(suffix))] + suffix
 }

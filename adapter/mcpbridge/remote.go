@@ -3,14 +3,11 @@ package mcpbridge
 import (
 	"context"
 	"encoding/json"
-	"maps"
 	"math"
-	"reflect"
-	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -19,9 +16,25 @@ import (
 	"github.com/toolcontract/toolcontract/internal/codec"
 )
 
+// watchedSession knows when it has ended. The SDK gives the same error for a
+// call that it never sent as for one that the end cut short.
+type watchedSession struct {
+	*mcp.ClientSession
+	ended atomic.Bool
+}
+
+func watch(session *mcp.ClientSession) *watchedSession {
+	s := &watchedSession{ClientSession: session}
+	go func() {
+		_ = s.Wait() // Why it ended makes no difference.
+		s.ended.Store(true)
+	}()
+	return s
+}
+
 // remoteTool is the handler of an imported tool.
 type remoteTool struct {
-	session *mcp.ClientSession
+	session *watchedSession
 	name    string
 	// typed says that the server declared an output schema.
 	typed       bool
@@ -29,6 +42,9 @@ type remoteTool struct {
 }
 
 func (t remoteTool) call(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error) {
+	if t.session.ended.Load() {
+		return nil, errors.Dependency("remote_unavailable", "The connection to the server has ended. Nothing was sent.").Wrap(contract.ErrNotApplied)
+	}
 	params := &mcp.CallToolParams{Name: t.name, Arguments: arguments}
 	key := contract.KeyFrom(ctx)
 	write := key != ""
@@ -99,8 +115,7 @@ func (t remoteTool) output(ctx context.Context, result *mcp.CallToolResult) (jso
 		said, blocks = splitText(blocks)
 		structured = map[string]any{"text": said}
 	}
-	// The SDK has put every number through float64. A server should repeat its
-	// structured content as text, where the digits are still whole.
+	// A server should repeat its structured content as text, where the digits are still whole.
 	var output json.RawMessage
 	for _, block := range blocks {
 		if text, ok := block.(*mcp.TextContent); ok && output == nil && spells(text.Text, structured) {
@@ -131,22 +146,4 @@ func splitText(blocks []mcp.Content) (joined string, rest []mcp.Content) {
 		}
 	}
 	return strings.Join(texts, "\n\n"), rest
-}
-
-// spells reports whether text is JSON that decodes to value.
-func spells(text string, value any) bool {
-	var decoded any
-	return jsontext.Value(text).IsValid() && json.Unmarshal([]byte(text), &decoded) == nil && reflect.DeepEqual(decoded, value)
-}
-
-func mayBeRounded(value any) bool {
-	switch v := value.(type) {
-	case float64:
-		return math.Abs(v) >= 1<<53
-	case []any:
-		return slices.ContainsFunc(v, mayBeRounded)
-	case map[string]any:
-		return mayBeRounded(slices.Collect(maps.Values(v)))
-	}
-	return false
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -134,6 +135,17 @@ func TestABrokenConnectionLeavesAWriteUnknown(t *testing.T) {
 		require.Equal(t, trusted, exec.Execute(t.Context(), ann, request).Err == nil)
 		require.EqualValues(t, 1, effects.Load())
 	}
+}
+
+func TestAWriteAfterTheSessionsEndIsReleased(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		session, calls := foreign(t, nil, &mcp.CallToolResult{}, nil)
+		write := imported(t, session, sideeffect.Reversible, mcpbridge.ImportOptions{})
+		require.NoError(t, session.Close())
+		synctest.Wait()
+		require.ErrorIs(t, write(`{}`).Err, errors.Dependency("remote_unavailable", ""))
+		require.Zero(t, calls.Load())
+	})
 }
 
 // deferring is a result of a type that the SDK does not know.

@@ -1,0 +1,63 @@
+package mcpbridge
+
+import (
+	"encoding/json"
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// The SDK's client puts every number that it reads through float64.
+
+// spells reports whether text is JSON that decodes to value.
+func spells(text string, value any) bool {
+	var decoded any
+	return jsontext.Value(text).IsValid() && json.Unmarshal([]byte(text), &decoded) == nil && reflect.DeepEqual(decoded, value)
+}
+
+func mayBeRounded(value any) bool {
+	switch v := value.(type) {
+	case float64:
+		return math.Abs(v) >= 1<<53
+	case []any:
+		return slices.ContainsFunc(v, mayBeRounded)
+	case map[string]any:
+		return mayBeRounded(slices.Collect(maps.Values(v)))
+	}
+	return false
+}
+
+// withoutRoundedDefaults copies a schema, or a list of them, without the
+// defaults that the Executor would send with the wrong digits. The server still
+// has the right ones.
+func withoutRoundedDefaults(schema any) any {
+	switch s := schema.(type) {
+	case []any:
+		list := make([]any, len(s))
+		for i, item := range s {
+			list[i] = withoutRoundedDefaults(item)
+		}
+		return list
+	case map[string]any:
+		s = maps.Clone(s)
+		for keyword, value := range s {
+			switch named, isObject := value.(map[string]any); {
+			case keyword == "default" && mayBeRounded(value):
+				delete(s, keyword)
+			case slices.Contains(holdSchemas, keyword), slices.Contains(holdTheRest, keyword):
+				s[keyword] = withoutRoundedDefaults(value)
+			case isObject && slices.Contains(holdByName, keyword):
+				named = maps.Clone(named)
+				for name := range named {
+					named[name] = withoutRoundedDefaults(named[name])
+				}
+				s[keyword] = named
+			}
+		}
+		return s
+	}
+	return schema
+}
