@@ -84,7 +84,7 @@ func (OpenAIChat) Calls(response []byte) ([]contract.Call, error) {
 	if err := body.check("choice with a message", len(body.Choices) > 0 && body.Choices[0].Message != nil); err != nil {
 		return nil, fault(chatName, err)
 	}
-	incomplete := body.Choices[0].FinishReason.cutOff("length", "content_filter")
+	incomplete := body.Choices[0].FinishReason.cutOff("length", "content_filter", "error") // Gateways send the last.
 	var calls []contract.Call
 	for _, c := range body.Choices[0].Message.ToolCalls {
 		if c.Type == "function" || c.Type == "" {

@@ -25,7 +25,7 @@ func TestArgumentsAreExactlyAsSent(t *testing.T) {
 func TestCallsOfATurnThatWasCutOffAreIncomplete(t *testing.T) {
 	reasons := map[string][]string{
 		"anthropic": {`"max_tokens"`, `"model_context_window_exceeded"`, `"refusal"`, `null`, `""`},
-		"chat":      {`"length"`, `"content_filter"`, `null`, `""`},
+		"chat":      {`"length"`, `"content_filter"`, `"error"`, `null`, `""`},
 		"responses": {`"incomplete"`, `"in_progress"`, `"cancelled"`, `"failed"`},
 		"gemini":    {`"MAX_TOKENS"`, `"MALFORMED_FUNCTION_CALL"`, `"TOO_MANY_TOOL_CALLS"`, `"SAFETY"`},
 		"bedrock": {`"max_tokens"`, `"model_context_window_exceeded"`, `"malformed_tool_use"`, `"malformed_model_output"`,
