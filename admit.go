@@ -84,7 +84,7 @@ func (c *call) check() *errors.Error {
 		if n.Check == nil {
 			continue
 		}
-		if _, err := c.hook(n.Check, slices.Clone(c.arguments), failed); err != nil {
+		if _, err := c.hook(n.Check, slices.Clone(c.scope.Arguments), failed); err != nil {
 			return c.escalated(err)
 		}
 	}

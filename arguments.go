@@ -26,7 +26,7 @@ func (c *call) prepareArguments() *errors.Error {
 }
 
 func (c *call) decode(arguments []byte) (err *errors.Error) {
-	c.arguments = arguments
+	c.scope.Arguments = arguments
 	c.decoded, err = c.tool.Decode(arguments)
 	return err
 }
@@ -37,7 +37,7 @@ func (c *call) input() any {
 	in := c.decoded
 	if in == nil {
 		var err *errors.Error
-		if in, err = c.tool.Decode(c.arguments); err != nil {
+		if in, err = c.tool.Decode(c.scope.Arguments); err != nil {
 			panic(err) // The input type's own decoder changed its mind.
 		}
 	}
@@ -49,7 +49,7 @@ func (c *call) input() any {
 
 // digestIntent sets c.intent, and returns the arguments in canonical form.
 func (c *call) digestIntent() ([]byte, *errors.Error) {
-	canonical, err := canon.Append(make([]byte, 0, len(c.arguments)), c.arguments)
+	canonical, err := canon.Append(make([]byte, 0, len(c.scope.Arguments)), c.scope.Arguments)
 	if err != nil {
 		return nil, errors.Validation("invalid_arguments", "The arguments are not plain JSON.").Wrap(err)
 	}

@@ -87,7 +87,7 @@ func (c *call) wantedRequest() (approval.Request, *errors.Error) {
 		return want, err
 	}
 	want.Intent, want.Tool, want.Tenant, want.CallerID = c.intent, t.root.Name, caller.Tenant, caller.ID
-	want.Arguments, want.State, want.TTL = bytes.Clone(c.arguments), approval.Pending, c.approvalTTL
+	want.Arguments, want.State, want.TTL = bytes.Clone(c.scope.Arguments), approval.Pending, c.approvalTTL
 	if t.Describe == nil {
 		want.Description = t.root.Name + " " + string(redact.JSON(canonical, t.Secrets))
 		return want, nil

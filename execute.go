@@ -30,12 +30,10 @@ type call struct {
 	ctx     context.Context
 	request contract.Call
 	began   time.Time
-	// scope is what hooks and the handler are told.
+	// scope is what hooks and the handler are told. Its arguments are the root tool's, and valid.
 	scope invoke.Scope
 
 	tool *tool
-	// arguments are the root tool's: repaired, complete and valid.
-	arguments []byte
 	// decoded is the arguments as a Go value that no hook has been able to change.
 	decoded any
 	// intent is set for writes, and for reads that need consent.

@@ -118,9 +118,10 @@ func (c *call) reconcile(ctx context.Context, r idempotency.Record) (idempotency
 	tooLate := t.Settle > 0 && !r.AsOf.Before(r.LeaseEnd.Add(t.Settle)) && !c.ledger.Local.Busy(r.ID)
 
 	ret, _ := invoke.Run(c.ctx, invoke.Scope{
-		Caller:   contract.Caller{ID: r.CallerID, Tenant: r.Tenant, Role: r.Role, Scopes: r.Scopes},
-		Key:      r.ID,
-		Deadline: c.scope.Deadline,
+		Caller:    contract.Caller{ID: r.CallerID, Tenant: r.Tenant, Role: r.Role, Scopes: r.Scopes},
+		Key:       r.ID,
+		Deadline:  c.scope.Deadline,
+		Arguments: c.scope.Arguments,
 	}, t.Reconcile, c.input(), nil)
 
 	var found ledger.Outcome

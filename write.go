@@ -195,7 +195,7 @@ func (w *write) claim(attempt string) (idempotency.Record, *errors.Error) {
 			CallerID:  caller.ID,
 			Role:      caller.Role,
 			Scopes:    slices.Clone(caller.Scopes),
-			Arguments: bytes.Clone(w.arguments),
+			Arguments: bytes.Clone(w.scope.Arguments),
 			Permanent: w.tool.Effect == sideeffect.Irreversible && w.tool.Identity != nil,
 		}
 	}

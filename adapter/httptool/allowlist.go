@@ -20,7 +20,7 @@ var (
 	// hostName ends in a label that starts with a letter, because some resolvers
 	// read "2130706433" and "0x7f.1" as addresses.
 	hostName        = regexp.MustCompile(`^([a-z0-9_-]+\.)*[a-z][a-z0-9_-]*$`)
-	extensionRule   = regexp.MustCompile(`^(\.[^./*]+)?$`)
+	extensionRule   = regexp.MustCompile(`^(\.[^./*]+)*$`)
 	contentTypeRule = regexp.MustCompile(`^[a-z0-9.+-]+/([a-z0-9.+_-]+|\*)$`)
 	schemeRule      = regexp.MustCompile(`^https?$`)
 )
@@ -90,13 +90,17 @@ func (a allowlist) checkURL(u *url.URL) error {
 		return errors.Validation("host_not_allowed",
 			fmt.Sprintf("The host %q is not allowed. These are: %s.", clip.Text(u.Host, maxQuoted), a.hostText))
 	// A server may take what follows ';' or NUL as no part of the file's name.
-	case a.extensions != nil && (!slices.Contains(a.extensions, strings.ToLower(path.Ext(u.Path))) || strings.ContainsAny(u.Path, ";\x00")):
+	case a.extensions != nil && (!a.allowsExtension(strings.ToLower(u.Path)) || strings.ContainsAny(u.Path, ";\x00")):
 		return errors.Validation("extension_not_allowed", fmt.Sprintf("The URL's path must end in one of %q.", a.extensions))
 	}
 	if address, err := netip.ParseAddr(host); err == nil {
 		return a.checkAddress(address)
 	}
 	return nil
+}
+
+func (a allowlist) allowsExtension(name string) bool {
+	return slices.ContainsFunc(a.extensions, func(e string) bool { return path.Ext(name) == path.Ext(e) && strings.HasSuffix(name, e) })
 }
 
 func (a allowlist) checkAddress(address netip.Addr) error {

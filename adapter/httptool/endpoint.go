@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -19,13 +18,14 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/codec"
+	"github.com/toolcontract/toolcontract/internal/invoke"
 )
 
 const defaultMaxBytes = 4 << 20
 
 // Endpoint says which request a call becomes. Arguments are named as in JSON.
 // A field that is a nil pointer, slice or map, or an absent contract.Field, is
-// left out, at any depth.
+// left out, at any depth. A false, 0 or "" that the call gave is sent, even with omitzero.
 type Endpoint struct {
 	// Method is required, in upper case.
 	Method string
@@ -61,8 +61,9 @@ type Endpoint struct {
 
 // New returns a handler that calls the endpoint, or every fault of e.
 //
-// A 2xx response is decoded into Out as JSON. If Out is a string it takes the
-// body as it is, and if it is struct{} the body is ignored.
+// A 2xx response is decoded into Out as JSON, and must have each field that
+// Out's schema requires. If Out is a string it takes the body as it is, and if
+// it is struct{} the body is ignored.
 func New[In, Out any](e Endpoint) (func(context.Context, In) (Out, error), error) {
 	e.Query = slices.Clone(e.Query)
 	r, err := newRoute(&e, reflect.TypeFor[In]())
@@ -90,15 +91,15 @@ func New[In, Out any](e Endpoint) (func(context.Context, In) (Out, error), error
 		if err != nil {
 			return out, notSent(err)
 		}
-		req, err := r.request(ctx, onlyGiven(reflect.ValueOf(&in), arguments))
+		req, err := r.request(ctx, asGiven(reflect.ValueOf(&in), arguments, invoke.Arguments(ctx)))
 		if err != nil {
 			return out, err
 		}
-		body, err := e.exchange(req)
+		status, body, err := e.exchange(req)
 		if err != nil {
 			return out, err
 		}
-		return decode[Out](body)
+		return decode[Out](status, body)
 	}, nil
 }
 
@@ -111,8 +112,8 @@ func MustNew[In, Out any](e Endpoint) func(context.Context, In) (Out, error) {
 	return handler
 }
 
-// exchange sends the request and returns the body of a success.
-func (e *Endpoint) exchange(req *http.Request) ([]byte, error) {
+// exchange sends the request and returns the status and body of a success.
+func (e *Endpoint) exchange(req *http.Request) (int, []byte, error) {
 	key := contract.KeyFrom(req.Context())
 	if key != "" {
 		req.Header.Set("Idempotency-Key", key)
@@ -120,9 +121,9 @@ func (e *Endpoint) exchange(req *http.Request) ([]byte, error) {
 	if e.Prepare != nil {
 		if err := e.Prepare(req); err != nil {
 			if kind := errors.KindOf(err); kind != errors.KindUnknown && kind != errors.KindDependency {
-				return nil, err
+				return 0, nil, err
 			}
-			return nil, notSent(err)
+			return 0, nil, notSent(err)
 		}
 	}
 	if key != "" {
@@ -139,54 +140,27 @@ func (e *Endpoint) exchange(req *http.Request) ([]byte, error) {
 	resp, err := e.Client.Do(req.WithContext(httptrace.WithClientTrace(req.Context(), trace)))
 	if err != nil {
 		if !connected.Load() && failedToConnect(err) {
-			return nil, notSent(withoutURL(err))
+			return 0, nil, notSent(withoutURL(err))
 		}
-		return nil, noAnswer(err)
+		return 0, nil, noAnswer(err)
 	}
 	defer resp.Body.Close() //nolint:errcheck // It was only read.
 	body, whole, readErr := readCapped(resp.Body, e.MaxBytes)
 	switch {
 	case readErr != nil: // Classify might have needed the rest to see an effect.
-		return nil, noAnswer(readErr)
+		return 0, nil, noAnswer(readErr)
 	case !whole:
-		return nil, errors.Unknown("response_too_large", fmt.Sprintf("The service answered %d, with more than %d bytes.", resp.StatusCode, e.MaxBytes))
+		return 0, nil, errors.Unknown("response_too_large", fmt.Sprintf("The service answered %d, with more than %d bytes.", resp.StatusCode, e.MaxBytes))
 	}
 	if e.Classify != nil {
 		if err := e.Classify(resp.StatusCode, resp.Header, body); err != nil {
-			return nil, err
+			return 0, nil, err
 		}
 	}
 	if resp.StatusCode/100 != 2 {
-		return nil, statusError(resp, explanation(resp.Header, body))
+		return 0, nil, statusError(resp, explanation(resp.Header, body))
 	}
-	return body, nil
-}
-
-func decode[Out any](body []byte) (out Out, _ error) {
-	switch p := any(&out).(type) {
-	case *struct{}:
-		return out, nil
-	case *string:
-		*p = string(bytes.ToValidUTF8(body, []byte("\uFFFD")))
-		return out, nil
-	case *json.RawMessage:
-		if len(body) == 0 {
-			body = []byte("null")
-		}
-	}
-	dec := json.NewDecoder(bytes.NewReader(body))
-	dec.UseNumber()
-	err := dec.Decode(&out)
-	if err == nil && len(bytes.TrimSpace(body[dec.InputOffset():])) > 0 {
-		err = errors.New("more follows the JSON value")
-	}
-	if reflect.TypeFor[Out]().Kind() == reflect.Struct && string(bytes.TrimSpace(body)) == "null" {
-		err = errors.New("the body is null") // It would pass for a struct of zeros.
-	}
-	if err != nil {
-		return out, errors.Unknown("invalid_response", "The service reported success, but its answer could not be read.").Wrap(err)
-	}
-	return out, nil
+	return resp.StatusCode, body, nil
 }
 
 // readCapped reads at most limit bytes, and reports whether that was all.

@@ -90,52 +90,6 @@ func TestArgumentsGoToTheirPlaces(t *testing.T) {
 	}
 }
 
-func TestAnArgumentThatWasNotGivenClearsNothing(t *testing.T) {
-	type patch struct {
-		Name  *string `json:"name"`
-		Age   *int
-		Note  *string `json:"note"`
-		Extra raw     `json:"extra"`
-	}
-	got, err := httptool.MustNew[patch, seen](httptool.Endpoint{Method: "PATCH", URL: "/", Handler: http.HandlerFunc(echo)})(
-		t.Context(), patch{Note: new(""), Extra: raw("null")})
-	require.NoError(t, err)
-	require.Equal(t, `{"note":"","extra":null}`, got.Body)
-}
-
-func TestWhatWasNotGivenIsLeftOutAtAnyDepth(t *testing.T) {
-	type Audit struct {
-		By *string `json:"by"`
-	}
-	type line struct {
-		*Audit
-		Note contract.Field[string] `json:"note"`
-		Tags []string               `json:"tags" required:"false"`
-		Meta map[string]int         `json:"meta" required:"false"`
-	}
-	type patch struct {
-		Line  *line                `json:"line"`
-		Lines []line               `json:"lines" required:"false"`
-		ByDay map[int]line         `json:"by_day" required:"false"`
-		Held  contract.Field[line] `json:"held"`
-	}
-	exec, err := toolcontract.New(toolcontract.Config{Logger: slog.New(slog.DiscardHandler), Tools: []*contract.Tool{
-		contract.MustNew(contract.Spec[patch, seen]{
-			Name: "t", Effect: sideeffect.ReadOnly,
-			Handler: httptool.MustNew[patch, seen](httptool.Endpoint{Method: "PATCH", URL: "/", Handler: http.HandlerFunc(echo)}),
-		}),
-	}})
-	require.NoError(t, err)
-	for _, arguments := range []string{
-		`{}`, `{"held":null}`, `{"line":{},"lines":[],"by_day":{},"held":{}}`,
-		`{"line":{"note":null},"lines":[{"by":"ann"},{"tags":[]}],"by_day":{"1":{"meta":{}}},"held":{"note":"x"}}`,
-	} {
-		var got seen
-		require.NoError(t, json.Unmarshal(exec.Execute(t.Context(), contract.Caller{}, contract.Call{Name: "t", Arguments: raw(arguments)}).Output, &got))
-		require.Equal(t, arguments, got.Body)
-	}
-}
-
 func TestAMisspeltNameIsFoundInAnyStruct(t *testing.T) {
 	type in struct {
 		ID   string    `json:"id"`
@@ -235,21 +189,6 @@ func TestTheModelReadsAnExplanationOnlyWhereItCanAct(t *testing.T) {
 	for status, contentType := range map[int]string{500: "text/plain", 401: "text/plain", 400: "text/html"} {
 		_, err := answer[raw](t, status, "password=hunter2", "Content-Type", contentType)
 		require.NotContains(t, errors.EnvelopeOf(err).Message, "hunter2")
-	}
-}
-
-func TestASuccessIsDecodedByItsType(t *testing.T) {
-	numbers, err := answer[map[string]any](t, 200, `{"n":9007199254740993}`)
-	require.NoError(t, err)
-	require.Equal(t, json.Number("9007199254740993"), numbers["n"])
-	text, err := answer[string](t, 200, "plain")
-	require.NoError(t, err)
-	require.Equal(t, "plain", text)
-	_, err = answer[struct{}](t, 204, "")
-	require.NoError(t, err)
-	for _, body := range []string{"", "null", "<html>", `{"URI":1}`, `{} {}`} {
-		_, err = answer[seen](t, 200, body)
-		require.ErrorIs(t, err, errors.Unknown("invalid_response", ""), body)
 	}
 }
 

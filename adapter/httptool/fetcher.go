@@ -152,6 +152,10 @@ func (f *Fetcher) Fetch(ctx context.Context, rawURL string) (Document, error) {
 		return Document{}, errors.Business("content_type_not_allowed",
 			fmt.Sprintf("The document is %q, and this tool reads only %s.", clip.Text(contentType, maxQuoted), strings.Join(types, ", ")))
 	}
+	// net/http removes this header when it has undone the gzip that it asked for.
+	if encoding := resp.Header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
+		return Document{}, errors.Business("unreadable_encoding", fmt.Sprintf("The document is encoded as %q, which this tool cannot read.", clip.Text(encoding, maxQuoted)))
+	}
 	if resp.ContentLength <= f.maxBytes {
 		body, whole, err := readCapped(resp.Body, f.maxBytes)
 		if err != nil {

@@ -31,10 +31,11 @@ func reaching(server *httptest.Server, r httptool.FetchRules) httptool.FetchRule
 }
 
 func TestCheckHoldsAURLToTheRules(t *testing.T) {
-	f := newFetcher(t, httptool.FetchRules{Hosts: []string{"Docs.example", "*.cdn.example", "old.example:8443"}, Extensions: []string{".PDF", ".md"}})
+	f := newFetcher(t, httptool.FetchRules{Hosts: []string{"Docs.example", "*.cdn.example", "old.example:8443"}, Extensions: []string{".PDF", ".md", ".tar.gz"}})
 	for code, urls := range map[string][]string{
 		"": {
 			"https://docs.example/a.pdf", "HTTPS://DOCS.example.:443/A.MD?x=.exe#y", "https://a.b.cdn.example/a.pdf", "https://old.example:8443/a.md",
+			"https://docs.example/a.tar.gz",
 		},
 		"scheme_not_allowed": {"http://docs.example/a.pdf", "file:///a.pdf", "docs.example/a.pdf", ""},
 		"host_not_allowed": {
@@ -43,7 +44,7 @@ func TestCheckHoldsAURLToTheRules(t *testing.T) {
 		},
 		"extension_not_allowed": {
 			"https://docs.example/a.exe?.pdf", "https://docs.example/a.exe#.pdf", "https://docs.example/a.pdf/",
-			"https://docs.example/a.exe;.pdf", "https://docs.example/a.exe%00.pdf", "https://docs.example",
+			"https://docs.example/a.exe;.pdf", "https://docs.example/a.exe%00.pdf", "https://docs.example", "https://docs.example/a.gz",
 		},
 		"invalid_url": {
 			"https://docs.example@evil.example/a.pdf", "https:///a.pdf", "https:docs.example/a.pdf", "https://\u212a.cdn.example/a.pdf",
@@ -129,6 +130,8 @@ func TestTheResponseIsHeldToTheRules(t *testing.T) {
 			z := gzip.NewWriter(w)
 			_, _ = z.Write(make([]byte, 100_000))
 			_ = z.Close()
+		case "/brotli":
+			w.Header().Set("Content-Encoding", "br")
 		case "/image":
 			w.Header().Set("Content-Type", "image/png")
 		case "/untyped":
@@ -142,7 +145,7 @@ func TestTheResponseIsHeldToTheRules(t *testing.T) {
 	f := newFetcher(t, reaching(server, httptool.FetchRules{MaxBytes: 1000, ContentTypes: []string{"text/*"}, TLS: trust}))
 	for path, code := range map[string]string{
 		"/fits": "", "/over": "document_too_large", "/endless": "document_too_large", "/compressed": "document_too_large",
-		"/image": "content_type_not_allowed", "/untyped": "content_type_not_allowed", "/missing": "http_404",
+		"/image": "content_type_not_allowed", "/untyped": "content_type_not_allowed", "/missing": "http_404", "/brotli": "unreadable_encoding",
 	} {
 		_, err := f.Fetch(t.Context(), server.URL+path)
 		require.Equal(t, code, errors.CodeOf(err), path)

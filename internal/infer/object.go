@@ -133,14 +133,27 @@ func (b *builder) property(f *gotype.Field, tags tags, where string) (s ordered.
 		s = nullable(s)
 	}
 
+	return s, b.required(f, tags, hasDefault || threeState)
+}
+
+func (b *builder) required(f *gotype.Field, tags tags, optional bool) bool {
 	mayBeMissing := f.Omits() || slices.ContainsFunc(f.Through, func(e reflect.StructField) bool { return e.Type.Kind() == reflect.Pointer })
 	switch {
 	case b.Output && mayBeMissing:
-		return s, false
+		return false
 	case tags.required != nil:
-		return s, *tags.required
+		return *tags.required
 	}
-	return s, !mayBeMissing && !hasDefault && !threeState && f.Type.Kind() != reflect.Pointer
+	return !mayBeMissing && !optional && f.Type.Kind() != reflect.Pointer
+}
+
+// RequiredInOutput reports whether a field's type and tags make an output's schema require it.
+func RequiredInOutput(f *gotype.Field) bool {
+	var b builder
+	b.Output = true
+	tags := b.tags(f.Tag, f.Name)
+	hasDefault := slices.ContainsFunc(tags.keywords, func(k keyword) bool { return k.name == "default" })
+	return !tags.hidden && !b.hiddenByEmbedding(f, f.Name) && b.required(f, tags, hasDefault || gotype.IsThreeState(f.Type))
 }
 
 // groups are named sets of properties, of which one or some must be present in full.

@@ -49,6 +49,14 @@ func (r *run) Value(key any) any {
 	return next.Value(key)
 }
 
+// Arguments returns the arguments of the call that ctx belongs to, or nil. They must not be changed.
+func Arguments(ctx context.Context) []byte {
+	if r, ok := ctx.Value(engine.ScopeKey{}).(*run); ok {
+		return r.scope.Arguments
+	}
+	return nil
+}
+
 // The methods below serve package contract's CallerFrom, KeyFrom, ApprovalFrom and Attach.
 
 func (r *run) Caller() contract.Caller {

@@ -21,6 +21,8 @@ type Scope struct {
 	Key      string
 	Approval *approval.Request
 	Deadline time.Time
+	// Arguments are the call's, repaired and complete.
+	Arguments []byte
 }
 
 // Return is how a function ended.

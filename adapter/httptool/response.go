@@ -1,0 +1,133 @@
+package httptool
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/gotype"
+	"github.com/toolcontract/toolcontract/internal/infer"
+)
+
+// decode reads the body of a success.
+func decode[Out any](status int, body []byte) (out Out, _ error) {
+	switch p := any(&out).(type) {
+	case *struct{}:
+		return out, nil
+	case *string:
+		*p = string(bytes.ToValidUTF8(body, []byte("\uFFFD")))
+		return out, nil
+	}
+	t := reflect.TypeFor[Out]()
+	if len(body) == 0 && (status == http.StatusNoContent || gotype.Read(t) == gotype.Raw) {
+		if body = []byte("null"); t.Kind() == reflect.Struct {
+			body = []byte("{}")
+		}
+	}
+	var document any
+	err := errors.Join(unmarshal(body, &out), unmarshal(body, &document))
+	if err == nil {
+		err = requirements{}.check(t, document)
+	}
+	if err != nil {
+		return out, errors.Unknown("invalid_response", "The service reported success, but its answer could not be read.").Wrap(err)
+	}
+	return out, nil
+}
+
+func unmarshal(body []byte, into any) error {
+	dec := json.NewDecoder(bytes.NewReader(body))
+	dec.UseNumber()
+	err := dec.Decode(into)
+	if err == nil && len(bytes.TrimSpace(body[dec.InputOffset():])) > 0 {
+		return errors.New("more follows the JSON value")
+	}
+	return err
+}
+
+// requirements holds the fields of the structs that a check has met.
+type requirements map[reflect.Type][]requirement
+
+type requirement struct {
+	gotype.Field
+	required bool
+}
+
+// check refuses a value that encoding/json would complete with zeros. Otherwise
+// {"error":"no such payment"} would pass for a receipt, even from a Reconcile.
+func (known requirements) check(t reflect.Type, value any) error {
+	form, kind := gotype.Read(t), t.Kind()
+	switch {
+	case value == nil && (form == gotype.ByJSON || form == gotype.ThreeState ||
+		kind == reflect.Pointer || kind == reflect.Interface || kind == reflect.Slice || kind == reflect.Map):
+		return nil
+	case value == nil:
+		return fmt.Errorf("null is no %s", t)
+	case form == gotype.ThreeState:
+		return known.check(gotype.Held(t), value)
+	case form != gotype.ByKind:
+		return nil
+	}
+	items, _ := value.([]any)
+	members, _ := value.(map[string]any)
+	switch kind {
+	case reflect.Pointer:
+		return known.check(t.Elem(), value)
+	case reflect.Struct:
+		return known.checkStruct(t, members)
+	case reflect.Map:
+		items = slices.Collect(maps.Values(members))
+	case reflect.Array:
+		if len(items) != t.Len() {
+			return fmt.Errorf("%d items are no %s", len(items), t)
+		}
+	case reflect.Interface:
+		return nil
+	}
+	for _, item := range items {
+		if err := known.check(t.Elem(), item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (known requirements) checkStruct(t reflect.Type, members map[string]any) error {
+	if known[t] == nil {
+		for _, f := range gotype.Fields(t) {
+			known[t] = append(known[t], requirement{f, infer.RequiredInOutput(&f)})
+		}
+	}
+	for _, f := range known[t] {
+		value, present := member(members, f.Property)
+		if value == nil && !f.required {
+			continue
+		}
+		if !present {
+			return fmt.Errorf("%q is missing: if it may be, make %s.%s a pointer or give it omitzero", f.Property, t, f.Name)
+		}
+		if err := known.check(f.Type, value); err != nil {
+			return fmt.Errorf("in %q: %w", f.Property, err)
+		}
+	}
+	return nil
+}
+
+// member finds a name as encoding/json does, in any case.
+func member(members map[string]any, name string) (value any, present bool) {
+	if value, present = members[name]; present {
+		return value, true
+	}
+	for other, value := range members {
+		if strings.EqualFold(other, name) {
+			return value, true
+		}
+	}
+	return nil, false
+}
