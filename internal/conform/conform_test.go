@@ -216,6 +216,10 @@ func TestMistakenOptionsAreNotBlamedOnTheTool(t *testing.T) {
 		"the fixtures break the input schema": fixture("item", 7),
 		`the fixture "item": `:                fixture("item", func() {}),
 		"must return a tool named":            func(o *conform.Options) { o.Fresh = func() *contract.Tool { return nil } },
+		"returned a function": func(o *conform.Options) {
+			state := o.State
+			o.State = func() any { return state }
+		},
 		"two answers with no call between them": func(o *conform.Options) {
 			n := 0
 			o.State = func() any { n++; return n }

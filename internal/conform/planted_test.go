@@ -290,6 +290,27 @@ var planted = []struct {
 			return s.status(ctx, in)
 		}
 	})},
+	{"Reconcile knows the latest order alone", "reconcile_finds_effect", "", reconcile(func(s *shop) handler { return s.ifLatest })},
+	{"Idempotent knows the latest key alone", "idempotent_reruns_harmless", "", func(s *shop, tool *spec, faulty bool) {
+		var mu sync.Mutex
+		tool.Idempotent, tool.Handler = true, func(ctx context.Context, in order) (receipt, error) {
+			mu.Lock()
+			defer mu.Unlock()
+			if out, err := pick(faulty, s.ifLatest, s.status)(ctx, in); err == nil {
+				return out, nil
+			}
+			return s.place(ctx, in)
+		}
+	}},
+	{"Idempotent gives a rerun no receipt", "idempotent_reruns_harmless", "", func(s *shop, tool *spec, faulty bool) {
+		keyed := once(s, true)
+		tool.Idempotent, tool.Handler = true, func(ctx context.Context, in order) (receipt, error) {
+			if _, err := s.status(ctx, in); faulty && err == nil {
+				return receipt{ID: "none", Status: "placed"}, nil
+			}
+			return keyed(ctx, in)
+		}
+	}},
 	{"Reconcile never returns", "reconcile_finds_effect", "", reconcile(func(s *shop) handler {
 		return func(context.Context, order) (receipt, error) { <-s.done; return receipt{}, contract.ErrNoTrace }
 	})},
@@ -325,6 +346,11 @@ func byItem(s *shop) handler {
 	return func(_ context.Context, in order) (receipt, error) {
 		return s.find(func(r row) bool { return r.item == in.Item })
 	}
+}
+
+// ifLatest finds an order only while no other has followed it.
+func (s *shop) ifLatest(ctx context.Context, _ order) (receipt, error) {
+	return s.find(func(r row) bool { return r.key == contract.KeyFrom(ctx) && r == s.rows[len(s.rows)-1] })
 }
 
 // once places an order unless its key is known, with or without a lock around both steps.

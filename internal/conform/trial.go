@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -28,6 +29,8 @@ type trial struct {
 	input
 	// original is the tool for this trial, as the user made it.
 	original  *engine.Tool
+	made      *contract.Tool // the same, as the Executor takes it
+	given     map[string]any // the fixtures
 	arguments []byte
 	identity  string
 	// suspect says that an earlier case's effect may land during this one.
@@ -79,7 +82,11 @@ func (s *Suite) begin(in input) (*trial, error) {
 			return nil, s.broken
 		}
 	}
-	t := &trial{Suite: s, input: in, original: rewire.Open(tool), suspect: s.doubts.Load() > 0}
+	return s.prepare(in, tool, fixtures)
+}
+
+func (s *Suite) prepare(in input, tool *contract.Tool, fixtures map[string]any) (*trial, error) {
+	t := &trial{Suite: s, input: in, original: rewire.Open(tool), made: tool, given: fixtures, suspect: s.doubts.Load() > 0}
 	if err := t.choose(fixtures); err != nil {
 		return nil, err
 	}
@@ -100,6 +107,17 @@ func (s *Suite) begin(in input) (*trial, error) {
 	}
 	t.exec, s.broken = toolcontract.New(config)
 	return t, s.broken
+}
+
+// bystander makes another operation like t's, in the same world, where there can
+// be one. It reports false if that may leave the state changing.
+func (t *trial) bystander() (settled bool) {
+	other, err := t.prepare(t.input, t.made, t.given)
+	if err != nil {
+		return true
+	}
+	result, _ := other.call()
+	return errors.KindOf(result.Err) != errors.KindUnknown
 }
 
 // maxNudges bounds the search for an Identity that is not spent.
@@ -227,7 +245,13 @@ func (s *Suite) snapshot() statecopy.Copy {
 	if s.State == nil {
 		return statecopy.Copy{}
 	}
-	state, _ := consult(s, func() statecopy.Copy { return statecopy.Of(s.State()) })
+	state, _ := consult(s, func() statecopy.Copy {
+		value := s.State()
+		if reflect.ValueOf(value).Kind() == reflect.Func {
+			s.broken = errors.New("the function of WithState returned a function, in which no change can be seen: call it")
+		}
+		return statecopy.Of(value)
+	})
 	return state
 }
 

@@ -1,6 +1,7 @@
 package conform
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -79,7 +80,12 @@ func raceKey(t *trial) (fault, obstacle string) {
 
 func rerun(t *trial) (fault, obstacle string) {
 	var again func() (any, error)
-	t.intercept = func(run func() (any, error)) (any, error) { again = run; return run() }
+	var first any
+	t.intercept = func(run func() (any, error)) (_ any, err error) {
+		again = run
+		first, err = run()
+		return first, err
+	}
 	before, after, obstacle := t.takeEffect()
 	if runs := t.ran(handlerName); len(runs) == 1 && runs[0].err != nil && t.mayHaveActed(runs[0]) && !t.shaken.Load() {
 		return t.rerunFailed(before, again, obstacle)
@@ -87,13 +93,43 @@ func rerun(t *trial) (fault, obstacle string) {
 	if obstacle != "" {
 		return "", obstacle
 	}
-	if _, err := again(); panicked(run{err: err}) {
-		return fmt.Sprintf("the handler ran again under the same key, and ended in a %v", err), ""
+	const story = "the handler ran again under the same key, and "
+	told, _ := codec.Encode(first) // The Executor has encoded it.
+	second, err := again()
+	if panicked(run{err: err}) {
+		return fmt.Sprintf(story+"ended in a %v", err), ""
 	}
 	if change := statecopy.Change(after, t.snapshot()); change != "" {
-		return "the handler ran again under the same key, and " + change, ""
+		return story + change, ""
 	}
-	return t.overlap(statecopy.Growth(before, after)), ""
+	if retold, encodeErr := codec.Encode(second); err == nil && encodeErr == nil {
+		if name := otherIdentifier(told, retold); name != "" {
+			return fmt.Sprintf(story+"gave another %q: first it said %s, and then %s", name, told, retold), ""
+		}
+	}
+	single := statecopy.Growth(before, after)
+	if fault = t.rerunLater(after, single, again); fault != "" {
+		return fault, ""
+	}
+	return t.overlap(single), ""
+}
+
+// rerunLater runs the handler again after another operation, since a memory of
+// the latest key alone is not enough. A rerun may set a value back, so it looks
+// only for a count or a length that all three runs moved the same way.
+func (t *trial) rerunLater(from statecopy.Copy, single map[string]int64, again func() (any, error)) (fault string) {
+	if !t.bystander() {
+		return ""
+	}
+	before := t.snapshot()
+	_, _ = again() // Only the state matters.
+	other, later := statecopy.Growth(from, before), statecopy.Growth(before, t.snapshot())
+	for _, where := range shape.Names(single) {
+		if one := single[where]; later[where] == one && cmp.Compare(other[where], 0) == cmp.Compare(one, 0) {
+			return fmt.Sprintf("the handler ran again under the same key after another operation, and changed %s by %d once more", where, one)
+		}
+	}
+	return ""
 }
 
 // rerunFailed goes on from a run that left its outcome unknown. The next run may
@@ -178,6 +214,12 @@ func loseAnswer(t *trial) (fault, obstacle string) {
 		return "", unseen
 	}
 
+	// The latest operation need not be the one that is asked about.
+	if !t.bystander() {
+		return "", "left the outcome of a second operation unknown"
+	}
+	after = t.snapshot()
+
 	// A system of record may take a moment to show what it has done.
 	result, answer := t.ask(call.Operation)
 	for tick := 0; tick < ticks && verdict.OfReconcile(answer.err) == verdict.NoTrace; tick++ {
@@ -185,7 +227,7 @@ func loseAnswer(t *trial) (fault, obstacle string) {
 		t.busy.Add(int64(t.Patience / ticks))
 		result, answer = t.ask(call.Operation)
 	}
-	const story = "the handler took effect and its answer was lost, and Reconcile "
+	const story = "the handler took effect and its answer was lost; a like call was tried as another operation; and Reconcile "
 	switch finding := verdict.OfReconcile(answer.err); {
 	case panicked(answer):
 		return fmt.Sprintf(story+"ended in a %v", answer.err), ""
