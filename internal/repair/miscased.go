@@ -56,7 +56,7 @@ func (f *caseFinder) search(r *checker.Run, i int, readings []reading) {
 func meant(r *checker.Run, readings []reading, name []byte) (other *checker.Property) {
 	for _, nodes := range readings {
 		for _, n := range nodes {
-			if n.Property(name) != nil || !r.Spend(1+len(n.Properties)/8) {
+			if n.Property(name) != nil || !r.Spend(1+len(n.Properties)) {
 				return nil
 			}
 			if other == nil {

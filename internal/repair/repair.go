@@ -45,11 +45,6 @@ func Slips(r *checker.Run, root *checker.Node, rules tape.Rules, size int) Outco
 	return rewrite(r, root, &rewriter{rules: rules, size: size})
 }
 
-// Defaults fills the defaults of absent properties into r's document.
-func Defaults(r *checker.Run, root *checker.Node, rules tape.Rules, size int) Outcome {
-	return rewrite(r, root, &rewriter{rules: rules, size: size, defaults: true})
-}
-
 func rewrite(r *checker.Run, root *checker.Node, w *rewriter) Outcome {
 	w.Text = make([]byte, 0, len(r.Text(0))+64)
 	w.value(r, 0, []reading{{root, {Kinds: tape.Object}}}, 0)
@@ -71,11 +66,13 @@ type rewriter struct {
 	size  int
 	// defaults selects the filling of defaults in place of the mending of slips.
 	defaults bool
+	// careful makes it leave out each default that spoils the container it goes into.
+	careful bool
 
-	changed         bool
-	mended, dropped int
-	pointer         []byte
-	filling         []*checker.Property // the defaults that are being written, outermost first
+	changed                 bool
+	mended, dropped, filled int
+	pointer                 []byte
+	filling                 []*checker.Property // the defaults that are being written, outermost first
 	// Stacks that hold the readings of the values being written.
 	nodes    []*checker.Node
 	readings []reading
@@ -99,7 +96,7 @@ func (w *rewriter) value(r *checker.Run, i int, readings []reading, depth int) {
 	}
 	switch token := r.Tokens[i]; {
 	case token.Kind&tape.Container != 0 && (readings != nil || r.Loose):
-		w.container(r, i, unfold(r, i, readings), depth+1)
+		w.container(r, i, readings, depth+1)
 	case w.defaults:
 		w.Text = append(w.Text, r.Text(i)...)
 	case token.Kind == tape.String:
@@ -174,8 +171,8 @@ func apparentKind(text []byte) tape.Kind {
 	return 0
 }
 
-func (w *rewriter) container(r *checker.Run, i int, readings []reading, depth int) {
-	text := r.Text(i)
+func (w *rewriter) container(r *checker.Run, i int, whole []reading, depth int) {
+	text, readings, filled := r.Text(i), unfold(r, i, whole), w.filled
 	w.Text = append(w.Text, text[0])
 	first, object := len(w.Text), r.Tokens[i].Kind == tape.Object
 	nodes, lists, pointer := len(w.nodes), len(w.readings), len(w.pointer)
@@ -189,8 +186,11 @@ func (w *rewriter) container(r *checker.Run, i int, readings []reading, depth in
 		}
 		w.nodes, w.readings, w.pointer = w.nodes[:nodes], w.readings[:lists], w.pointer[:pointer]
 	}
+	if w.filled > filled && w.spoilt(r, i, whole, first) {
+		w.Text = append(w.Text[:first], text[1:len(text)-1]...)
+	}
 	if w.defaults && object && len(readings) == 1 && slices.ContainsFunc(readings[0], (*checker.Node).HasDefaults) {
-		w.fill(r, i, readings, first, depth)
+		w.fill(r, i, whole, readings, first, depth)
 	}
 	w.Text = append(w.Text, text[len(text)-1])
 }
@@ -216,43 +216,6 @@ func (w *rewriter) member(r *checker.Run, at int, object []reading, first, depth
 	w.string(r, at-1)
 	w.Text = append(w.Text, ':')
 	w.value(r, at, readings, depth)
-}
-
-// fill writes the defaults that object i, which has one reading, lacks.
-func (w *rewriter) fill(r *checker.Run, i int, object []reading, first, depth int) {
-	present := map[string]bool{}
-	for _, at := range r.Children(i) {
-		present[string(r.String(at-1))] = true
-	}
-	for _, n := range object[0] {
-		for j := range n.Properties {
-			// A default is not filled into itself, which would never end.
-			p := &n.Properties[j]
-			if len(w.Text) > w.size || !r.Spend(1) {
-				return
-			}
-			if p.Default != nil && !present[p.Name] && !slices.Contains(w.filling, p) && object[0].optional([]byte(p.Name)) {
-				present[p.Name] = w.fillOne(r, p, object, first, depth)
-			}
-		}
-	}
-}
-
-func (w *rewriter) fillOne(r *checker.Run, p *checker.Property, object []reading, first, depth int) bool {
-	nodes, lists := len(w.nodes), len(w.readings)
-	inner, _ := r.Inner(p.Default, tape.Widest()) // It was read when the schema was compiled.
-	readings := w.memberReadings(r, object, []byte(p.Name))
-	fits := !readings[0].refuses(inner, 0)
-	if fits {
-		w.changed, w.filling = true, append(w.filling, p)
-		w.separate(first)
-		w.Text = append(canon.AppendString(w.Text, []byte(p.Name)), ':')
-		w.value(inner, 0, readings, depth)
-		w.filling = w.filling[:len(w.filling)-1]
-	}
-	inner.End()
-	w.nodes, w.readings = w.nodes[:nodes], w.readings[:lists]
-	return fits
 }
 
 func (w *rewriter) memberReadings(r *checker.Run, object []reading, name []byte) []reading {

@@ -97,22 +97,39 @@ func (d draft) sound() bool {
 	return d.verdict == checker.Yes && !d.run.OddInteger && !d.run.Loose && d.run.Tokens[0].Kind == tape.Object
 }
 
-// complete validates d with its defaults. Should they be what spoils it, as
-// under maxProperties or oneOf, it does without them.
+// complete validates d with its defaults. Should some be what spoils it, as
+// under maxProperties or oneOf, it does without those.
 func (s *Schema) complete(d draft, refuse refuser) ([]byte, *errors.Error) {
-	if s.defaults && (d.verdict != checker.Yes || d.run.AbsentDefault) {
-		if outcome := repair.Defaults(d.run, s.judge.Root, refuse.limits.rules(), refuse.limits.DocumentBytes); outcome.Text != nil {
-			filled, err := s.redraft(d.run, outcome, refuse)
-			if err != nil {
-				return nil, err
-			}
-			defer filled.run.End()
-			if filled.verdict != checker.No && s.decide(filled.run, filled.verdict, refuse) == nil {
-				return filled.text, nil
-			}
-		}
+	if !s.defaults || d.verdict == checker.Yes && !d.run.AbsentDefault {
+		return d.text, s.decide(d.run, d.verdict, refuse)
 	}
-	return d.text, s.decide(d.run, d.verdict, refuse)
+	if text, err := s.withDefaults(d, refuse, false); text != nil || err != nil {
+		return text, err
+	}
+	if err := s.decide(d.run, d.verdict, refuse); err != nil {
+		return nil, err
+	}
+	if text, err := s.withDefaults(d, refuse, true); text != nil || err != nil {
+		return text, err
+	}
+	return d.text, refuse.cost(d.run.Spent)
+}
+
+// withDefaults returns d with defaults, or nil if it lacks none or is then invalid.
+func (s *Schema) withDefaults(d draft, refuse refuser, careful bool) ([]byte, *errors.Error) {
+	outcome := repair.Defaults(d.run, s.judge.Root, refuse.limits.rules(), refuse.limits.DocumentBytes, careful)
+	if outcome.Text == nil {
+		return nil, nil
+	}
+	filled, err := s.redraft(d.run, outcome, refuse)
+	if err != nil {
+		return nil, err
+	}
+	defer filled.run.End()
+	if filled.verdict == checker.No || s.decide(filled.run, filled.verdict, refuse) != nil {
+		return nil, nil //nolint:nilerr // The refusal is not of what was sent.
+	}
+	return filled.text, nil
 }
 
 // redraft reads what a rewrite of r's document gave.

@@ -155,6 +155,18 @@ func TestDefaultsAreFilledOnlyWhereTheyFit(t *testing.T) {
 		"once when recursive": {withV(`{"$ref":"#","default":{}}`), `{}`, `{"v":{}}`},
 		"of its own branch":   {shapes, `{"kind":"code","n":"7"}`, `{"kind":"code","n":"7"}`},
 		"not to spoil a call": {`{"maxProperties":1,"properties":{"v":{"default":1}}}`, `{"a":1}`, `{"a":1}`},
+		"past one that spoils": {
+			`{"properties":{"a":{"default":1},"b":{},"dry_run":{"default":true}},"oneOf":[{"required":["a"]},{"required":["b"]}]}`,
+			`{"b":2}`, `{"b":2,"dry_run":true}`,
+		},
+		"past one that spoils a child": {
+			`{"properties":{"v":{"items":{"maxProperties":1,"properties":{"w":{"default":1}}}},"dry_run":{"default":true}}}`,
+			`{"v":[{"a":1},{}]}`, `{"v":[{"a":1},{"w":1}],"dry_run":true}`,
+		},
+		"past those that spoil a parent": {
+			`{"properties":{"v":{"uniqueItems":true,"items":{"properties":{"w":{"default":1}}}},"dry_run":{"default":true}}}`,
+			`{"v":[{"w":1},{}]}`, `{"v":[{"w":1},{}],"dry_run":true}`,
+		},
 		"past one that misfits": {
 			`{"properties":{"a":{"default":1},"b":{"default":2}},"allOf":[{"properties":{"a":{"minimum":5}}}]}`, `{}`, `{"b":2}`,
 		},
