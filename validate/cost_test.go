@@ -91,6 +91,8 @@ func hostileInputs() []hostile {
 		{"500 arrays of wrong items", `{"items":{"items":false}}`, "[" + list(500, func(int) string { return "[" + strings.Repeat("1,", 999) + "1]" }) + "]", invalid},
 		{"100,000 unknown keys", `{"additionalProperties":false}`, "{" + list(100_000, func(i int) string { return fmt.Sprintf(`"k%d":1`, i) }) + "}", invalid},
 		{"50,000 wrong members", `{"additionalProperties":{"type":"string"}}`, "{" + list(50_000, func(i int) string { return fmt.Sprintf(`"k%d":1`, i) }) + "}", invalid},
+		{"near misses of a long enum", `{"items":{"enum":[` + list(10_000, func(i int) string { return fmt.Sprintf(`"a-long-name-for-the-product-%05d"`, i) }) + `]}}`,
+			"[" + list(20, func(i int) string { return fmt.Sprintf(`"a-long-name-for-the-produce-%05d"`, 9999-i) }) + "]", invalid},
 		{"a key of a megabyte", `{"additionalProperties":{"items":false}}`, "{" + megabyte + ":[" + strings.Repeat("1,", 2000) + "1]}", invalid},
 		{"a pattern fails on a megabyte", `{"pattern":"^a*b$"}`, megabyte, invalid},
 		{"a large pattern on a megabyte", `{"pattern":"[a-z]{1000}[0-9]"}`, megabyte, tooLarge},

@@ -37,6 +37,8 @@ const pets = `{"oneOf":[
 	{"properties":{"kind":{"const":"dog"},"name":{"type":"string"}},"required":["kind","name"]}]}`
 
 func TestViolationsSayWhereAndWhatWouldBeRight(t *testing.T) {
+	const tree = `{"oneOf":[{"properties":{"op":{"const":"and"}},"required":["op"]},{"properties":{"op":{"const":"or"}},"required":["op"]},
+		{"properties":{"field":{}},"required":["field"],"additionalProperties":false}]}`
 	for _, c := range [][3]string{
 		{`{"type":["integer","null"]}`, `"5"`, `: must be an integer or null, not a string`},
 		{`{"type":"integer"}`, `5.5`, `: must be an integer, not a number with a fraction`},
@@ -71,6 +73,8 @@ func TestViolationsSayWhereAndWhatWouldBeRight(t *testing.T) {
 		{`{"anyOf":[{"required":["a"]},{"required":["b"]}]}`, `{}`, `: fits none of its alternatives: a is required; or b is required`},
 		{pets, `{"lives":10,"kind":"cat"}`, `/lives: must be at most 9`},
 		{pets, `{"kind":"dgo"}`, `/kind: must be one of "cat", "dog"; did you mean "dog"?`},
+		{tree, `{"op":"AND","args":[]}`, `/op: must be one of "and", "or"; did you mean "and"?`},
+		{tree, `{"op":"equals","field":"a"}`, `/op: is not a known property; remove it`},
 		{pets, `{}`, `/kind: is required, and must be one of "cat", "dog"`},
 		{`{}`, `{"a":{"b":1,"b":2}}`, `/a/b: this property is given more than once; give it once`},
 		{`{}`, "{\n\"a\":[1,]}", `/a: JSON allows no comma before a closing bracket (line 2, column 8)`},

@@ -138,7 +138,7 @@ func (e *explainer) collectUnion(union finding, branches []*fault) {
 		tag, _ := e.WrongTag(b.gate.node, b.at)
 		return tag == nil
 	})
-	if len(branches) > 1 && len(tagged) != 1 && e.collectTag(union, branches) {
+	if len(branches) > 1 && (len(tagged) != 1 && e.collectTag(union, branches) || e.collectMisspeltTag(union, branches, tagged)) {
 		return
 	}
 	if tagged != nil {
@@ -179,6 +179,27 @@ func (e *explainer) collectTag(union finding, branches []*fault) bool {
 		return true
 	}
 	return false
+}
+
+// collectMisspeltTag reports a tag that only some branches have, if its value is
+// close to one of theirs. The rest, which it does not rule out, were not meant.
+func (e *explainer) collectMisspeltTag(union finding, branches, rest []*fault) bool {
+	var nodes []*checker.Node
+	var name string
+	for _, b := range branches {
+		if tag, at := e.WrongTag(b.gate.node, b.at); tag != nil && (nodes == nil || at == union.at) {
+			nodes, name, union.at = append(nodes, tag.Node), tag.Name, at
+		}
+	}
+	if nodes == nil || slices.ContainsFunc(rest, func(b *fault) bool { return e.declares(b.gate.node)[name] }) {
+		return false
+	}
+	union.listed = e.listedByAll(nodes)
+	if _, near := e.nearestListed(union); !near {
+		return false
+	}
+	e.findings = append(e.findings, union)
+	return true
 }
 
 func keep(faults []*fault, wanted func(*fault) bool) (kept []*fault) {

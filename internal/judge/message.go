@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"math/big"
@@ -9,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
 	"github.com/toolcontract/toolcontract/internal/checker"
@@ -153,20 +153,23 @@ func (e *explainer) unknownMessage(f finding) string {
 }
 
 func (e *explainer) nearestValue(f finding) string {
-	if e.Tokens[f.at].Kind != tape.String || len(f.listed) == 1 || !e.Spend(suggestionCost*len(f.listed)) {
-		return ""
-	}
-	var candidates []string
-	for _, text := range f.listed {
-		var s string
-		if text[0] == '"' && json.Unmarshal([]byte(text), &s) == nil {
-			candidates = append(candidates, s)
-		}
-	}
-	if near, ok := nearest(string(e.String(f.at)), candidates); ok {
+	if near, ok := e.nearestListed(f); ok && len(f.listed) > 1 {
 		return fmt.Sprintf("; did you mean %q?", near)
 	}
 	return ""
+}
+
+func (e *explainer) nearestListed(f finding) (string, bool) {
+	if e.Tokens[f.at].Kind != tape.String || !e.Spend(suggestionCost*len(f.listed)) {
+		return "", false
+	}
+	candidates := make([]string, 0, len(f.listed))
+	for _, text := range f.listed {
+		if s, err := jsontext.AppendUnquote(nil, text); err == nil {
+			candidates = append(candidates, string(s))
+		}
+	}
+	return nearest(string(e.String(f.at)), candidates)
 }
 
 // unionMessage gives the first violation of each branch that comes closest.

@@ -1,9 +1,6 @@
 package judge
 
-import (
-	"strings"
-	"unicode"
-)
+import "unicode"
 
 // longestName is the most bytes of a text that is taken for a misspelling.
 const longestName = 128
@@ -14,25 +11,23 @@ func nearest(got string, candidates []string) (best string, found bool) {
 	if len(got) > longestName {
 		return "", false
 	}
-	a := fold(got)
+	a, b := fold(nil, got), make([]rune, 0, longestName)
 	least := min((len(a)+1)/3, 3) + 1
 	for _, candidate := range candidates {
 		if len(candidate) > longestName {
 			continue
 		}
-		if b := fold(candidate); max(len(a)-len(b), len(b)-len(a)) < least {
-			if d := distance(a, b); d < least {
-				best, found, least = candidate, true, d
-			}
+		if d := distance(a, fold(b, candidate), least); d < least {
+			best, found, least = candidate, true, d
 		}
 	}
 	return best, found
 }
 
-// fold drops what tells draftId, draft_id and DRAFT-ID apart.
-func fold(s string) (letters []rune) {
+// fold appends s without what tells draftId, draft_id and DRAFT-ID apart.
+func fold(letters []rune, s string) []rune {
 	for _, r := range s {
-		if !strings.ContainsRune("_- ", r) {
+		if r != '_' && r != '-' && r != ' ' {
 			letters = append(letters, unicode.ToLower(r))
 		}
 	}
@@ -40,23 +35,22 @@ func fold(s string) (letters []rune) {
 }
 
 // distance counts the insertions, deletions, replacements and swaps of
-// neighbours that turn a into b.
-func distance(a, b []rune) int {
-	before, last, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
-	for j := range last {
-		last[j] = j
+// neighbours that turn a into b, up to a small limit.
+func distance(a, b []rune, limit int) int {
+	if max(len(a)-len(b), len(b)-len(a)) >= limit {
+		return limit
 	}
-	for i := range a {
-		row[0] = i + 1
-		for j := range b {
-			row[j+1] = min(last[j], last[j+1], row[j]) + 1
-			if a[i] == b[j] {
-				row[j+1] = last[j]
-			} else if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				row[j+1] = min(row[j+1], before[j-1]+1)
-			}
-		}
-		before, last, row = last, row, before
+	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
+		a, b = a[1:], b[1:]
 	}
-	return last[len(b)]
+	if len(a) == 0 || len(b) == 0 {
+		return len(a) + len(b)
+	}
+	rest := distance(a[1:], b[1:], limit-1)
+	rest = distance(a[1:], b, rest)
+	rest = distance(a, b[1:], rest)
+	if len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0] {
+		rest = distance(a[2:], b[2:], rest)
+	}
+	return 1 + rest
 }
