@@ -87,12 +87,12 @@ func (c *call) logAttrs() []slog.Attr {
 func (c *call) masked(err *errors.Error) *errors.Error {
 	m, cause := *err, verdict.Text(err.Cause)
 	if c.tool != nil && len(c.tool.Secrets) > 0 {
-		m.Message = redact.Text(m.Message, c.scope.Arguments, c.tool.Secrets)
-		cause = redact.Text(cause, c.scope.Arguments, c.tool.Secrets)
+		m.Message = redact.Text(m.Message, c.scope.Arguments, c.tool.Secrets, c.tool.root.Input.Declares)
+		cause = redact.Text(cause, c.scope.Arguments, c.tool.Secrets, c.tool.root.Input.Declares)
 		// Violations may quote part of a value, where no search would find it.
 		m.Violations = slices.Clone(m.Violations)
-		for i := range m.Violations {
-			m.Violations[i].Message = ""
+		for i, v := range m.Violations {
+			m.Violations[i] = errors.Violation{Pointer: redact.Pointer(v.Pointer, c.tool.Secrets)}
 		}
 	}
 	if cause != "" {

@@ -1,8 +1,11 @@
 package toolcontract_test
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
+	"log/slog"
 	"strings"
 	"testing"
 	"time"
@@ -89,6 +92,34 @@ func TestSecretsReachNoLogObserverOrApprover(t *testing.T) {
 	require.NotRegexp(t, "hun|hu?…", log.String())
 	require.Contains(t, log.String(), "visible")
 	require.Contains(t, log.String(), "bad password")
+}
+
+func TestASecretIsMaskedHoweverAnErrorSpellsIt(t *testing.T) {
+	type vault struct {
+		Password string                 `json:"password" secret:"true"`
+		Key      []byte                 `json:"key" secret:"true"`
+		Cards    map[string]string      `json:"cards" secret:"true"`
+		Login    struct{ Realm string } `json:"login" secret:"true"`
+	}
+	var log bytes.Buffer
+	exec, err := toolcontract.New(toolcontract.Config{
+		Logger: slog.New(slog.NewTextHandler(&log, nil)),
+		Tools: []*contract.Tool{contract.MustNew(contract.Spec[vault, string]{
+			Name: "store", Effect: sideeffect.ReadOnly,
+			Handler: func(_ context.Context, in vault) (string, error) {
+				body, _ := json.Marshal(in)
+				return "", fmt.Errorf("sent %s, %v, with %s, %[3]q and %[3]x", body, in, in.Key)
+			},
+		})},
+	})
+	require.NoError(t, err)
+	for _, card := range []string{`"gold"`, `7`} {
+		arguments := `{"password":"hunter&<2","key":"aHVudGVyMw==","login":{"Realm":"hunter4"},"cards":{"hunter5":` + card + `}}`
+		require.Error(t, exec.Execute(t.Context(), clerk(), contract.Call{Name: "store", Arguments: []byte(arguments)}).Err)
+	}
+	require.NotRegexp(t, "hunter|aHVudGVy|104 117|68756e74|gold", log.String())
+	require.Contains(t, log.String(), "Realm")
+	require.Contains(t, log.String(), "[/cards]")
 }
 
 func TestAnObserverSeesEveryCallAndDecidesNothing(t *testing.T) {

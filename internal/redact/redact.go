@@ -4,6 +4,10 @@ package redact
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
@@ -34,9 +38,10 @@ func JSON(document []byte, names []string) []byte {
 }
 
 // Text returns text without the strings and numbers that the named properties
-// hold in the document, whether they stand plain, quoted or escaped for a URL.
+// hold in the document, in any of their usual spellings. That includes the names
+// inside them, such as a map's keys, unless they are declared in the schema.
 // If the document does not parse, nothing of the text is safe.
-func Text(text string, document []byte, names []string) string {
+func Text(text string, document []byte, names []string, declared func(name string) bool) string {
 	if len(names) == 0 || text == "" {
 		return text
 	}
@@ -48,11 +53,8 @@ func Text(text string, document []byte, names []string) string {
 	for _, s := range spans {
 		dec := jsontext.NewDecoder(bytes.NewReader(document[s.start:s.end]))
 		for token, err := dec.ReadToken(); err == nil; token, err = dec.ReadToken() {
-			if kind := token.Kind(); (kind == '"' || kind == '0') && !readName(dec) && token.String() != "" {
-				value := token.String()
-				inGo := strconv.Quote(value)
-				inJSON, _ := jsontext.AppendQuote(nil, value) // It was read from JSON.
-				forms = append(forms, value, inGo[1:len(inGo)-1], string(inJSON[1:len(inJSON)-1]), url.QueryEscape(value), url.PathEscape(value))
+			if kind := token.Kind(); (kind == '"' || kind == '0') && (!readName(dec) || !declared(token.String())) {
+				forms = append(forms, spellings(token.String())...)
 			}
 		}
 	}
@@ -63,6 +65,33 @@ func Text(text string, document []byte, names []string) string {
 		pairs = append(pairs, form, mask)
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+// spellings returns a value plain, quoted and escaped for a URL. If it may stand
+// for a []byte, they include those of the bytes.
+func spellings(value string) (forms []string) {
+	values := []string{value}
+	if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && len(decoded) > 0 {
+		values, forms = append(values, string(decoded)), append(forms, fmt.Sprint(decoded), hex.EncodeToString(decoded))
+	}
+	for _, v := range values {
+		inGo := strconv.Quote(v)
+		inJSON, _ := jsontext.AppendQuote(nil, v) // Invalid UTF-8 is replaced.
+		inHTML, _ := json.Marshal(v)
+		forms = append(forms, v, inGo[1:len(inGo)-1], string(inJSON[1:len(inJSON)-1]), string(inHTML[1:len(inHTML)-1]), url.QueryEscape(v), url.PathEscape(v))
+	}
+	return slices.DeleteFunc(slices.Compact(forms), func(form string) bool { return form == "" })
+}
+
+// Pointer cuts a JSON Pointer after the first named property, since what follows may be a secret key.
+func Pointer(pointer string, names []string) string {
+	var kept jsontext.Pointer
+	for token := range jsontext.Pointer(pointer).Tokens() {
+		if kept = kept.AppendToken(token); slices.Contains(names, token) {
+			return string(kept)
+		}
+	}
+	return pointer
 }
 
 type span struct{ start, end int }
