@@ -81,6 +81,10 @@ func TestValuesAreKeptOrRefusedAtTheirPointer(t *testing.T) {
 	typesTakes[typesStamp](t, map[string]string{
 		`"2026-01-02t03:04:05z"`: `"2026-01-02T03:04:05Z"`, `"2026-01-02T03:04:05.1234567891Z"`: "/v",
 	})
+	typesTakes[map[time.Time]int](t, map[string]string{
+		`{"2026-01-02t03:04:05z":1}`: `{"2026-01-02T03:04:05Z":1}`, `{"2026-01-02T03:04:05.1234567891Z":1}`: "/v/2026-01-02T03:04:05.1234567891Z",
+	})
+	typesTakes[*big.Float](t, map[string]string{`"1.23456789012345678901234567891"`: `"1.23456789012345678901234567891"`})
 	typesTakes[[]byte](t, map[string]string{`"aGk="`: `"aGk="`, `""`: `""`, `"hi!"`: "/v"})
 	typesTakes[[2]int](t, map[string]string{`[1,2]`: `[1,2]`, `[1]`: "/v", `[1,2,3]`: "/v"})
 	typesTakes[map[int8]bool](t, map[string]string{`{"-5":true}`: `{"-5":true}`, `{"300":true}`: "/v/300", `{"01":true}`: "/v/01", `{"-0":true}`: "/v/-0"})

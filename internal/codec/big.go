@@ -30,6 +30,10 @@ func readBigText(d *decoder, i int, v reflect.Value) *fault {
 		if f := oversized(d.String(i)); f != nil {
 			return f
 		}
+		// Left alone it would round to 64 bits. No digit takes more than four.
+		if float, ok := v.Addr().Interface().(*big.Float); ok {
+			float.SetPrec(max(64, 4*uint(len(d.String(i)))))
+		}
 	}
 	return readByText(d, i, v)
 }

@@ -76,6 +76,8 @@ func mapReader(t reflect.Type, elem *plan) reader {
 
 func keyStore(t reflect.Type) func(name string, key reflect.Value) *fault {
 	switch {
+	case gotype.Read(t) == gotype.Time:
+		return func(name string, key reflect.Value) *fault { return storeTime([]byte(name), key) }
 	case gotype.Has[encoding.TextUnmarshaler](t):
 		return func(name string, key reflect.Value) *fault {
 			return failed(key.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(name)))

@@ -13,7 +13,10 @@ func readTime(d *decoder, i int, v reflect.Value) *fault {
 	if !d.is(i, tape.String) {
 		return mustBe(tape.String)
 	}
-	text := d.String(i)
+	return storeTime(d.String(i), v)
+}
+
+func storeTime(text []byte, v reflect.Value) *fault {
 	// RFC 3339 allows a small t and z, and package time does not.
 	if t := v.Addr().Interface().(*time.Time); t.UnmarshalText(text) != nil && t.UnmarshalText(bytes.ToUpper(text)) != nil {
 		return &fault{message: "must be an RFC 3339 time such as 2006-01-02T15:04:05Z, and not a leap second"}
