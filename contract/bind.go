@@ -11,7 +11,8 @@ import (
 
 // bind gives t the functions of s, with their types erased.
 func (s Spec[In, Out]) bind(t *engine.Tool) {
-	t.Flat = isFlat(reflect.TypeFor[In]())
+	t.In = reflect.TypeFor[In]()
+	t.Flat = isFlat(t.In)
 	t.Decode = func(arguments []byte) (any, *errors.Error) {
 		in := new(In)
 		return in, codec.Decode(arguments, in)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -12,11 +13,12 @@ import (
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/codec"
 	"github.com/toolcontract/toolcontract/internal/engine"
-	"github.com/toolcontract/toolcontract/internal/schema"
+	"github.com/toolcontract/toolcontract/internal/gotype"
 )
 
 // Narrowing says how a derived tool differs from its parent. In is the type in
-// which Check reads the arguments: usually the parent's input type.
+// which Check reads the arguments: usually the parent's input type. Each
+// field of another type must be a property of the parent's schema.
 type Narrowing[In any] struct {
 	// Name and Description are required, and Name must be new.
 	Name, Title, Description string
@@ -26,7 +28,8 @@ type Narrowing[In any] struct {
 	// Tighten is laid over the parent's input schema, as in
 	// {"properties":{"amount":{"maximum":100}}}. Objects merge, "required"
 	// lists join, and any other value replaces the parent's. The parent's
-	// schema is enforced as well, so this cannot loosen it.
+	// schema is enforced as well, so this cannot loosen it. An argument whose
+	// default no longer fits becomes required.
 	Tighten json.RawMessage
 	// Check runs before the parent's, on the complete arguments.
 	Check func(context.Context, In) error
@@ -78,10 +81,13 @@ func Narrow[In any](parent *contract.Tool, n Narrowing[In]) (*contract.Tool, err
 		t.Narrowing.Fixed[name] = encoded
 	}
 	faults = append(faults, fixedFaults(from, t.Narrowing.Fixed)...)
+	if in := reflect.TypeFor[In](); n.Check != nil && gotype.Pointee(in) != gotype.Pointee(from.In) {
+		faults = append(faults, unfilledFaults(in, from.Root().Input.JSON())...)
+	}
 
 	text, err := narrowSchema(from.Input.JSON(), t.Narrowing.Fixed, n.Tighten)
 	if err == nil {
-		t.Input, err = schema.Compile(text, schema.Limits{SchemaBytes: t.MaxSchemaBytes})
+		t.Input, err = compileNarrowed(text, from)
 	}
 	if err != nil {
 		faults = append(faults, err)

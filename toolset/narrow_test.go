@@ -101,6 +101,49 @@ func TestAParentsDefaultCannotEscapeATighterSchema(t *testing.T) {
 	}
 	require.Contains(t, run(`{}`), `"pointer":"/cents"`)
 	require.JSONEq(t, `{"cents":5,"currency":"EUR"}`, run(`{"cents":5}`))
+	shown := string(exec.Tools(contract.Caller{})[0].InputSchema)
+	require.Contains(t, shown, `"required":["cents"]`)
+	require.NotContains(t, shown, "default")
+}
+
+func TestANestedDefaultCannotEscapeEither(t *testing.T) {
+	type grant struct {
+		Amount struct {
+			Cents int `json:"cents" default:"100000"`
+		} `json:"amount"`
+	}
+	small := toolset.MustNarrow(contract.MustNew(contract.Spec[grant, grant]{
+		Name: "grant", Effect: sideeffect.ReadOnly, Handler: func(_ context.Context, g grant) (grant, error) { return g, nil },
+	}), toolset.Narrowing[grant]{
+		Name: "grant_small", Description: "Small ones.", Tighten: []byte(`{"properties":{"amount":{"properties":{"cents":{"maximum":5000}}}}}`),
+	})
+	exec, err := toolcontract.New(toolcontract.Config{Logger: slog.New(slog.DiscardHandler), Tools: []*contract.Tool{small}})
+	require.NoError(t, err)
+	result := exec.Execute(t.Context(), contract.Caller{}, contract.Call{Name: "grant_small", Arguments: []byte(`{"amount":{}}`)})
+	require.Contains(t, result.Text(), `"pointer":"/amount/cents"`)
+}
+
+func narrowedWithCheck[In any](parent *contract.Tool) error {
+	_, err := toolset.Narrow(parent, toolset.Narrowing[In]{Name: "checked", Description: "Checked.", Check: func(context.Context, In) error { return nil }})
+	return err
+}
+
+func TestACheckCannotReadAFieldThatNoArgumentFills(t *testing.T) {
+	type batch struct {
+		Refunds []Refund `json:"refunds"`
+	}
+	type cents struct {
+		Cents int `json:"cents"`
+	}
+	parent := contract.MustNew(contract.Spec[batch, batch]{
+		Name: "batch", Effect: sideeffect.ReadOnly, Handler: func(_ context.Context, b batch) (batch, error) { return b, nil },
+	})
+	require.NoError(t, narrowedWithCheck[cents](refundTool()))
+	require.NoError(t, narrowedWithCheck[map[string]any](parent))
+	require.ErrorContains(t, narrowedWithCheck[cents](parent), `its Check reads the field Cents as "cents"`)
+	require.ErrorContains(t, narrowedWithCheck[struct {
+		Refunds []*struct{ Amount int } `json:"refunds"`
+	}](parent), "the field Amount")
 }
 
 // openTool takes any properties beside its account.

@@ -2,15 +2,11 @@ package toolset
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
-	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/codec"
 	"github.com/toolcontract/toolcontract/internal/engine"
 	"github.com/toolcontract/toolcontract/internal/ordered"
@@ -48,26 +44,6 @@ func narrowSchema(parent []byte, fixed map[string]json.RawMessage, tighten json.
 	return root.JSON(), errors.Join(faults...)
 }
 
-// tightenedFaults catches misspelt properties, which would leave the real ones loose.
-func tightenedFaults(parent, overlay ordered.Object) (faults []error) {
-	declared, _ := ordered.Parse(parent.Get("properties"))
-	tightened, _ := ordered.Parse(overlay.Get("properties"))
-	for _, m := range tightened {
-		old := declared.Get(m.Name)
-		if old == nil && len(declared) > 0 {
-			faults = append(faults, fmt.Errorf("the property %q of Tighten is not in the parent's schema", m.Name))
-		}
-		inner, _ := ordered.Parse(old)
-		patch, _ := ordered.Parse(m.Value)
-		faults = append(faults, tightenedFaults(inner, patch)...)
-	}
-	if items, err := ordered.Parse(overlay.Get("items")); err == nil {
-		inner, _ := ordered.Parse(parent.Get("items"))
-		faults = append(faults, tightenedFaults(inner, items)...)
-	}
-	return faults
-}
-
 func merge(base, overlay ordered.Object) ordered.Object {
 	for _, m := range overlay {
 		value, old := m.Value, base.Get(m.Name)
@@ -96,26 +72,31 @@ func list(names []string) []byte {
 	return text
 }
 
-// fixedFaults reports fixed values that the parent would refuse on every call.
-func fixedFaults(parent *engine.Tool, fixed map[string]json.RawMessage) (faults []error) {
-	if len(fixed) == 0 {
-		return nil
-	}
-	object, err := codec.Encode(fixed)
+// compileNarrowed requires each argument whose default the narrowing has ruled
+// out, since a call that left it out would be refused.
+func compileNarrowed(text []byte, parent *engine.Tool) (*schema.Schema, error) {
+	limits := schema.Limits{SchemaBytes: parent.MaxSchemaBytes}
+	compiled, err := schema.Compile(text, limits)
 	if err != nil {
-		return []error{err}
+		return nil, err
 	}
-	limits := schema.DefaultLimits()
-	limits.Violations, limits.ErrorBytes = math.MaxInt32, math.MaxInt32
-	// The other arguments are missing, so only violations at the fixed ones count.
-	if refusal := parent.Input.Validate(object, &limits); refusal != nil {
-		for _, v := range refusal.Violations {
-			for name := range fixed {
-				if strings.HasPrefix(v.Pointer+"/", string(jsontext.Pointer("").AppendToken(name))+"/") {
-					faults = append(faults, fmt.Errorf("its Fixed does not fit the parent's schema at %q: %s", v.Pointer, v.Message))
-				}
-			}
+	root, _ := ordered.Parse(text) // It was made from an object.
+	properties, _ := ordered.Parse(root.Get("properties"))
+	defaults := map[string]json.RawMessage{}
+	for _, p := range properties {
+		if keywords, _ := ordered.Parse(p.Value); keywords.Get("default") != nil {
+			defaults[p.Name] = keywords.Get("default")
 		}
 	}
-	return faults
+	ruledOut, neverFilled := misfits(compiled, defaults), misfits(parent.Input, defaults)
+	maps.DeleteFunc(ruledOut, func(name string, _ errors.Violation) bool { _, ok := neverFilled[name]; return ok })
+	if len(ruledOut) == 0 {
+		return compiled, nil
+	}
+	for name := range ruledOut {
+		keywords, _ := ordered.Parse(properties.Get(name))
+		properties = properties.Set(name, keywords.Delete("default").JSON())
+	}
+	required := ordered.Object{{Name: "required", Value: list(slices.Sorted(maps.Keys(ruledOut)))}}
+	return schema.Compile(merge(root.Set("properties", properties.JSON()), required).JSON(), limits)
 }

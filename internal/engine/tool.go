@@ -10,6 +10,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"regexp"
 	"time"
 
@@ -36,6 +37,8 @@ type Tool struct {
 	Limit                    Limit
 	Classify                 func(error) *errors.Error
 
+	// In is the Go type of the input.
+	In reflect.Type
 	// Decode turns prepared arguments into the value that every Func takes.
 	Decode func(arguments []byte) (any, *errors.Error)
 	// Flat says that a Func cannot change a decoded value, so all may share one.

@@ -1,0 +1,94 @@
+package toolset
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/codec"
+	"github.com/toolcontract/toolcontract/internal/engine"
+	"github.com/toolcontract/toolcontract/internal/gotype"
+	"github.com/toolcontract/toolcontract/internal/ordered"
+	"github.com/toolcontract/toolcontract/internal/schema"
+)
+
+// tightenedFaults catches misspelt properties, which would leave the real ones loose.
+func tightenedFaults(parent, overlay ordered.Object) (faults []error) {
+	declared, _ := ordered.Parse(parent.Get("properties"))
+	tightened, _ := ordered.Parse(overlay.Get("properties"))
+	for _, m := range tightened {
+		old := declared.Get(m.Name)
+		if old == nil && len(declared) > 0 {
+			faults = append(faults, fmt.Errorf("the property %q of Tighten is not in the parent's schema", m.Name))
+		}
+		inner, _ := ordered.Parse(old)
+		patch, _ := ordered.Parse(m.Value)
+		faults = append(faults, tightenedFaults(inner, patch)...)
+	}
+	if items, err := ordered.Parse(overlay.Get("items")); err == nil {
+		inner, _ := ordered.Parse(parent.Get("items"))
+		faults = append(faults, tightenedFaults(inner, items)...)
+	}
+	return faults
+}
+
+// unfilledFaults catches fields that no argument reaches. A Check would see
+// their zeros, and pass every call.
+func unfilledFaults(in reflect.Type, subschema []byte) (faults []error) {
+	keywords, err := ordered.Parse(subschema)
+	if in = gotype.Pointee(in); gotype.IsThreeState(in) {
+		in = gotype.Pointee(gotype.Held(in))
+	}
+	if err != nil || gotype.Read(in) != gotype.ByKind {
+		return nil
+	}
+	switch declared, _ := ordered.Parse(keywords.Get("properties")); {
+	case in.Kind() == reflect.Slice, in.Kind() == reflect.Array:
+		return unfilledFaults(in.Elem(), keywords.Get("items"))
+	case in.Kind() == reflect.Map:
+		return unfilledFaults(in.Elem(), keywords.Get("additionalProperties"))
+	case in.Kind() == reflect.Struct && len(declared) > 0:
+		for _, f := range gotype.Fields(in) {
+			if declared.Get(f.Property) == nil {
+				faults = append(faults, fmt.Errorf("its Check reads the field %s as %q, which is not in the parent's schema at that place", f.Name, f.Property))
+			}
+			faults = append(faults, unfilledFaults(f.Type, declared.Get(f.Property))...)
+		}
+	}
+	return faults
+}
+
+// fixedFaults reports fixed values that the parent would refuse on every call.
+func fixedFaults(parent *engine.Tool, fixed map[string]json.RawMessage) (faults []error) {
+	refused := misfits(parent.Input, fixed)
+	for _, name := range slices.Sorted(maps.Keys(refused)) {
+		faults = append(faults, fmt.Errorf("its Fixed does not fit the parent's schema at %q: %s", refused[name].Pointer, refused[name].Message))
+	}
+	return faults
+}
+
+// misfits returns a violation for each of some arguments that s refuses.
+func misfits(s *schema.Schema, arguments map[string]json.RawMessage) map[string]errors.Violation {
+	object, _ := codec.Encode(arguments) // Each is JSON.
+	limits := schema.DefaultLimits()
+	limits.Violations, limits.ErrorBytes = math.MaxInt32, math.MaxInt32
+	found := map[string]errors.Violation{}
+	// The other arguments are missing, so only violations at these count.
+	if refusal := s.Validate(object, &limits); refusal != nil {
+		for _, v := range refusal.Violations {
+			for name := range arguments {
+				if strings.HasPrefix(v.Pointer+"/", string(jsontext.Pointer("").AppendToken(name))+"/") {
+					found[name] = v
+				}
+			}
+		}
+	}
+	return found
+}
