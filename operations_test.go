@@ -3,6 +3,7 @@ package toolcontract_test
 import (
 	"context"
 	"fmt"
+	"math"
 	"sync"
 	"testing"
 	"time"
@@ -138,6 +139,16 @@ func TestAWaitThatRunsOutIsInProgress(t *testing.T) {
 		waited := r.Execute(ctx, clerk(), contract.Call{Name: "pay", Arguments: []byte(draftA), Key: "new"})
 		require.Equal(t, errors.NextRereadState, requireFailure(t, waited, errors.KindConflict, "in_progress").Next)
 		r.requireState(waited.Operation, idempotency.Running)
+		requireReceipt(t, <-first, 1, false)
+	})
+}
+
+func TestTheLongestTimeoutStillHoldsItsLease(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		r := newRig(t, sideeffect.Reversible, func(_ *rig, s *spec) { s.Timeout = math.MaxInt64 })
+		r.will(after(time.Hour, pays))
+		first := r.start("k")
+		requireReceipt(t, r.pay("k"), 1, true)
 		requireReceipt(t, <-first, 1, false)
 	})
 }

@@ -3,6 +3,7 @@ package toolcontract
 import (
 	"bytes"
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -205,7 +206,8 @@ func (w *write) claim(attempt string) (idempotency.Record, *errors.Error) {
 	if w.approval != nil {
 		r.Approval, r.Approver = w.approval.ID, w.approval.Approver
 	}
-	r, err := r.Start(attempt, w.tool.Timeout+w.leaseMargin, w.tool.Idempotent)
+	lease := min(w.tool.Timeout, math.MaxInt64-w.leaseMargin) + w.leaseMargin
+	r, err := r.Start(attempt, lease, w.tool.Idempotent)
 	if err != nil {
 		return r, outcomeUnknown(err)
 	}
