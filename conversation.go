@@ -107,7 +107,8 @@ func (c *Conversation) snapshot() conversationState {
 //
 // turn is the response's id. A call with no Key gets one from the
 // conversation's id, the turn and its position, so to execute a turn again
-// replays its writes. With an empty turn, calls get no key.
+// replays its writes. The latest turn is held to the choice that it first met,
+// and an older one to the present choice. With an empty turn, calls get no key.
 func (c *Conversation) Execute(ctx context.Context, turn string, calls []contract.Call) []contract.Result {
 	c.turns.Lock()
 	defer c.turns.Unlock()

@@ -15,6 +15,8 @@ import (
 // panics, and returns at the tool's deadline or the end of ctx even if the
 // handler or a hook does not. What a write's handler returns later is recorded.
 // A write may first wait, for one more timeout at most, for an earlier operation.
+// Classify, Observe, the logger and a type's own marshaling methods have no
+// deadline, and must not block.
 //
 // Every failure kind but unknown means that this call had no effect.
 //
