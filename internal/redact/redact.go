@@ -72,7 +72,7 @@ func Text(text string, document []byte, names []string, declared func(name strin
 func spellings(value string) (forms []string) {
 	values := []string{value}
 	if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && len(decoded) > 0 {
-		values, forms = append(values, string(decoded)), append(forms, fmt.Sprint(decoded), hex.EncodeToString(decoded))
+		values, forms = append(values, string(decoded)), append(forms, fmt.Sprintf("%d", decoded), hex.EncodeToString(decoded))
 	}
 	for _, v := range values {
 		inGo := strconv.Quote(v)

@@ -127,7 +127,7 @@ func (s *Schema) withDefaults(d draft, refuse refuser, careful bool) ([]byte, *e
 	}
 	defer filled.run.End()
 	if filled.verdict == checker.No || s.decide(filled.run, filled.verdict, refuse) != nil {
-		return nil, nil //nolint:nilerr // The refusal is not of what was sent.
+		return nil, nil
 	}
 	return filled.text, nil
 }
