@@ -69,23 +69,25 @@ func unfilledFaults(in reflect.Type, subschema []byte) (faults []error) {
 func fixedFaults(parent *engine.Tool, fixed map[string]json.RawMessage) (faults []error) {
 	refused := misfits(parent.Input, fixed)
 	for _, name := range slices.Sorted(maps.Keys(refused)) {
-		faults = append(faults, fmt.Errorf("its Fixed does not fit the parent's schema at %q: %s", refused[name].Pointer, refused[name].Message))
+		for _, v := range refused[name] {
+			faults = append(faults, fmt.Errorf("its Fixed does not fit the parent's schema at %q: %s", v.Pointer, v.Message))
+		}
 	}
 	return faults
 }
 
-// misfits returns a violation for each of some arguments that s refuses.
-func misfits(s *schema.Schema, arguments map[string]json.RawMessage) map[string]errors.Violation {
+// misfits returns the violations of each of some arguments that s refuses.
+func misfits(s *schema.Schema, arguments map[string]json.RawMessage) map[string][]errors.Violation {
 	object, _ := codec.Encode(arguments) // Each is JSON.
 	limits := schema.DefaultLimits()
 	limits.Violations, limits.ErrorBytes = math.MaxInt32, math.MaxInt32
-	found := map[string]errors.Violation{}
+	found := map[string][]errors.Violation{}
 	// The other arguments are missing, so only violations at these count.
 	if refusal := s.Validate(object, &limits); refusal != nil {
 		for _, v := range refusal.Violations {
 			for name := range arguments {
 				if strings.HasPrefix(v.Pointer+"/", string(jsontext.Pointer("").AppendToken(name))+"/") {
-					found[name] = v
+					found[name] = append(found[name], v)
 				}
 			}
 		}

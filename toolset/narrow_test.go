@@ -214,3 +214,19 @@ func ExampleNarrow() {
 	// Refunds up to 50 euros. Pass larger refunds to the team lead.
 	// {"type":"object","properties":{"order":{"type":"string"},"cents":{"type":"integer","minimum":1,"maximum":5000}},"required":["order","cents"],"additionalProperties":false}
 }
+
+func TestEveryFaultOfAFixedValueIsReported(t *testing.T) {
+	type grant struct {
+		Amount struct {
+			Cents    int    `json:"cents" minimum:"1"`
+			Currency string `json:"currency" enum:"EUR,USD"`
+		} `json:"amount"`
+	}
+	_, err := toolset.Narrow(contract.MustNew(contract.Spec[grant, grant]{
+		Name: "grant", Effect: sideeffect.ReadOnly, Handler: func(_ context.Context, g grant) (grant, error) { return g, nil },
+	}), toolset.Narrowing[grant]{
+		Name: "grant_fixed", Description: "One amount.", Fixed: map[string]any{"amount": map[string]any{"cents": 0, "currency": "GBP"}},
+	})
+	require.ErrorContains(t, err, `"/amount/cents"`)
+	require.ErrorContains(t, err, `"/amount/currency"`)
+}

@@ -89,7 +89,7 @@ func compileNarrowed(text []byte, parent *engine.Tool) (*schema.Schema, error) {
 		}
 	}
 	ruledOut, neverFilled := misfits(compiled, defaults), misfits(parent.Input, defaults)
-	maps.DeleteFunc(ruledOut, func(name string, _ errors.Violation) bool { _, ok := neverFilled[name]; return ok })
+	maps.DeleteFunc(ruledOut, func(name string, _ []errors.Violation) bool { return neverFilled[name] != nil })
 	if len(ruledOut) == 0 {
 		return compiled, nil
 	}
