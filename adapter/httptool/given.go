@@ -60,13 +60,13 @@ func mapAsGiven(v reflect.Value, text, sent []byte) []byte {
 func structAsGiven(v reflect.Value, text, sent []byte) []byte {
 	written, given := byName(text), byName(sent)
 	var members ordered.Object
-	for _, f := range gotype.Fields(v.Type()) {
+	for _, f := range fieldsOf(v.Type()) {
 		value, err := v.FieldByIndexErr(f.Index)
 		if err != nil || isAbsent(value) {
 			continue
 		}
 		member := written[f.Property]
-		if member == nil && cameFrom(v, f, given[f.Property]) {
+		if member == nil && cameFrom(v, f.Field, given[f.Property]) {
 			member = given[f.Property]
 		}
 		if member != nil {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/gotype"
-	"github.com/toolcontract/toolcontract/internal/infer"
 )
 
 // decode reads the body of a success.
@@ -33,7 +32,7 @@ func decode[Out any](status int, body []byte) (out Out, _ error) {
 	var document any
 	err := errors.Join(unmarshal(body, &out), unmarshal(body, &document))
 	if err == nil {
-		err = requirements{}.check(t, document)
+		err = checkComplete(t, document)
 	}
 	if err != nil {
 		return out, errors.Unknown("invalid_response", "The service reported success, but its answer could not be read.").Wrap(err)
@@ -51,17 +50,9 @@ func unmarshal(body []byte, into any) error {
 	return err
 }
 
-// requirements holds the fields of the structs that a check has met.
-type requirements map[reflect.Type][]requirement
-
-type requirement struct {
-	gotype.Field
-	required bool
-}
-
-// check refuses a value that encoding/json would complete with zeros. Otherwise
+// checkComplete refuses a value that encoding/json would fill with zeros. Otherwise
 // {"error":"no such payment"} would pass for a receipt, even from a Reconcile.
-func (known requirements) check(t reflect.Type, value any) error {
+func checkComplete(t reflect.Type, value any) error {
 	form, kind := gotype.Read(t), t.Kind()
 	switch {
 	case value == nil && (form == gotype.ByJSON || form == gotype.ThreeState ||
@@ -70,7 +61,7 @@ func (known requirements) check(t reflect.Type, value any) error {
 	case value == nil:
 		return fmt.Errorf("null is no %s", t)
 	case form == gotype.ThreeState:
-		return known.check(gotype.Held(t), value)
+		return checkComplete(gotype.Held(t), value)
 	case form != gotype.ByKind:
 		return nil
 	}
@@ -78,9 +69,9 @@ func (known requirements) check(t reflect.Type, value any) error {
 	members, _ := value.(map[string]any)
 	switch kind {
 	case reflect.Pointer:
-		return known.check(t.Elem(), value)
+		return checkComplete(t.Elem(), value)
 	case reflect.Struct:
-		return known.checkStruct(t, members)
+		return checkFields(t, members)
 	case reflect.Map:
 		items = slices.Collect(maps.Values(members))
 	case reflect.Array:
@@ -91,20 +82,15 @@ func (known requirements) check(t reflect.Type, value any) error {
 		return nil
 	}
 	for _, item := range items {
-		if err := known.check(t.Elem(), item); err != nil {
+		if err := checkComplete(t.Elem(), item); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (known requirements) checkStruct(t reflect.Type, members map[string]any) error {
-	if known[t] == nil {
-		for _, f := range gotype.Fields(t) {
-			known[t] = append(known[t], requirement{f, infer.RequiredInOutput(&f)})
-		}
-	}
-	for _, f := range known[t] {
+func checkFields(t reflect.Type, members map[string]any) error {
+	for _, f := range fieldsOf(t) {
 		value, present := member(members, f.Property)
 		if value == nil && !f.required {
 			continue
@@ -112,7 +98,7 @@ func (known requirements) checkStruct(t reflect.Type, members map[string]any) er
 		if !present {
 			return fmt.Errorf("%q is missing: if it may be, make %s.%s a pointer or give it omitzero", f.Property, t, f.Name)
 		}
-		if err := known.check(f.Type, value); err != nil {
+		if err := checkComplete(f.Type, value); err != nil {
 			return fmt.Errorf("in %q: %w", f.Property, err)
 		}
 	}

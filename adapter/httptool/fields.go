@@ -1,0 +1,30 @@
+package httptool
+
+import (
+	"reflect"
+	"sync"
+
+	"github.com/toolcontract/toolcontract/internal/gotype"
+	"github.com/toolcontract/toolcontract/internal/infer"
+)
+
+type structField struct {
+	gotype.Field
+	// required says that a response must have it.
+	required bool
+}
+
+var knownFields sync.Map // of reflect.Type to []structField
+
+// fieldsOf returns the JSON fields of a struct, which must not be changed.
+func fieldsOf(t reflect.Type) []structField {
+	if known, ok := knownFields.Load(t); ok {
+		return known.([]structField)
+	}
+	var fields []structField
+	for _, f := range gotype.Fields(t) {
+		fields = append(fields, structField{f, infer.RequiredInOutput(&f)})
+	}
+	knownFields.Store(t, fields)
+	return fields
+}
