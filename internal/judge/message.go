@@ -153,7 +153,10 @@ func (e *explainer) unknownMessage(f finding) string {
 }
 
 func (e *explainer) nearestValue(f finding) string {
-	if near, ok := e.nearestListed(f); ok && len(f.listed) > 1 {
+	if len(f.listed) == 1 {
+		return ""
+	}
+	if near, ok := e.nearestListed(f); ok {
 		return fmt.Sprintf("; did you mean %q?", near)
 	}
 	return ""
