@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/clip"
+	"github.com/toolcontract/toolcontract/internal/safetext"
 )
 
 const maxNameText = 128
@@ -31,14 +31,14 @@ func (c *call) findTool() *errors.Error {
 	default:
 		c.detail = "no such tool"
 	}
-	message := fmt.Sprintf("There is no tool named %q. ", clip.Text(c.request.Name, maxNameText))
+	message := fmt.Sprintf("There is no tool named %q. ", safetext.Cut(c.request.Name, maxNameText))
 	if len(names) == 0 {
 		return withNext(errors.Validation("unknown_tool", message+"You have no tools."), errors.NextStop)
 	}
 	return errors.Validation("unknown_tool", message+"Your tools are: "+strings.Join(names, ", ")+".")
 }
 
-func (c *call) use(t *tool) {
+func (c *call) use(t *entry) {
 	c.tool, c.scope.Deadline = t, c.began.Add(t.Timeout)
 }
 
@@ -95,7 +95,7 @@ func (c *call) check() *errors.Error {
 	return err
 }
 
-func (t *tool) hasChecks() bool { return t.Check != nil || t.Narrowing != nil }
+func (t *entry) hasChecks() bool { return t.Check != nil || t.Narrowing != nil }
 
 // escalated adds a narrowed tool's word on where harder cases go.
 func (c *call) escalated(err *errors.Error) *errors.Error {

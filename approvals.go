@@ -8,8 +8,8 @@ import (
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/clip"
-	"github.com/toolcontract/toolcontract/internal/persist"
+	"github.com/toolcontract/toolcontract/internal/retry"
+	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -21,7 +21,7 @@ func (e *Executor) Pending(ctx context.Context, approver contract.Caller) ([]app
 		return nil, missingID()
 	}
 	var pending []approval.Request
-	for page := (approval.Page{Tenant: approver.Tenant, Limit: persist.Batch}); ; {
+	for page := (approval.Page{Tenant: approver.Tenant, Limit: retry.Batch}); ; {
 		requests, err := e.approvals.List(ctx, page)
 		if err != nil {
 			return nil, storeDown(err)
@@ -110,7 +110,7 @@ func (e *Executor) tenantRequest(ctx context.Context, caller contract.Caller, id
 	switch {
 	case errors.Is(err, approval.ErrNotFound), err == nil && r.Tenant != caller.Tenant:
 		return r, errors.Validation("unknown_approval",
-			fmt.Sprintf("There is no request %q. It may have expired, or been replaced after its description changed.", clip.Text(id, maxNameText)))
+			fmt.Sprintf("There is no request %q. It may have expired, or been replaced after its description changed.", safetext.Cut(id, maxNameText)))
 	case err != nil:
 		return r, storeDown(err)
 	}

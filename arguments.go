@@ -3,8 +3,8 @@ package toolcontract
 import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/canon"
-	"github.com/toolcontract/toolcontract/internal/ledger"
+	"github.com/toolcontract/toolcontract/internal/json/scan"
+	"github.com/toolcontract/toolcontract/internal/operation"
 )
 
 func (c *call) prepareArguments() *errors.Error {
@@ -49,10 +49,10 @@ func (c *call) input() any {
 
 // digestIntent sets c.intent, and returns the arguments in canonical form.
 func (c *call) digestIntent() ([]byte, *errors.Error) {
-	canonical, err := canon.Append(make([]byte, 0, len(c.scope.Arguments)), c.scope.Arguments)
+	canonical, err := scan.AppendCanonical(make([]byte, 0, len(c.scope.Arguments)), c.scope.Arguments)
 	if err != nil {
 		return nil, errors.Validation("invalid_arguments", "The arguments are not plain JSON.").Wrap(err)
 	}
-	c.intent = ledger.Intent(c.scope.Caller.Tenant, c.scope.Caller.ID, c.tool.root.Name, canonical)
+	c.intent = operation.Intent(c.scope.Caller.Tenant, c.scope.Caller.ID, c.tool.root.Name, canonical)
 	return canonical, nil
 }

@@ -9,10 +9,8 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/internal/clip"
-	"github.com/toolcontract/toolcontract/internal/invoke"
-	"github.com/toolcontract/toolcontract/internal/redact"
-	"github.com/toolcontract/toolcontract/internal/verdict"
+	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/safetext"
 )
 
 const maxCauseText = 16 << 10
@@ -43,7 +41,7 @@ func (c *call) logResult(message string) {
 		attrs = append(attrs, slog.Any("error", c.masked(err)))
 	}
 	// A log handler that panics must not cost the caller a result that is already decided.
-	_ = invoke.Guard(func() error {
+	_ = run.Guard(func() error {
 		c.log.LogAttrs(c.ctx, level, message, attrs...)
 		return nil
 	})
@@ -64,12 +62,12 @@ func (c *call) logAttrs() []slog.Attr {
 	if c.tool != nil {
 		class = c.tool.Effect.String()
 	}
-	attrs := append(make([]slog.Attr, 0, 14), slog.String("tool", clip.Text(c.request.Name, maxNameText)), slog.String("caller", caller.ID))
+	attrs := append(make([]slog.Attr, 0, 14), slog.String("tool", safetext.Cut(c.request.Name, maxNameText)), slog.String("caller", caller.ID))
 	for _, a := range [...]struct{ key, value string }{
 		{"tenant", caller.Tenant},
 		{"role", caller.Role},
 		{"class", class},
-		{"call_id", clip.Text(c.request.ID, maxNameText)},
+		{"call_id", safetext.Cut(c.request.ID, maxNameText)},
 		{"operation", c.result.Operation},
 		{"approval", c.result.Approval},
 		{"approver", c.approver},
@@ -85,18 +83,18 @@ func (c *call) logAttrs() []slog.Attr {
 // masked returns err for a log or an observer: its causes as text, and the
 // values of secret arguments taken out.
 func (c *call) masked(err *errors.Error) *errors.Error {
-	m, cause := *err, verdict.Text(err.Cause)
+	m, cause := *err, run.ErrorText(err.Cause)
 	if c.tool != nil && len(c.tool.Secrets) > 0 {
-		m.Message = redact.Text(m.Message, c.scope.Arguments, c.tool.Secrets, c.tool.root.Input.Declares)
-		cause = redact.Text(cause, c.scope.Arguments, c.tool.Secrets, c.tool.root.Input.Declares)
+		m.Message = safetext.MaskText(m.Message, c.scope.Arguments, c.tool.Secrets, c.tool.root.Input.Declares)
+		cause = safetext.MaskText(cause, c.scope.Arguments, c.tool.Secrets, c.tool.root.Input.Declares)
 		// Violations may quote part of a value, where no search would find it.
 		m.Violations = slices.Clone(m.Violations)
 		for i, v := range m.Violations {
-			m.Violations[i] = errors.Violation{Pointer: redact.Pointer(v.Pointer, c.tool.Secrets)}
+			m.Violations[i] = errors.Violation{Pointer: safetext.MaskPointer(v.Pointer, c.tool.Secrets)}
 		}
 	}
 	if cause != "" {
-		m.Cause = errors.New(clip.Text(cause, maxCauseText))
+		m.Cause = errors.New(safetext.Cut(cause, maxCauseText))
 	}
 	return c.clipped(&m) // Only now, since no search finds a secret that was cut in two.
 }
@@ -113,12 +111,12 @@ func (c *call) startObserving() (finish func(contract.Result)) {
 	var ctx context.Context
 	c.observer(func() {
 		if t := c.tools[request.Name]; t == nil && c.secrets != nil {
-			request.Arguments = redact.JSON(nil, c.secrets) // The name may be a slip for that of a tool with secrets.
+			request.Arguments = safetext.MaskJSON(nil, c.secrets) // The name may be a slip for that of a tool with secrets.
 		} else if t != nil && len(t.Secrets) > 0 {
 			// Only repair brings out a secret inside a quoted object. Arguments
 			// that are refused are masked whole.
 			prepared, _, _ := t.Prepare(request.Arguments, &c.readMode)
-			request.Arguments = redact.JSON(prepared, t.Secrets)
+			request.Arguments = safetext.MaskJSON(prepared, t.Secrets)
 		}
 		ctx, finish = c.observe(parent, caller, request)
 	})
@@ -137,14 +135,14 @@ func (c *call) finishObserving(finish func(contract.Result)) {
 		if c.failure != nil {
 			result.Err = c.masked(c.failure)
 		} else {
-			result.Output = redact.JSON(result.Output, c.tool.Secrets)
+			result.Output = safetext.MaskJSON(result.Output, c.tool.Secrets)
 		}
 	}
 	c.observer(func() { finish(result) })
 }
 
 func (c *call) observer(f func()) {
-	if err := invoke.Guard(func() error { f(); return nil }); err != nil {
+	if err := run.Guard(func() error { f(); return nil }); err != nil {
 		c.log.ErrorContext(c.ctx, "observer failed", "error", err)
 	}
 }

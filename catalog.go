@@ -7,8 +7,8 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/engine"
-	"github.com/toolcontract/toolcontract/internal/throttle"
+	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/tool"
 	"github.com/toolcontract/toolcontract/sideeffect"
 	"github.com/toolcontract/toolcontract/toolset"
 )
@@ -18,39 +18,39 @@ type catalog struct {
 	roles map[string]*role // "" is that of callers without a role
 	named []*role          // the others, as configured
 	// tools has every tool of every role, and the tools that those were narrowed from.
-	tools map[string]*tool
+	tools map[string]*entry
 	// secrets are those of all the tools.
 	secrets []string
 }
 
 type role struct {
 	toolset.Role
-	tools map[string]*tool
+	tools map[string]*entry
 	names []string
 }
 
-// tool is a contract with what this Executor adds to it.
-type tool struct {
-	*engine.Tool
+// entry is a tool in the catalog: its contract, and what this Executor adds to it.
+type entry struct {
+	*tool.Tool
 	// root is the tool that this one was first narrowed from, or itself.
-	root     *tool
+	root     *entry
 	controls sideeffect.Controls
-	gate     *throttle.Gate
+	gate     *run.Gate
 }
 
 func newCatalog(c Config, policy sideeffect.Policy) (catalog, error) {
-	cat := catalog{roles: map[string]*role{}, tools: map[string]*tool{}}
+	cat := catalog{roles: map[string]*role{}, tools: map[string]*entry{}}
 	faults := []error{toolset.Validate(c.Roles...)}
 
-	var add func(*engine.Tool) *tool
-	add = func(e *engine.Tool) *tool {
+	var add func(*tool.Tool) *entry
+	add = func(e *tool.Tool) *entry {
 		if known := cat.tools[e.Name]; known != nil {
 			if known.Tool != e {
 				faults = append(faults, fmt.Errorf("two different tools are named %q", e.Name))
 			}
 			return known
 		}
-		t := &tool{Tool: e, controls: policy.For(e.Effect)}
+		t := &entry{Tool: e, controls: policy.For(e.Effect)}
 		cat.tools[e.Name], cat.secrets = t, append(cat.secrets, e.Secrets...)
 		if most := c.Limits.SchemaBytes; most > 0 && max(len(e.Input.JSON()), len(e.Output.JSON())) > most {
 			faults = append(faults, fmt.Errorf("tool %q has a schema larger than Limits.SchemaBytes, %d", e.Name, most))
@@ -60,16 +60,16 @@ func newCatalog(c Config, policy sideeffect.Policy) (catalog, error) {
 			t.gate = t.root.gate
 			return t
 		}
-		t.root, t.gate = t, throttle.NewGate(e.Limit)
+		t.root, t.gate = t, run.NewGate(e.Limit)
 		faults = append(faults, t.policyFaults(c)...)
 		return t
 	}
 
 	for i, given := range append([]toolset.Role{{Tools: c.Tools}}, c.Roles...) {
-		r := &role{Role: cloneRole(given), tools: map[string]*tool{}}
+		r := &role{Role: cloneRole(given), tools: map[string]*entry{}}
 		for j, handle := range given.Tools {
 			// toolset.Validate has reported these faults for all but Config.Tools.
-			switch e := (*engine.Handle)(handle).Open(); {
+			switch e := (*tool.Handle)(handle).Open(); {
 			case e == nil && i == 0:
 				faults = append(faults, fmt.Errorf("the Config's Tools[%d] was not made by contract.New", j))
 			case e != nil && i == 0 && r.tools[e.Name] != nil:
@@ -86,7 +86,7 @@ func newCatalog(c Config, policy sideeffect.Policy) (catalog, error) {
 	return cat, errors.Join(faults...)
 }
 
-func (t *tool) policyFaults(c Config) (faults []error) {
+func (t *entry) policyFaults(c Config) (faults []error) {
 	need := func(missing bool, what string) {
 		if missing {
 			faults = append(faults, fmt.Errorf("tool %q is %s, so it needs %s", t.Name, t.Effect, what))

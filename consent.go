@@ -7,12 +7,12 @@ import (
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/persist"
-	"github.com/toolcontract/toolcontract/internal/redact"
+	"github.com/toolcontract/toolcontract/internal/retry"
+	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
-func (t *tool) mayNeedConsent() bool {
+func (t *entry) mayNeedConsent() bool {
 	return t.Consent != nil || t.controls.Consent != sideeffect.NoConsent
 }
 
@@ -89,7 +89,7 @@ func (c *call) wantedRequest() (approval.Request, *errors.Error) {
 	want.Intent, want.Tool, want.Tenant, want.CallerID = c.intent, t.root.Name, caller.Tenant, caller.ID
 	want.Arguments, want.State, want.TTL = bytes.Clone(c.scope.Arguments), approval.Pending, c.approvalTTL
 	if t.Describe == nil {
-		want.Description = t.root.Name + " " + string(redact.JSON(canonical, t.Secrets))
+		want.Description = t.root.Name + " " + string(safetext.MaskJSON(canonical, t.Secrets))
 		return want, nil
 	}
 	text, err := c.hook(t.Describe, c.input(), failed)
@@ -176,7 +176,7 @@ func (c *call) spendApproval(ctx context.Context, operation, attempt string) *er
 	id := c.approval.ID
 	spent, err := c.approvals.Swap(ctx, id, c.approval.Spend(operation, attempt))
 	if err != nil { // Its answer may have been lost.
-		readErr := persist.Do(ctx, func(ctx context.Context) (err error) {
+		readErr := retry.Do(ctx, func(ctx context.Context) (err error) {
 			if spent, err = c.approvals.Get(ctx, approval.Query{ID: id}); errors.Is(err, approval.ErrNotFound) {
 				return nil
 			}

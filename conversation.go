@@ -9,7 +9,7 @@ import (
 	"github.com/toolcontract/toolcontract/choice"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/ledger"
+	"github.com/toolcontract/toolcontract/internal/operation"
 )
 
 const (
@@ -124,7 +124,7 @@ func (c *Conversation) Execute(ctx context.Context, turn string, calls []contrac
 	slots := make(chan struct{}, maxParallel)
 	for i, call := range calls {
 		if call.Key == "" && turn != "" {
-			call.Key = ledger.TurnKey(string(s.ID), turn, i)
+			call.Key = operation.TurnKey(string(s.ID), turn, i)
 		}
 		at.position = i
 		here := at

@@ -7,7 +7,7 @@ import (
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/internal/ledger"
+	"github.com/toolcontract/toolcontract/internal/operation"
 )
 
 // settleEarlier deals with any operation that the call's key or intent leads
@@ -50,7 +50,7 @@ func (w *write) look() *errors.Error {
 			return err
 		}
 		if request != nil && !request.Expired() && (request.State == approval.Approved || request.State == approval.Spent) {
-			w.key = ledger.ApprovalKey(request.ID)
+			w.key = operation.ApprovalKey(request.ID)
 		}
 	}
 	var err error
@@ -140,7 +140,7 @@ func (w *write) follow(r idempotency.Record, own bool) (answered bool, _ *errors
 	case r.State == idempotency.Unknown && (!w.tool.Idempotent || w.interrupted() != nil):
 		return false, outcomeUnknown(cause)
 	}
-	w.earlier, w.view = &r, ledger.View{}
+	w.earlier, w.view = &r, operation.View{}
 	if w.key != "" {
 		w.view.ByKey = &r
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/clip"
-	"github.com/toolcontract/toolcontract/internal/invoke"
+	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/safetext"
 )
 
 // Execute takes one call through every check, and runs it if all pass. It never
@@ -33,9 +33,9 @@ type call struct {
 	request contract.Call
 	began   time.Time
 	// scope is what hooks and the handler are told. Its arguments are the root tool's, and valid.
-	scope invoke.Scope
+	scope run.Scope
 
-	tool *tool
+	tool *entry
 	// decoded is the arguments as a Go value that no hook has been able to change.
 	decoded any
 	// intent is set for writes, and for reads that need consent.
@@ -112,7 +112,7 @@ func (e *Executor) newCall(ctx context.Context, caller contract.Caller, request 
 		ctx:      ctx,
 		request:  request,
 		began:    time.Now(),
-		scope:    invoke.Scope{Caller: caller},
+		scope:    run.Scope{Caller: caller},
 		result:   contract.Result{CallID: request.ID, Name: request.Name, MaxText: e.maxResultText},
 	}
 }
@@ -123,9 +123,9 @@ func (c *call) guarded(stages func() *errors.Error) (err *errors.Error) {
 		switch v := recover(); {
 		case v == nil:
 		case c.started && c.tool.IsWrite():
-			err = outcomeUnknown(invoke.Recovered(v))
+			err = outcomeUnknown(run.Recovered(v))
 		default:
-			err = errors.Dependency("internal_error", "The call failed unexpectedly. Nothing changed.").Wrap(invoke.Recovered(v))
+			err = errors.Dependency("internal_error", "The call failed unexpectedly. Nothing changed.").Wrap(run.Recovered(v))
 			err.Next = errors.NextDoNotRetry // The same call would meet the same bug.
 		}
 	}()
@@ -141,7 +141,7 @@ func (c *call) answer(err *errors.Error) {
 }
 
 func (e *Executor) clipped(err *errors.Error) *errors.Error {
-	return clip.Error(err, e.readMode.Limits.Violations, e.readMode.Limits.ErrorBytes)
+	return safetext.CutError(err, e.readMode.Limits.Violations, e.readMode.Limits.ErrorBytes)
 }
 
 // errAgain is returned by a stage that found that another call got in first. It

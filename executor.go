@@ -12,7 +12,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/internal/ledger"
+	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/schema"
 	"github.com/toolcontract/toolcontract/sideeffect"
 	"github.com/toolcontract/toolcontract/toolset"
@@ -69,7 +69,7 @@ type Config struct {
 // Executor enforces the contracts of a set of tools. It is safe for concurrent use.
 type Executor struct {
 	catalog
-	ledger    ledger.Ledger
+	ledger    operation.Ledger
 	approvals approval.Store
 	log       *slog.Logger
 	observe   func(context.Context, contract.Caller, contract.Call) (context.Context, func(contract.Result))
@@ -107,7 +107,7 @@ func New(c Config) (*Executor, error) {
 	log := cmp.Or(c.Logger, slog.Default())
 	e := &Executor{
 		catalog:       tools,
-		ledger:        ledger.Ledger{Store: c.Operations, Retention: cmp.Or(c.Retention, 7*24*time.Hour), Log: log},
+		ledger:        operation.Ledger{Store: c.Operations, Retention: cmp.Or(c.Retention, 7*24*time.Hour), Log: log},
 		approvals:     c.Approvals,
 		log:           log,
 		observe:       c.Observe,

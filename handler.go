@@ -7,23 +7,22 @@ import (
 
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/internal/engine"
-	"github.com/toolcontract/toolcontract/internal/invoke"
-	"github.com/toolcontract/toolcontract/internal/throttle"
-	"github.com/toolcontract/toolcontract/internal/verdict"
+	"github.com/toolcontract/toolcontract/internal/retry"
+	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/tool"
 )
 
 // hook runs one of the tool's hooks. A hook changes nothing, so its classified
 // error stands, and any other, or a panic, becomes the stage's own refusal.
-func (c *call) hook(f engine.Func, in any, refusal *errors.Error) (any, *errors.Error) {
+func (c *call) hook(f tool.Func, in any, refusal *errors.Error) (any, *errors.Error) {
 	if err := c.ctx.Err(); err != nil {
-		return nil, verdict.Interrupted(err)
+		return nil, run.Interrupted(err)
 	}
-	ret, _ := invoke.Run(c.ctx, c.scope, f, in, nil)
+	ret, _ := run.Call(c.ctx, c.scope, f, in, nil)
 	if ret.Err == nil {
 		return ret.Value, nil
 	}
-	if v := verdict.Of(ret.Err, c.tool.Classify, c.classify); v.Err != nil && v.Err.Kind != errors.KindUnknown {
+	if v := run.ReadError(ret.Err, c.tool.Classify, c.classify); v.Err != nil && v.Err.Kind != errors.KindUnknown {
 		return nil, v.Err
 	}
 	return nil, refusal.Wrap(ret.Err)
@@ -41,14 +40,14 @@ func (c *call) runHandler(late func(outcome)) outcome {
 		}
 	}()
 	if err := c.ctx.Err(); err != nil {
-		return outcome{state: idempotency.Released, err: verdict.Interrupted(err)}
+		return outcome{state: idempotency.Released, err: run.Interrupted(err)}
 	}
 	c.logStart()
 	for try := 1; ; try++ {
 		doubt := out.state == idempotency.Unknown
-		var returned func(invoke.Return)
+		var returned func(run.Return)
 		if late != nil || t.gate != nil {
-			returned = func(ret invoke.Return) {
+			returned = func(ret run.Return) {
 				t.gate.Leave()
 				if late != nil {
 					late(e.judge(t, ret).after(doubt))
@@ -57,7 +56,7 @@ func (c *call) runHandler(late func(outcome)) outcome {
 		}
 		in := c.input()
 		c.started = true
-		ret, finished := invoke.Run(c.ctx, c.scope, t.Handler, in, returned)
+		ret, finished := run.Call(c.ctx, c.scope, t.Handler, in, returned)
 		out = e.judge(t, ret).after(doubt)
 		if out.abandoned = !finished; out.abandoned || !c.pauseForRetry(out, try) {
 			return out
@@ -76,21 +75,21 @@ func (c *call) pauseForRetry(out outcome, tries int) bool {
 	}
 	first := cmp.Or(t.Retry.Backoff, 100*time.Millisecond)
 	most := cmp.Or(t.Retry.MaxBackoff, max(first, 5*time.Second))
-	pause := max(throttle.Backoff(first, most, tries), out.err.RetryAfter)
+	pause := max(retry.Backoff(first, most, tries), out.err.RetryAfter)
 	ctx, cancel := context.WithDeadline(c.ctx, c.scope.Deadline)
 	defer cancel()
 	deadline, _ := ctx.Deadline()
-	return pause < time.Until(deadline) && throttle.Sleep(ctx, pause) && c.interrupted() == nil && t.gate.Again()
+	return pause < time.Until(deadline) && retry.Sleep(ctx, pause) && c.interrupted() == nil && t.gate.Again()
 }
 
 // interrupted says why the call may start nothing more. It reads the clock
 // rather than trust a timer, which is late in a process that was frozen.
 func (c *call) interrupted() *errors.Error {
 	if err := c.ctx.Err(); err != nil {
-		return verdict.Interrupted(err)
+		return run.Interrupted(err)
 	}
 	if !time.Now().Before(c.scope.Deadline) {
-		return verdict.Interrupted(context.DeadlineExceeded)
+		return run.Interrupted(context.DeadlineExceeded)
 	}
 	return nil
 }

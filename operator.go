@@ -9,7 +9,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/internal/ledger"
+	"github.com/toolcontract/toolcontract/internal/operation"
 )
 
 // Unsettled lists the operations with an unknown outcome that this operator may
@@ -53,8 +53,8 @@ type Resolution struct {
 
 // Resolve settles an operation whose outcome is unknown, on an operator's word.
 // It refuses to release one whose handler is still running in this Executor.
-func (e *Executor) Resolve(ctx context.Context, operator contract.Caller, operation string, r Resolution) error {
-	record, refusal := e.tenantRecord(ctx, operator, operation)
+func (e *Executor) Resolve(ctx context.Context, operator contract.Caller, id string, r Resolution) error {
+	record, refusal := e.tenantRecord(ctx, operator, id)
 	if refusal != nil {
 		return refusal
 	}
@@ -71,7 +71,7 @@ func (e *Executor) Resolve(ctx context.Context, operator contract.Caller, operat
 	counted := false
 	if err == nil && record.State == idempotency.Unknown && (r.Attempt == "" || r.Attempt == record.Attempt) {
 		note := fmt.Sprintf("resolved by %s: %s", operator.ID, r.Note)
-		record, counted, err = e.ledger.Settle(ctx, record, ledger.Outcome{State: r.Outcome, Output: r.Output, Note: note})
+		record, counted, err = e.ledger.Settle(ctx, record, operation.Outcome{State: r.Outcome, Output: r.Output, Note: note})
 	}
 	switch {
 	case err != nil:

@@ -7,10 +7,9 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/internal/codec"
-	"github.com/toolcontract/toolcontract/internal/invoke"
-	"github.com/toolcontract/toolcontract/internal/ledger"
-	"github.com/toolcontract/toolcontract/internal/verdict"
+	"github.com/toolcontract/toolcontract/internal/json/bind"
+	"github.com/toolcontract/toolcontract/internal/operation"
+	"github.com/toolcontract/toolcontract/internal/run"
 )
 
 // outcome is what a run of the handler came to.
@@ -35,8 +34,8 @@ func (o outcome) after(doubt bool) outcome {
 
 // stored returns what a record keeps of an outcome. Of an error that is the
 // kind and code alone, because its text may hold secrets.
-func (o outcome) stored() ledger.Outcome {
-	stored := ledger.Outcome{State: o.state, Output: o.output}
+func (o outcome) stored() operation.Outcome {
+	stored := operation.Outcome{State: o.state, Output: o.output}
 	if len(o.content) > 0 {
 		stored.Content, _ = json.Marshal(o.content) // Strings and bytes always marshal.
 	}
@@ -47,9 +46,9 @@ func (o outcome) stored() ledger.Outcome {
 }
 
 // judge reads what the handler or Reconcile returned.
-func (e *Executor) judge(t *tool, ret invoke.Return) outcome {
+func (e *Executor) judge(t *entry, ret run.Return) outcome {
 	if ret.Err != nil {
-		v := verdict.Of(ret.Err, t.Classify, e.classify)
+		v := run.ReadError(ret.Err, t.Classify, e.classify)
 		if v.NoEffect {
 			return outcome{state: idempotency.Released, err: v.Err}
 		}
@@ -69,7 +68,7 @@ func (e *Executor) judge(t *tool, ret invoke.Return) outcome {
 type unclassified struct{ error }
 
 func (u unclassified) Error() string {
-	if _, panicked := u.error.(*invoke.Panic); panicked { //nolint:errorlint // Run does not wrap it.
+	if _, panicked := u.error.(*run.Panic); panicked { //nolint:errorlint // Run does not wrap it.
 		return u.error.Error()
 	}
 	return fmt.Sprintf("%v (this error has no kind: see Spec.Classify)", u.error)
@@ -77,16 +76,16 @@ func (u unclassified) Error() string {
 
 func (u unclassified) Unwrap() error { return u.error }
 
-func (e *Executor) encodeOutput(t *tool, ret invoke.Return) (output []byte, err error) {
+func (e *Executor) encodeOutput(t *entry, ret run.Return) (output []byte, err error) {
 	defer func() {
 		if v := recover(); v != nil { // The output type's own marshaler.
-			err = invoke.Recovered(v)
+			err = run.Recovered(v)
 		}
 	}()
 	if ret.ContentFault != nil {
 		return nil, ret.ContentFault
 	}
-	if output, err = codec.Encode(ret.Value); err != nil {
+	if output, err = bind.Encode(ret.Value); err != nil {
 		return nil, err
 	}
 	refusal := t.Output.Validate(output, &e.outputLimits)
@@ -127,7 +126,7 @@ func outcomeUnknown(cause error) *errors.Error {
 // matches, except a kind or ErrNotApplied, which would promise that nothing changed.
 type doubtful struct{ err error }
 
-func (d doubtful) Error() string { return verdict.Text(d.err) }
+func (d doubtful) Error() string { return run.ErrorText(d.err) }
 
 func (d doubtful) Is(target error) bool {
 	_, classified := errors.AsType[*errors.Error](target)
@@ -139,7 +138,7 @@ func (d doubtful) As(target any) bool {
 	return !classified && errors.As(d.err, target)
 }
 
-func invalidOutput(t *tool) *errors.Error {
+func invalidOutput(t *entry) *errors.Error {
 	if t.IsWrite() {
 		return errors.Unknown("invalid_output", "The effect happened, but there is no valid result to show for it. Do not repeat the call.")
 	}

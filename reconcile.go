@@ -7,10 +7,9 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/internal/clip"
-	"github.com/toolcontract/toolcontract/internal/invoke"
-	"github.com/toolcontract/toolcontract/internal/ledger"
-	"github.com/toolcontract/toolcontract/internal/verdict"
+	"github.com/toolcontract/toolcontract/internal/operation"
+	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/safetext"
 )
 
 // Reconcile says what became of an operation, and asks the tool's Reconcile if
@@ -19,16 +18,16 @@ import (
 //
 // An operation that is done gives its result. One that had no effect gives a
 // dependency error, not_applied, which wraps contract.ErrNotApplied.
-func (e *Executor) Reconcile(ctx context.Context, caller contract.Caller, operation string) contract.Result {
+func (e *Executor) Reconcile(ctx context.Context, caller contract.Caller, id string) contract.Result {
 	c := e.newCall(ctx, caller, contract.Call{})
-	c.answer(c.guarded(func() *errors.Error { return c.inquire(operation) }))
+	c.answer(c.guarded(func() *errors.Error { return c.inquire(id) }))
 	c.logResult("tool reconcile")
 	return c.result
 }
 
-func (c *call) inquire(operation string) *errors.Error {
+func (c *call) inquire(id string) *errors.Error {
 	caller := c.scope.Caller
-	r, refusal := c.tenantRecord(c.ctx, caller, operation)
+	r, refusal := c.tenantRecord(c.ctx, caller, id)
 	if errors.KindOf(refusal) == errors.KindDependency { // Its "nothing ran" would read as the operation's.
 		return outcomeUnknown(refusal.Cause)
 	} else if refusal != nil {
@@ -36,7 +35,7 @@ func (c *call) inquire(operation string) *errors.Error {
 	}
 	operator := mayResolve(caller, r) == nil
 	if !operator && r.CallerID != caller.ID {
-		return unknownOperation(operation)
+		return unknownOperation(id)
 	}
 	c.request.Name, c.result.Name = r.Tool, r.Tool
 	if err := c.resume(r); err != nil {
@@ -117,25 +116,25 @@ func (c *call) reconcile(ctx context.Context, r idempotency.Record) (idempotency
 	// would not be in the answer.
 	tooLate := t.Settle > 0 && !r.AsOf.Before(r.LeaseEnd.Add(t.Settle)) && !c.ledger.Local.Busy(r.ID)
 
-	ret, _ := invoke.Run(c.ctx, invoke.Scope{
+	ret, _ := run.Call(c.ctx, run.Scope{
 		Caller:    contract.Caller{ID: r.CallerID, Tenant: r.Tenant, Role: r.Role, Scopes: r.Scopes},
 		Key:       r.ID,
 		Deadline:  c.scope.Deadline,
 		Arguments: c.scope.Arguments,
 	}, t.Reconcile, c.input(), nil)
 
-	var found ledger.Outcome
+	var found operation.Outcome
 	if ret.Err == nil {
 		out := c.judge(t, ret)
 		if found = out.stored(); out.err != nil {
 			c.logError("reconciled output is invalid", r, out.err)
 		}
-	} else if finding := verdict.OfReconcile(ret.Err); finding == verdict.NotApplied || finding == verdict.NoTrace && tooLate {
+	} else if finding := run.ReadFinding(ret.Err); finding == run.NotApplied || finding == run.NoTrace && tooLate {
 		found.State = idempotency.Released
-	} else if finding == verdict.NoTrace && t.Settle == 0 {
+	} else if finding == run.NoTrace && t.Settle == 0 {
 		return r, fmt.Errorf("%w: it found no trace, which releases nothing unless Spec.Settle is set", errCannotTell)
 	} else {
-		return r, fmt.Errorf("%w: %s", errCannotTell, verdict.Text(ret.Err))
+		return r, fmt.Errorf("%w: %s", errCannotTell, run.ErrorText(ret.Err))
 	}
 	found.Note = "reconciled"
 	r, _, err := c.ledger.Settle(ctx, r, found)
@@ -143,11 +142,11 @@ func (c *call) reconcile(ctx context.Context, r idempotency.Record) (idempotency
 }
 
 // tenantRecord reads a record. Another tenant's reads the same as none.
-func (e *Executor) tenantRecord(ctx context.Context, caller contract.Caller, operation string) (idempotency.Record, *errors.Error) {
-	r, err := e.ledger.Get(ctx, operation)
+func (e *Executor) tenantRecord(ctx context.Context, caller contract.Caller, id string) (idempotency.Record, *errors.Error) {
+	r, err := e.ledger.Get(ctx, id)
 	switch {
-	case errors.Is(err, ledger.ErrGone), err == nil && r.Tenant != caller.Tenant:
-		return r, unknownOperation(operation)
+	case errors.Is(err, operation.ErrGone), err == nil && r.Tenant != caller.Tenant:
+		return r, unknownOperation(id)
 	case err != nil:
 		return r, storeDown(err)
 	}
@@ -155,5 +154,5 @@ func (e *Executor) tenantRecord(ctx context.Context, caller contract.Caller, ope
 }
 
 func unknownOperation(id string) *errors.Error {
-	return errors.Validation("unknown_operation", fmt.Sprintf("The caller has no operation %q.", clip.Text(id, maxNameText)))
+	return errors.Validation("unknown_operation", fmt.Sprintf("The caller has no operation %q.", safetext.Cut(id, maxNameText)))
 }

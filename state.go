@@ -8,7 +8,7 @@ import (
 	"github.com/toolcontract/toolcontract/choice"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/ledger"
+	"github.com/toolcontract/toolcontract/internal/operation"
 )
 
 const stateVersion = 1
@@ -36,7 +36,7 @@ type progress struct {
 }
 
 func ownerOf(caller contract.Caller) string {
-	return ledger.Owner(caller.Tenant, caller.ID, caller.Role)
+	return operation.Owner(caller.Tenant, caller.ID, caller.Role)
 }
 
 // State returns what [Executor.Resume] needs, as versioned JSON. It is not

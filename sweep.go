@@ -8,9 +8,9 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/internal/invoke"
-	"github.com/toolcontract/toolcontract/internal/ledger"
-	"github.com/toolcontract/toolcontract/internal/persist"
+	"github.com/toolcontract/toolcontract/internal/operation"
+	"github.com/toolcontract/toolcontract/internal/retry"
+	"github.com/toolcontract/toolcontract/internal/run"
 )
 
 // Sweep makes every expired lease unknown, reconciles what it can, and then
@@ -20,11 +20,11 @@ import (
 func (e *Executor) Sweep(ctx context.Context) error {
 	var first error
 	err := e.ledger.Unsettled(ctx, idempotency.Page{AllTenants: true}, func(r idempotency.Record) {
-		if err := invoke.Guard(func() error { return e.sweepOne(ctx, r) }); first == nil && !errors.Is(err, ledger.ErrGone) {
+		if err := run.Guard(func() error { return e.sweepOne(ctx, r) }); first == nil && !errors.Is(err, operation.ErrGone) {
 			first = err
 		}
 	})
-	if err := errors.Join(first, err, persist.Prune(ctx, e.ledger.Store.Prune), persist.Prune(ctx, e.approvals.Prune)); err != nil {
+	if err := errors.Join(first, err, retry.Prune(ctx, e.ledger.Store.Prune), retry.Prune(ctx, e.approvals.Prune)); err != nil {
 		return fmt.Errorf("toolcontract: sweep: %w", err)
 	}
 	return nil

@@ -11,8 +11,8 @@ import (
 
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/internal/ledger"
-	"github.com/toolcontract/toolcontract/internal/verdict"
+	"github.com/toolcontract/toolcontract/internal/operation"
+	"github.com/toolcontract/toolcontract/internal/run"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -28,7 +28,7 @@ type write struct {
 	key     string
 	keyless bool
 	// view is the latest look at the store, and seen says that it is fresh enough to act on.
-	view ledger.View
+	view operation.View
 	seen bool
 
 	// earlier is the operation that this call is to run again, if any.
@@ -104,9 +104,9 @@ func (w *write) identify() *errors.Error {
 		if identity == "" {
 			return unnamed
 		}
-		w.key = ledger.IdentityKey(caller.Tenant, t.root.Name, identity.(string))
+		w.key = operation.IdentityKey(caller.Tenant, t.root.Name, identity.(string))
 	case w.request.Key != "":
-		w.key = ledger.CallKey(caller.Tenant, caller.ID, t.root.Name, w.request.Key)
+		w.key = operation.CallKey(caller.Tenant, caller.ID, t.root.Name, w.request.Key)
 	default:
 		w.keyless = true
 	}
@@ -123,7 +123,7 @@ func (w *write) approvalIsKey() bool {
 
 func (w *write) requireKey() *errors.Error {
 	if w.approvalIsKey() && w.approval != nil {
-		if key := ledger.ApprovalKey(w.approval.ID); key != w.key {
+		if key := operation.ApprovalKey(w.approval.ID); key != w.key {
 			return errAgain // It was given after the last look.
 		}
 	} else if w.keyless && w.tool.controls.RequireKey {
@@ -162,7 +162,7 @@ func (w *write) attempt() *errors.Error {
 	}
 	ctx, retry, idempotent := w.ctx, w.retryOf == record.ID, w.tool.Idempotent
 	finish := func(out outcome, unheard bool) {
-		l.Finish(ctx, record, ledger.Report{Outcome: out.stored(), Unheard: unheard, Retry: retry, Idempotent: idempotent})
+		l.Finish(ctx, record, operation.Report{Outcome: out.stored(), Unheard: unheard, Retry: retry, Idempotent: idempotent})
 	}
 	if err != nil {
 		finish(outcome{state: idempotency.Released, err: err}, false)
@@ -221,10 +221,10 @@ func (w *write) claim(attempt string) (idempotency.Record, *errors.Error) {
 // storeError reads an error of the operations store from before the handler.
 func (w *write) storeError(err error) *errors.Error {
 	switch {
-	case errors.Is(err, idempotency.ErrConflict), errors.Is(err, ledger.ErrGone):
+	case errors.Is(err, idempotency.ErrConflict), errors.Is(err, operation.ErrGone):
 		return errAgain
 	case w.store.Err() != nil:
-		return verdict.Interrupted(errors.Join(w.store.Err(), err))
+		return run.Interrupted(errors.Join(w.store.Err(), err))
 	}
 	return storeDown(err)
 }

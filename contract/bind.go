@@ -5,17 +5,17 @@ import (
 	"reflect"
 
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/codec"
-	"github.com/toolcontract/toolcontract/internal/engine"
+	"github.com/toolcontract/toolcontract/internal/json/bind"
+	"github.com/toolcontract/toolcontract/internal/tool"
 )
 
 // bind gives t the functions of s, with their types erased.
-func (s Spec[In, Out]) bind(t *engine.Tool) {
+func (s Spec[In, Out]) bind(t *tool.Tool) {
 	t.In = reflect.TypeFor[In]()
 	t.Flat = isFlat(t.In)
 	t.Decode = func(arguments []byte) (any, *errors.Error) {
 		in := new(In)
-		return in, codec.Decode(arguments, in)
+		return in, bind.Decode(arguments, in)
 	}
 	t.Handler, t.Reconcile = eraseOutput(s.Handler), eraseOutput(refusingNil(s.Reconcile))
 	t.Consent, t.Identity = erasePure(s.Consent), erasePure(s.Identity)
@@ -34,7 +34,7 @@ func (s Spec[In, Out]) bind(t *engine.Tool) {
 
 // eraseOutput gives the output by pointer, which the encoder needs for methods
 // with pointer receivers.
-func eraseOutput[In, Out any](f func(context.Context, In) (Out, error)) engine.Func {
+func eraseOutput[In, Out any](f func(context.Context, In) (Out, error)) tool.Func {
 	if f == nil {
 		return nil
 	}
@@ -66,7 +66,7 @@ func isNil(v reflect.Value) bool {
 	return !v.IsValid()
 }
 
-func erasePure[In, T any](f func(In) T) engine.Func {
+func erasePure[In, T any](f func(In) T) tool.Func {
 	if f == nil {
 		return nil
 	}

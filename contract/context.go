@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"github.com/toolcontract/toolcontract/approval"
-	"github.com/toolcontract/toolcontract/internal/engine"
+	"github.com/toolcontract/toolcontract/internal/tool"
 )
 
 // scope is what an Executor puts in the context of a handler or hook.
@@ -17,7 +17,7 @@ type scope interface {
 }
 
 func scopeOf(ctx context.Context) (scope, bool) {
-	s, ok := ctx.Value(engine.ScopeKey{}).(scope)
+	s, ok := ctx.Value(tool.ScopeKey{}).(scope)
 	return s, ok
 }
 

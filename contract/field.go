@@ -4,8 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 
-	"github.com/toolcontract/toolcontract/internal/codec"
-	"github.com/toolcontract/toolcontract/internal/gotype"
+	"github.com/toolcontract/toolcontract/internal/json/bind"
 )
 
 // Field is a property that is absent, null or a value, which an update tool
@@ -18,39 +17,39 @@ import (
 // is encoded: without that an absent Field is written as null.
 type Field[T any] struct{ cell[T] }
 
-type cell[T any] = gotype.Cell[T]
+type cell[T any] = bind.Cell[T]
 
 // FieldOf returns a Field that holds v.
 func FieldOf[T any](v T) (f Field[T]) {
-	state, value := gotype.Open(&f.cell)
-	*state, *value = gotype.Present, v
+	state, value := bind.Open(&f.cell)
+	*state, *value = bind.Present, v
 	return f
 }
 
 // NullField returns a Field that is null.
 func NullField[T any]() (f Field[T]) {
-	state, _ := gotype.Open(&f.cell)
-	*state = gotype.Null
+	state, _ := bind.Open(&f.cell)
+	*state = bind.Null
 	return f
 }
 
 // Get returns the value, and whether there is one. An absent or null Field
 // gives the zero value.
 func (f Field[T]) Get() (T, bool) {
-	state, value := gotype.Open(&f.cell)
-	return *value, *state == gotype.Present
+	state, value := bind.Open(&f.cell)
+	return *value, *state == bind.Present
 }
 
 // IsNull reports whether the property was given as null.
 func (f Field[T]) IsNull() bool {
-	state, _ := gotype.Open(&f.cell)
-	return *state == gotype.Null
+	state, _ := bind.Open(&f.cell)
+	return *state == bind.Null
 }
 
 // IsZero reports whether the property is absent.
 func (f Field[T]) IsZero() bool {
-	state, _ := gotype.Open(&f.cell)
-	return *state == gotype.Absent
+	state, _ := bind.Open(&f.cell)
+	return *state == bind.Absent
 }
 
 // MarshalJSON implements [json.Marshaler].
@@ -59,7 +58,7 @@ func (f Field[T]) MarshalJSON() ([]byte, error) {
 	if !ok {
 		return []byte("null"), nil
 	}
-	return codec.Encode(&value) // encoding/json would write a nil slice or map as null, which means "clear it".
+	return bind.Encode(&value) // encoding/json would write a nil slice or map as null, which means "clear it".
 }
 
 // UnmarshalJSON implements [json.Unmarshaler].

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/clip"
+	"github.com/toolcontract/toolcontract/internal/safetext"
 )
 
 // Result is the answer to one [Call].
@@ -70,7 +70,7 @@ func (r Result) Text() string {
 	notes := r.notes()
 	if limit := cmp.Or(r.MaxText, defaultMaxText); len(body)+len(notes) > limit {
 		notes = fmt.Sprintf("\n\nNote: the call succeeded, but its result of %d bytes was cut here.", len(body)) + notes
-		body = clip.Text(body, limit-len(notes))
+		body = safetext.Cut(body, limit-len(notes))
 	}
 	return body + notes
 }
@@ -87,7 +87,7 @@ func (r Result) notes() string {
 		}
 	}
 	if len(dropped) > 0 {
-		notes += "\n\nNote: null was taken as absent, and cleared nothing, at " + clip.Text(strings.Join(dropped, ", "), maxDroppedText)
+		notes += "\n\nNote: null was taken as absent, and cleared nothing, at " + safetext.Cut(strings.Join(dropped, ", "), maxDroppedText)
 	}
 	return notes
 }

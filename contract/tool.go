@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/engine"
-	"github.com/toolcontract/toolcontract/internal/infer"
 	"github.com/toolcontract/toolcontract/internal/schema"
+	"github.com/toolcontract/toolcontract/internal/schema/infer"
+	"github.com/toolcontract/toolcontract/internal/tool"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -21,26 +21,26 @@ const defaultTimeout = 60 * time.Second
 
 // Tool is a checked contract, made by [New]. It never changes, and may serve
 // several Executors at once.
-type Tool engine.Handle
+type Tool tool.Handle
 
 // New checks a Spec and reports every fault of it at once. In and Out may be
 // [json.RawMessage].
 func New[In, Out any](s Spec[In, Out]) (*Tool, error) {
 	in, out := reflect.TypeFor[In](), reflect.TypeFor[Out]()
-	t := &engine.Tool{
+	t := &tool.Tool{
 		Name:        s.Name,
 		Title:       s.Title,
 		Description: s.Description,
 		Effect:      s.Effect,
 		Scopes:      slices.Clone(s.Scopes),
 		Secrets:     slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Secrets, infer.Secrets(in), infer.Secrets(out))))),
-		Examples:    engine.CloneAll(s.Examples),
+		Examples:    tool.CloneAll(s.Examples),
 		Idempotent:  s.Idempotent,
 		Recovery:    s.Recovery,
 		Settle:      s.Settle,
 		Timeout:     cmp.Or(s.Timeout, defaultTimeout),
-		Retry:       engine.Retry(s.Retry),
-		Limit:       engine.Limit(s.Limit),
+		Retry:       tool.Retry(s.Retry),
+		Limit:       tool.Limit(s.Limit),
 		Classify:    s.Classify,
 
 		MaxSchemaBytes: s.MaxSchemaBytes,
@@ -66,7 +66,7 @@ func New[In, Out any](s Spec[In, Out]) (*Tool, error) {
 	if err := errors.Join(faults...); err != nil {
 		return nil, fmt.Errorf("contract: tool %q: %w", s.Name, err)
 	}
-	return (*Tool)(engine.Seal(t)), nil
+	return (*Tool)(tool.Seal(t)), nil
 }
 
 // MustNew is like [New], and panics on a fault. It suits tools that are fixed
@@ -81,7 +81,7 @@ func MustNew[In, Out any](s Spec[In, Out]) *Tool {
 
 // Definition returns the tool as plain data, in a copy of the caller's own.
 func (t *Tool) Definition() Definition {
-	e := (*engine.Handle)(t).Open()
+	e := (*tool.Handle)(t).Open()
 	if e == nil {
 		return Definition{}
 	}
@@ -97,7 +97,7 @@ func (t *Tool) Definition() Definition {
 		Recovery:     e.Recovery,
 		HasIdentity:  e.Identity != nil,
 		HasReconcile: e.Reconcile != nil,
-		Examples:     engine.CloneAll(e.Examples),
+		Examples:     tool.CloneAll(e.Examples),
 		Secrets:      slices.Clone(e.Secrets),
 	}
 }
@@ -119,8 +119,8 @@ func describesObject(text []byte) bool {
 	return json.Unmarshal(text, &root) == nil && (root["type"] == nil || bytes.Contains(root["type"], []byte(`"object"`)))
 }
 
-func settingFaults(t *engine.Tool) []error {
-	faults := []error{engine.CheckName(t.Name)}
+func settingFaults(t *tool.Tool) []error {
+	faults := []error{tool.CheckName(t.Name)}
 	refuse := func(wrong bool, fault string) {
 		if wrong {
 			faults = append(faults, errors.New(fault))
@@ -140,7 +140,7 @@ func settingFaults(t *engine.Tool) []error {
 }
 
 // secretFaults catches misspelt names, which would leave the real ones in the log.
-func secretFaults(t *engine.Tool, names []string) (faults []error) {
+func secretFaults(t *tool.Tool, names []string) (faults []error) {
 	for _, name := range names {
 		if !t.Input.Declares(name) && !t.Output.Declares(name) {
 			faults = append(faults, fmt.Errorf("neither schema declares the property %q of Secrets", name))

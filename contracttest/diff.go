@@ -9,8 +9,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/internal/compat"
-	"github.com/toolcontract/toolcontract/internal/shape"
+	"github.com/toolcontract/toolcontract/internal/testkit/compiled"
+	"github.com/toolcontract/toolcontract/internal/testkit/review"
 )
 
 // Change is one difference between two versions of a tool.
@@ -69,25 +69,25 @@ func Diff(before, after contract.Definition) []Change {
 	note(!slices.EqualFunc(before.Examples, after.Examples, sameJSON), "/examples", false, "the examples changed")
 
 	return slices.Concat(changes,
-		diffSchema("/input_schema", before.InputSchema, after.InputSchema, compat.Narrows|compat.Alters),
-		diffSchema("/output_schema", before.OutputSchema, after.OutputSchema, compat.Widens))
+		diffSchema("/input_schema", before.InputSchema, after.InputSchema, review.Narrows|review.Alters),
+		diffSchema("/output_schema", before.OutputSchema, after.OutputSchema, review.Widens))
 }
 
-func diffSchema(pointer string, before, after json.RawMessage, breaking compat.Effect) (changes []Change) {
+func diffSchema(pointer string, before, after json.RawMessage, breaking review.Effect) (changes []Change) {
 	if sameJSON(before, after) {
 		return nil
 	}
-	var schemas [2]*shape.Schema
+	var schemas [2]*compiled.Schema
 	for i, text := range [][]byte{before, after} {
 		if len(text) == 0 {
 			text = []byte("true")
 		}
 		var err error
-		if schemas[i], err = shape.Parse(text); err != nil {
+		if schemas[i], err = compiled.Parse(text); err != nil {
 			return []Change{{pointer, "the schemas cannot be compared: " + err.Error(), true}}
 		}
 	}
-	for _, c := range compat.Compare(schemas[0], schemas[1]) {
+	for _, c := range review.Compare(schemas[0], schemas[1]) {
 		changes = append(changes, Change{pointer + c.Pointer, c.Message, c.Effect&breaking != 0})
 	}
 	if changes == nil {

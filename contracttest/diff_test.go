@@ -11,9 +11,9 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/contracttest"
-	"github.com/toolcontract/toolcontract/internal/generate"
-	"github.com/toolcontract/toolcontract/internal/shape"
-	"github.com/toolcontract/toolcontract/internal/shareddata"
+	"github.com/toolcontract/toolcontract/internal/selftest/shareddata"
+	"github.com/toolcontract/toolcontract/internal/testkit/compiled"
+	"github.com/toolcontract/toolcontract/internal/testkit/generate"
 	"github.com/toolcontract/toolcontract/sideeffect"
 	"github.com/toolcontract/toolcontract/validate"
 )
@@ -157,7 +157,7 @@ func TestRealChangesThatAreCalledCompatibleRefuseNothingNew(t *testing.T) {
 	var compatible, additions, refuted, tried int
 	pairs := shareddata.Lines[struct{ Before, After tool }](t, "github-tool-changes.jsonl")
 	for _, pair := range pairs {
-		before, err := shape.Parse(pair.Before.InputSchema)
+		before, err := compiled.Parse(pair.Before.InputSchema)
 		require.NoError(t, err)
 		after, err := validate.Compile(pair.After.InputSchema)
 		require.NoError(t, err)
@@ -167,8 +167,8 @@ func TestRealChangesThatAreCalledCompatibleRefuseNothingNew(t *testing.T) {
 		var refused []byte
 		for seed := range uint64(3) {
 			for _, sample := range generate.Arguments(before, seed).Valid {
-				if tried++; after.Validate(shape.Encode(sample.Value)) != nil {
-					refused = shape.Encode(sample.Value)
+				if tried++; after.Validate(compiled.Encode(sample.Value)) != nil {
+					refused = compiled.Encode(sample.Value)
 				}
 			}
 		}
@@ -204,5 +204,5 @@ func onlyAddsOptional(t *testing.T, before, after []byte) bool {
 			delete(now, name)
 		}
 	}
-	return string(shape.Encode(a)) == string(shape.Encode(b))
+	return string(compiled.Encode(a)) == string(compiled.Encode(b))
 }

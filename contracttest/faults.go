@@ -5,8 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/toolcontract/toolcontract/internal/engine"
-	"github.com/toolcontract/toolcontract/internal/rewire"
+	"github.com/toolcontract/toolcontract/internal/testkit/conform"
+	"github.com/toolcontract/toolcontract/internal/tool"
 )
 
 // LoseAnswer makes the next run of a tool's handler do its work, and then fail
@@ -14,9 +14,9 @@ import (
 //
 // Here and in [Harness.CommitLate], a tool shares its handler with those
 // narrowed from it. The test fails if the handler never runs.
-func (h *Harness) LoseAnswer(tool string) {
+func (h *Harness) LoseAnswer(name string) {
 	h.t.Helper()
-	h.inject(tool, func(ctx context.Context, handler engine.Func, in any) {
+	h.inject(name, func(ctx context.Context, handler tool.Func, in any) {
 		_, _ = handler(ctx, in) // This is the answer that is lost.
 	})
 }
@@ -25,10 +25,10 @@ func (h *Harness) LoseAnswer(tool string) {
 // had dropped, with the request still on its way. commit lets it arrive: it
 // runs the handler, under the same caller and key, and returns its error. The
 // Executor does not hear of that.
-func (h *Harness) CommitLate(tool string) (commit func() error) {
+func (h *Harness) CommitLate(name string) (commit func() error) {
 	h.t.Helper()
 	held := make(chan func() error, 1)
-	h.inject(tool, func(ctx context.Context, handler engine.Func, in any) {
+	h.inject(name, func(ctx context.Context, handler tool.Func, in any) {
 		held <- func() error {
 			_, err := handler(context.WithoutCancel(ctx), in)
 			return err
@@ -37,7 +37,7 @@ func (h *Harness) CommitLate(tool string) (commit func() error) {
 	return func() error {
 		h.t.Helper()
 		if len(held) == 0 {
-			h.t.Fatalf("contracttest: no request of %s is on its way", tool)
+			h.t.Fatalf("contracttest: no request of %s is on its way", name)
 		}
 		return (<-held)()
 	}
@@ -51,7 +51,7 @@ func (h *Harness) StoreDown() (restore func()) {
 }
 
 // fault takes the place of one run of a handler, whose answer is then lost.
-type fault func(ctx context.Context, handler engine.Func, in any)
+type fault func(ctx context.Context, handler tool.Func, in any)
 
 type faults struct {
 	outages outages
@@ -64,34 +64,34 @@ type faults struct {
 
 func newFaults() *faults { return &faults{roots: map[string]string{}, waiting: map[string][]fault{}} }
 
-func (h *Harness) inject(tool string, f fault) {
+func (h *Harness) inject(name string, f fault) {
 	h.t.Helper()
-	root, ok := h.faults.roots[tool]
+	root, ok := h.faults.roots[name]
 	if !ok {
-		h.t.Fatalf("contracttest: the Harness has no tool named %q", tool)
+		h.t.Fatalf("contracttest: the Harness has no tool named %q", name)
 	}
 	var struck atomic.Bool
 	h.t.Cleanup(func() {
 		if !struck.Load() && !h.t.Failed() && !h.t.Skipped() {
-			h.t.Errorf("contracttest: a fault was set for %s, whose handler then never ran", tool)
+			h.t.Errorf("contracttest: a fault was set for %s, whose handler then never ran", name)
 		}
 	})
 	h.faults.mu.Lock()
 	defer h.faults.mu.Unlock()
-	h.faults.waiting[root] = append(h.faults.waiting[root], func(ctx context.Context, handler engine.Func, in any) {
+	h.faults.waiting[root] = append(h.faults.waiting[root], func(ctx context.Context, handler tool.Func, in any) {
 		struck.Store(true)
 		f(ctx, handler, in)
 	})
 }
 
 // instrument makes a tool's handler look for a waiting fault first.
-func (f *faults) instrument(t *engine.Tool) {
+func (f *faults) instrument(t *tool.Tool) {
 	root, handler := t.Root().Name, t.Handler
 	f.roots[t.Name] = root
 	t.Handler = func(ctx context.Context, in any) (any, error) {
 		if strike := f.next(root); strike != nil {
 			strike(ctx, handler, in)
-			return nil, rewire.LostAnswer()
+			return nil, conform.LostAnswer()
 		}
 		return handler(ctx, in)
 	}

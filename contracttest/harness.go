@@ -15,8 +15,8 @@ import (
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/internal/codec"
-	"github.com/toolcontract/toolcontract/internal/rewire"
+	"github.com/toolcontract/toolcontract/internal/json/bind"
+	"github.com/toolcontract/toolcontract/internal/testkit/conform"
 )
 
 // Harness is an Executor made ready for a test. It records calls, and injects
@@ -47,7 +47,7 @@ func New(t testing.TB, config toolcontract.Config) *Harness {
 	t.Helper()
 	h := &Harness{Recorder: new(Recorder), Caller: contract.Caller{ID: "tester"}, t: t, faults: newFaults(), sent: map[string]sent{}}
 
-	duplicate := rewire.Copier(h.faults.instrument)
+	duplicate := conform.Copier(h.faults.instrument)
 	rewired := func(tools []*contract.Tool) (copies []*contract.Tool) {
 		for _, tool := range tools {
 			copies = append(copies, duplicate(tool))
@@ -109,7 +109,7 @@ func (h *Harness) CallAs(caller contract.Caller, tool string, arguments any) con
 		call.Arguments = arguments
 	default:
 		var err error
-		if call.Arguments, err = codec.Encode(arguments); err != nil {
+		if call.Arguments, err = bind.Encode(arguments); err != nil {
 			h.t.Fatalf("contracttest: the arguments for %s: %v", tool, err)
 		}
 	}

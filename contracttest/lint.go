@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/internal/lint"
+	"github.com/toolcontract/toolcontract/internal/testkit/review"
 )
 
 // Severity says how sure a [Finding] is to matter.
@@ -43,7 +43,7 @@ func (f Finding) address() string { return f.Rule + ":" + f.Tool + ":" + f.Point
 // they can be wrong: see [Silence].
 func Lint(tools ...contract.Definition) []Finding {
 	var findings []Finding
-	for _, f := range lint.Tools(tools) {
+	for _, f := range review.Lint(tools) {
 		severity := SeverityWarning
 		if f.Serious {
 			severity = SeverityError

@@ -6,8 +6,8 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/clip"
-	"github.com/toolcontract/toolcontract/internal/codec"
+	"github.com/toolcontract/toolcontract/internal/json/bind"
+	"github.com/toolcontract/toolcontract/internal/safetext"
 )
 
 // RequireOutput returns the output of a success as a T, and otherwise ends the test.
@@ -17,7 +17,7 @@ func RequireOutput[T any](t testing.TB, result contract.Result) T {
 		t.Fatalf("want a success, but %s", account(result))
 	}
 	var out T
-	if err := codec.Decode(result.Output, &out); err != nil {
+	if err := bind.Decode(result.Output, &out); err != nil {
 		t.Fatalf("want an output that fits %T, but %s: %v", out, account(result), err.Violations)
 	}
 	return out
@@ -58,7 +58,7 @@ func RequireReplayed(t testing.TB, result contract.Result) {
 // account tells what became of a call, with the causes that a model is not shown.
 func account(result contract.Result) string {
 	if result.Err == nil {
-		return result.Name + " gave " + clip.Text(result.Text(), 1000)
+		return result.Name + " gave " + safetext.Cut(result.Text(), 1000)
 	}
 	text := result.Name + " failed with " + result.Err.Error()
 	if cause := errors.Unwrap(result.Err); cause != nil {

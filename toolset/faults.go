@@ -12,28 +12,27 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/codec"
-	"github.com/toolcontract/toolcontract/internal/engine"
-	"github.com/toolcontract/toolcontract/internal/gotype"
-	"github.com/toolcontract/toolcontract/internal/ordered"
+	"github.com/toolcontract/toolcontract/internal/json/bind"
 	"github.com/toolcontract/toolcontract/internal/schema"
+	"github.com/toolcontract/toolcontract/internal/schema/tree"
+	"github.com/toolcontract/toolcontract/internal/tool"
 )
 
 // tightenedFaults catches misspelt properties, which would leave the real ones loose.
-func tightenedFaults(parent, overlay ordered.Object) (faults []error) {
-	declared, _ := ordered.Parse(parent.Get("properties"))
-	tightened, _ := ordered.Parse(overlay.Get("properties"))
+func tightenedFaults(parent, overlay tree.Object) (faults []error) {
+	declared, _ := tree.Parse(parent.Get("properties"))
+	tightened, _ := tree.Parse(overlay.Get("properties"))
 	for _, m := range tightened {
 		old := declared.Get(m.Name)
 		if old == nil && len(declared) > 0 {
 			faults = append(faults, fmt.Errorf("the property %q of Tighten is not in the parent's schema", m.Name))
 		}
-		inner, _ := ordered.Parse(old)
-		patch, _ := ordered.Parse(m.Value)
+		inner, _ := tree.Parse(old)
+		patch, _ := tree.Parse(m.Value)
 		faults = append(faults, tightenedFaults(inner, patch)...)
 	}
-	if items, err := ordered.Parse(overlay.Get("items")); err == nil {
-		inner, _ := ordered.Parse(parent.Get("items"))
+	if items, err := tree.Parse(overlay.Get("items")); err == nil {
+		inner, _ := tree.Parse(parent.Get("items"))
 		faults = append(faults, tightenedFaults(inner, items)...)
 	}
 	return faults
@@ -42,20 +41,20 @@ func tightenedFaults(parent, overlay ordered.Object) (faults []error) {
 // unfilledFaults catches fields that no argument reaches. A Check would see
 // their zeros, and pass every call.
 func unfilledFaults(in reflect.Type, subschema []byte) (faults []error) {
-	keywords, err := ordered.Parse(subschema)
-	if in = gotype.Pointee(in); gotype.IsThreeState(in) {
-		in = gotype.Pointee(gotype.Held(in))
+	keywords, err := tree.Parse(subschema)
+	if in = bind.Pointee(in); bind.IsThreeState(in) {
+		in = bind.Pointee(bind.Held(in))
 	}
-	if err != nil || gotype.Read(in) != gotype.ByKind {
+	if err != nil || bind.Read(in) != bind.ByKind {
 		return nil
 	}
-	switch declared, _ := ordered.Parse(keywords.Get("properties")); {
+	switch declared, _ := tree.Parse(keywords.Get("properties")); {
 	case in.Kind() == reflect.Slice, in.Kind() == reflect.Array:
 		return unfilledFaults(in.Elem(), keywords.Get("items"))
 	case in.Kind() == reflect.Map:
 		return unfilledFaults(in.Elem(), keywords.Get("additionalProperties"))
 	case in.Kind() == reflect.Struct && len(declared) > 0:
-		for _, f := range gotype.Fields(in) {
+		for _, f := range bind.Fields(in) {
 			if declared.Get(f.Property) == nil {
 				faults = append(faults, fmt.Errorf("its Check reads the field %s as %q, which is not in the parent's schema at that place", f.Name, f.Property))
 			}
@@ -66,7 +65,7 @@ func unfilledFaults(in reflect.Type, subschema []byte) (faults []error) {
 }
 
 // fixedFaults reports fixed values that the parent would refuse on every call.
-func fixedFaults(parent *engine.Tool, fixed map[string]json.RawMessage) (faults []error) {
+func fixedFaults(parent *tool.Tool, fixed map[string]json.RawMessage) (faults []error) {
 	refused := misfits(parent.Input, fixed)
 	for _, name := range slices.Sorted(maps.Keys(refused)) {
 		for _, v := range refused[name] {
@@ -78,7 +77,7 @@ func fixedFaults(parent *engine.Tool, fixed map[string]json.RawMessage) (faults 
 
 // misfits returns the violations of each of some arguments that s refuses.
 func misfits(s *schema.Schema, arguments map[string]json.RawMessage) map[string][]errors.Violation {
-	object, _ := codec.Encode(arguments) // Each is JSON.
+	object, _ := bind.Encode(arguments) // Each is JSON.
 	limits := schema.DefaultLimits()
 	limits.Violations, limits.ErrorBytes = math.MaxInt32, math.MaxInt32
 	found := map[string][]errors.Violation{}

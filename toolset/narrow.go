@@ -11,9 +11,8 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/codec"
-	"github.com/toolcontract/toolcontract/internal/engine"
-	"github.com/toolcontract/toolcontract/internal/gotype"
+	"github.com/toolcontract/toolcontract/internal/json/bind"
+	"github.com/toolcontract/toolcontract/internal/tool"
 )
 
 // Narrowing says how a derived tool differs from its parent. In is the type in
@@ -53,19 +52,19 @@ func Narrow[In any](parent *contract.Tool, n Narrowing[In]) (*contract.Tool, err
 	}
 	t := *from
 	t.Name, t.Title, t.Description = n.Name, n.Title, strings.TrimSpace(n.Description+" "+n.Escalation)
-	t.Examples = engine.CloneAll(n.Examples)
-	t.Narrowing = &engine.Narrowing{Parent: from, Escalation: n.Escalation, Fixed: map[string]json.RawMessage{}}
+	t.Examples = tool.CloneAll(n.Examples)
+	t.Narrowing = &tool.Narrowing{Parent: from, Escalation: n.Escalation, Fixed: map[string]json.RawMessage{}}
 	if n.Check != nil {
 		t.Narrowing.Check = func(ctx context.Context, arguments any) (any, error) {
 			var in In
-			if err := codec.Decode(arguments.([]byte), &in); err != nil {
+			if err := bind.Decode(arguments.([]byte), &in); err != nil {
 				return nil, err
 			}
 			return nil, n.Check(ctx, in)
 		}
 	}
 
-	faults := []error{engine.CheckName(n.Name)}
+	faults := []error{tool.CheckName(n.Name)}
 	if n.Name == from.Name || n.Name == from.Root().Name {
 		faults = append(faults, errors.New("it needs a Name of its own"))
 	}
@@ -73,7 +72,7 @@ func Narrow[In any](parent *contract.Tool, n Narrowing[In]) (*contract.Tool, err
 		faults = append(faults, errors.New("it needs a Description of its own"))
 	}
 	for _, name := range slices.Sorted(maps.Keys(n.Fixed)) {
-		encoded, err := codec.Encode(n.Fixed[name])
+		encoded, err := bind.Encode(n.Fixed[name])
 		if err != nil {
 			faults = append(faults, fmt.Errorf("its Fixed[%q]: %w", name, err))
 			continue
@@ -81,7 +80,7 @@ func Narrow[In any](parent *contract.Tool, n Narrowing[In]) (*contract.Tool, err
 		t.Narrowing.Fixed[name] = encoded
 	}
 	faults = append(faults, fixedFaults(from, t.Narrowing.Fixed)...)
-	if in := reflect.TypeFor[In](); n.Check != nil && gotype.Pointee(in) != gotype.Pointee(from.In) {
+	if in := reflect.TypeFor[In](); n.Check != nil && bind.Pointee(in) != bind.Pointee(from.In) {
 		faults = append(faults, unfilledFaults(in, from.Root().Input.JSON())...)
 	}
 
@@ -97,7 +96,7 @@ func Narrow[In any](parent *contract.Tool, n Narrowing[In]) (*contract.Tool, err
 	if err := errors.Join(faults...); err != nil {
 		return nil, fmt.Errorf("toolset: tool %q: %w", n.Name, err)
 	}
-	return (*contract.Tool)(engine.Seal(&t)), nil
+	return (*contract.Tool)(tool.Seal(&t)), nil
 }
 
 // MustNarrow is like [Narrow], and panics on a fault.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/choice"
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/internal/engine"
+	"github.com/toolcontract/toolcontract/internal/tool"
 )
 
 const defaultMaxTools = 5
@@ -111,13 +111,13 @@ func (r Role) overlaps(others []Role) (faults []error) {
 	return faults
 }
 
-func (r Role) holds(t *engine.Tool) bool {
+func (r Role) holds(t *tool.Tool) bool {
 	return slices.ContainsFunc(r.Tools, func(held *contract.Tool) bool { return open(held) == t })
 }
 
 // holdsAncestorOf reports whether r holds t or a tool that t was narrowed from.
-func (r Role) holdsAncestorOf(t *engine.Tool) bool {
+func (r Role) holdsAncestorOf(t *tool.Tool) bool {
 	return r.holds(t) || t.Narrowing != nil && r.holdsAncestorOf(t.Narrowing.Parent)
 }
 
-func open(t *contract.Tool) *engine.Tool { return (*engine.Handle)(t).Open() }
+func open(t *contract.Tool) *tool.Tool { return (*tool.Handle)(t).Open() }

@@ -7,28 +7,28 @@ import (
 	"slices"
 
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/codec"
-	"github.com/toolcontract/toolcontract/internal/engine"
-	"github.com/toolcontract/toolcontract/internal/ordered"
+	"github.com/toolcontract/toolcontract/internal/json/bind"
 	"github.com/toolcontract/toolcontract/internal/schema"
+	"github.com/toolcontract/toolcontract/internal/schema/tree"
+	"github.com/toolcontract/toolcontract/internal/tool"
 )
 
 // narrowSchema returns the parent's schema, tightened and without the fixed properties.
 func narrowSchema(parent []byte, fixed map[string]json.RawMessage, tighten json.RawMessage) ([]byte, error) {
-	root, err := ordered.Parse(parent)
+	root, err := tree.Parse(parent)
 	if err != nil {
 		return nil, err
 	}
 	var faults []error
 	if tighten != nil {
-		if overlay, err := ordered.Parse(tighten); err != nil {
+		if overlay, err := tree.Parse(tighten); err != nil {
 			faults = append(faults, fmt.Errorf("its Tighten must be a JSON object: %w", err))
 		} else {
 			faults = tightenedFaults(root, overlay)
 			root = merge(root, overlay)
 		}
 	}
-	properties, _ := ordered.Parse(root.Get("properties")) // If there are none, no name is found below.
+	properties, _ := tree.Parse(root.Get("properties")) // If there are none, no name is found below.
 	for _, name := range slices.Sorted(maps.Keys(fixed)) {
 		if properties.Get(name) == nil {
 			faults = append(faults, fmt.Errorf("its Fixed names %q, which is not among the top-level properties of the parent's schema", name))
@@ -44,11 +44,11 @@ func narrowSchema(parent []byte, fixed map[string]json.RawMessage, tighten json.
 	return root.JSON(), errors.Join(faults...)
 }
 
-func merge(base, overlay ordered.Object) ordered.Object {
+func merge(base, overlay tree.Object) tree.Object {
 	for _, m := range overlay {
 		value, old := m.Value, base.Get(m.Name)
-		inner, innerErr := ordered.Parse(old)
-		patch, patchErr := ordered.Parse(value)
+		inner, innerErr := tree.Parse(old)
+		patch, patchErr := tree.Parse(value)
 		oldNames, wasList := names(old)
 		newNames, isList := names(value)
 		switch {
@@ -68,23 +68,23 @@ func names(value []byte) (list []string, ok bool) {
 }
 
 func list(names []string) []byte {
-	text, _ := codec.Encode(names) // Strings always encode.
+	text, _ := bind.Encode(names) // Strings always encode.
 	return text
 }
 
 // compileNarrowed requires each argument whose default the narrowing has ruled
 // out, since a call that left it out would be refused.
-func compileNarrowed(text []byte, parent *engine.Tool) (*schema.Schema, error) {
+func compileNarrowed(text []byte, parent *tool.Tool) (*schema.Schema, error) {
 	limits := schema.Limits{SchemaBytes: parent.MaxSchemaBytes}
 	compiled, err := schema.Compile(text, limits)
 	if err != nil {
 		return nil, err
 	}
-	root, _ := ordered.Parse(text) // It was made from an object.
-	properties, _ := ordered.Parse(root.Get("properties"))
+	root, _ := tree.Parse(text) // It was made from an object.
+	properties, _ := tree.Parse(root.Get("properties"))
 	defaults := map[string]json.RawMessage{}
 	for _, p := range properties {
-		if keywords, _ := ordered.Parse(p.Value); keywords.Get("default") != nil {
+		if keywords, _ := tree.Parse(p.Value); keywords.Get("default") != nil {
 			defaults[p.Name] = keywords.Get("default")
 		}
 	}
@@ -94,9 +94,9 @@ func compileNarrowed(text []byte, parent *engine.Tool) (*schema.Schema, error) {
 		return compiled, nil
 	}
 	for name := range ruledOut {
-		keywords, _ := ordered.Parse(properties.Get(name))
+		keywords, _ := tree.Parse(properties.Get(name))
 		properties = properties.Set(name, keywords.Delete("default").JSON())
 	}
-	required := ordered.Object{{Name: "required", Value: list(slices.Sorted(maps.Keys(ruledOut)))}}
+	required := tree.Object{{Name: "required", Value: list(slices.Sorted(maps.Keys(ruledOut)))}}
 	return schema.Compile(merge(root.Set("properties", properties.JSON()), required).JSON(), limits)
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/clip"
+	"github.com/toolcontract/toolcontract/internal/safetext"
 )
 
 const maxQuoted = 100
@@ -88,7 +88,7 @@ func (a allowlist) checkURL(u *url.URL) error {
 		return errors.Validation("invalid_url", "The URL needs a host: a name in ASCII, or an address in its usual form.")
 	case !slices.ContainsFunc(a.hosts, func(r hostRule) bool { return r.allows(host, u) }):
 		return errors.Validation("host_not_allowed",
-			fmt.Sprintf("The host %q is not allowed. These are: %s.", clip.Text(u.Host, maxQuoted), a.hostText))
+			fmt.Sprintf("The host %q is not allowed. These are: %s.", safetext.Cut(u.Host, maxQuoted), a.hostText))
 	// A server may take what follows ';' or NUL as no part of the file's name.
 	case a.extensions != nil && (!a.allowsExtension(strings.ToLower(u.Path)) || strings.ContainsAny(u.Path, ";\x00")):
 		return errors.Validation("extension_not_allowed", fmt.Sprintf("The URL's path must end in one of %q.", a.extensions))

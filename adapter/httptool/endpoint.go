@@ -17,8 +17,8 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/codec"
-	"github.com/toolcontract/toolcontract/internal/invoke"
+	"github.com/toolcontract/toolcontract/internal/json/bind"
+	"github.com/toolcontract/toolcontract/internal/run"
 )
 
 const defaultMaxBytes = 4 << 20
@@ -87,11 +87,11 @@ func New[In, Out any](e Endpoint) (func(context.Context, In) (Out, error), error
 	e.Client = &client
 
 	return func(ctx context.Context, in In) (out Out, _ error) {
-		arguments, err := codec.Encode(&in)
+		arguments, err := bind.Encode(&in)
 		if err != nil {
 			return out, notSent(err)
 		}
-		req, err := r.request(ctx, asGiven(reflect.ValueOf(&in), arguments, invoke.Arguments(ctx)))
+		req, err := r.request(ctx, asGiven(reflect.ValueOf(&in), arguments, run.Arguments(ctx)))
 		if err != nil {
 			return out, err
 		}

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/clip"
+	"github.com/toolcontract/toolcontract/internal/safetext"
 )
 
 const (
@@ -150,11 +150,11 @@ func (f *Fetcher) Fetch(ctx context.Context, rawURL string) (Document, error) {
 	family, _, _ := strings.Cut(contentType, "/")
 	if types := f.allowed.contentTypes; types != nil && !slices.Contains(types, contentType) && !slices.Contains(types, family+"/*") {
 		return Document{}, errors.Business("content_type_not_allowed",
-			fmt.Sprintf("The document is %q, and this tool reads only %s.", clip.Text(contentType, maxQuoted), strings.Join(types, ", ")))
+			fmt.Sprintf("The document is %q, and this tool reads only %s.", safetext.Cut(contentType, maxQuoted), strings.Join(types, ", ")))
 	}
 	// net/http removes this header when it has undone the gzip that it asked for.
 	if encoding := resp.Header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
-		return Document{}, errors.Business("unreadable_encoding", fmt.Sprintf("The document is encoded as %q, which this tool cannot read.", clip.Text(encoding, maxQuoted)))
+		return Document{}, errors.Business("unreadable_encoding", fmt.Sprintf("The document is encoded as %q, which this tool cannot read.", safetext.Cut(encoding, maxQuoted)))
 	}
 	if resp.ContentLength <= f.maxBytes {
 		body, whole, err := readCapped(resp.Body, f.maxBytes)

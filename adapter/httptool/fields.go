@@ -4,12 +4,12 @@ import (
 	"reflect"
 	"sync"
 
-	"github.com/toolcontract/toolcontract/internal/gotype"
-	"github.com/toolcontract/toolcontract/internal/infer"
+	"github.com/toolcontract/toolcontract/internal/json/bind"
+	"github.com/toolcontract/toolcontract/internal/schema/infer"
 )
 
 type structField struct {
-	gotype.Field
+	bind.Field
 	// required says that a response must have it.
 	required bool
 }
@@ -22,7 +22,7 @@ func fieldsOf(t reflect.Type) []structField {
 		return known.([]structField)
 	}
 	var fields []structField
-	for _, f := range gotype.Fields(t) {
+	for _, f := range bind.Fields(t) {
 		fields = append(fields, structField{f, infer.RequiredInOutput(&f)})
 	}
 	knownFields.Store(t, fields)

@@ -3,9 +3,8 @@ package httptool
 import (
 	"reflect"
 
-	"github.com/toolcontract/toolcontract/internal/codec"
-	"github.com/toolcontract/toolcontract/internal/gotype"
-	"github.com/toolcontract/toolcontract/internal/ordered"
+	"github.com/toolcontract/toolcontract/internal/json/bind"
+	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
 
 // asGiven returns text, the JSON of v, with the struct fields that the call gave
@@ -15,11 +14,11 @@ func asGiven(v reflect.Value, text, sent []byte) []byte {
 	if len(text) == 0 || text[0] != '{' && text[0] != '[' {
 		return text
 	}
-	switch form := gotype.Written(v.Type()); {
-	case form == gotype.ThreeState:
+	switch form := bind.Written(v.Type()); {
+	case form == bind.ThreeState:
 		_, held := openField(v)
 		return asGiven(held, text, sent)
-	case form != gotype.ByKind:
+	case form != bind.ByKind:
 		return text
 	}
 	switch v.Kind() {
@@ -30,24 +29,24 @@ func asGiven(v reflect.Value, text, sent []byte) []byte {
 	case reflect.Struct:
 		return structAsGiven(v, text, sent)
 	}
-	items, _ := ordered.Items(text)
-	sentItems, _ := ordered.Items(sent)
+	items, _ := tree.Items(text)
+	sentItems, _ := tree.Items(sent)
 	if len(sentItems) != len(items) {
 		sentItems = make([][]byte, len(items))
 	}
 	for i := range items {
 		items[i] = asGiven(v.Index(i), items[i], sentItems[i])
 	}
-	return ordered.List(items...)
+	return tree.List(items...)
 }
 
 func mapAsGiven(v reflect.Value, text, sent []byte) []byte {
 	values := make(map[string]reflect.Value, v.Len())
 	for key, value := range v.Seq2() {
-		name, _, _ := gotype.KeyName(key) // It has been encoded once already.
+		name, _, _ := bind.KeyName(key) // It has been encoded once already.
 		values[name] = value
 	}
-	members, _ := ordered.Parse(text)
+	members, _ := tree.Parse(text)
 	given := byName(sent)
 	for i, m := range members {
 		if value, ok := values[m.Name]; ok {
@@ -59,7 +58,7 @@ func mapAsGiven(v reflect.Value, text, sent []byte) []byte {
 
 func structAsGiven(v reflect.Value, text, sent []byte) []byte {
 	written, given := byName(text), byName(sent)
-	var members ordered.Object
+	var members tree.Object
 	for _, f := range fieldsOf(v.Type()) {
 		value, err := v.FieldByIndexErr(f.Index)
 		if err != nil || isAbsent(value) {
@@ -70,7 +69,7 @@ func structAsGiven(v reflect.Value, text, sent []byte) []byte {
 			member = given[f.Property]
 		}
 		if member != nil {
-			members = append(members, ordered.Member{Name: f.Property, Value: asGiven(value, member, given[f.Property])})
+			members = append(members, tree.Member{Name: f.Property, Value: asGiven(value, member, given[f.Property])})
 		}
 	}
 	return members.JSON()
@@ -78,16 +77,16 @@ func structAsGiven(v reflect.Value, text, sent []byte) []byte {
 
 // cameFrom reports whether the field f of v is what sent decodes to. It need not
 // be, since a handler may change its input before it passes it on.
-func cameFrom(v reflect.Value, f gotype.Field, sent []byte) bool {
+func cameFrom(v reflect.Value, f bind.Field, sent []byte) bool {
 	fresh, value := reflect.New(v.Type()), v.FieldByIndex(f.Index)
 	return sent != nil && value.CanInterface() &&
-		codec.Decode(ordered.Object{{Name: f.Property, Value: sent}}.JSON(), fresh.Interface()) == nil &&
+		bind.Decode(tree.Object{{Name: f.Property, Value: sent}}.JSON(), fresh.Interface()) == nil &&
 		reflect.DeepEqual(fresh.Elem().FieldByIndex(f.Index).Interface(), value.Interface())
 }
 
 // byName returns the members of an object, and none for any other text.
 func byName(text []byte) map[string][]byte {
-	members, _ := ordered.Parse(text)
+	members, _ := tree.Parse(text)
 	values := make(map[string][]byte, len(members))
 	for _, m := range members {
 		values[m.Name] = m.Value
@@ -100,17 +99,17 @@ func isAbsent(v reflect.Value) bool {
 	case reflect.Pointer, reflect.Slice, reflect.Map:
 		return v.IsNil()
 	}
-	if !gotype.IsThreeState(v.Type()) {
+	if !bind.IsThreeState(v.Type()) {
 		return false
 	}
 	state, _ := openField(v)
-	return state == gotype.Absent
+	return state == bind.Absent
 }
 
 // openField returns the state of a contract.Field, and what it holds.
-func openField(v reflect.Value) (gotype.State, reflect.Value) {
+func openField(v reflect.Value) (bind.State, reflect.Value) {
 	field := reflect.New(v.Type())
 	field.Elem().Set(v)
-	state, held := gotype.OpenAny(field.Interface().(gotype.AnyCell))
+	state, held := bind.OpenAny(field.Interface().(bind.AnyCell))
 	return *state, reflect.ValueOf(held).Elem()
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/gotype"
+	"github.com/toolcontract/toolcontract/internal/json/bind"
 )
 
 // decode reads the body of a success.
@@ -24,7 +24,7 @@ func decode[Out any](status int, body []byte) (out Out, _ error) {
 		return out, nil
 	}
 	t := reflect.TypeFor[Out]()
-	if len(body) == 0 && (status == http.StatusNoContent || gotype.Read(t) == gotype.Raw) {
+	if len(body) == 0 && (status == http.StatusNoContent || bind.Read(t) == bind.Raw) {
 		if body = []byte("null"); t.Kind() == reflect.Struct {
 			body = []byte("{}")
 		}
@@ -53,16 +53,16 @@ func unmarshal(body []byte, into any) error {
 // checkComplete refuses a value that encoding/json would fill with zeros. Otherwise
 // {"error":"no such payment"} would pass for a receipt, even from a Reconcile.
 func checkComplete(t reflect.Type, value any) error {
-	form, kind := gotype.Read(t), t.Kind()
+	form, kind := bind.Read(t), t.Kind()
 	switch {
-	case value == nil && (form == gotype.ByJSON || form == gotype.ThreeState ||
+	case value == nil && (form == bind.ByJSON || form == bind.ThreeState ||
 		kind == reflect.Pointer || kind == reflect.Interface || kind == reflect.Slice || kind == reflect.Map):
 		return nil
 	case value == nil:
 		return fmt.Errorf("null is no %s", t)
-	case form == gotype.ThreeState:
-		return checkComplete(gotype.Held(t), value)
-	case form != gotype.ByKind:
+	case form == bind.ThreeState:
+		return checkComplete(bind.Held(t), value)
+	case form != bind.ByKind:
 		return nil
 	}
 	items, _ := value.([]any)

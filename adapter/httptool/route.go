@@ -16,8 +16,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/gotype"
-	"github.com/toolcontract/toolcontract/internal/ordered"
+	"github.com/toolcontract/toolcontract/internal/json/bind"
+	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
 
 var (
@@ -71,12 +71,12 @@ func newRoute(e *Endpoint, in reflect.Type) (*route, error) {
 
 // undeclared catches misspelt names, where In says which there are.
 func undeclared(in reflect.Type, names []string) (faults []error) {
-	if in = gotype.Pointee(in); in.Kind() != reflect.Struct || gotype.Written(in) != gotype.ByKind {
+	if in = bind.Pointee(in); in.Kind() != reflect.Struct || bind.Written(in) != bind.ByKind {
 		return nil
 	}
-	fields := gotype.Fields(in)
+	fields := bind.Fields(in)
 	for _, name := range names {
-		if !slices.ContainsFunc(fields, func(f gotype.Field) bool { return f.Property == name }) {
+		if !slices.ContainsFunc(fields, func(f bind.Field) bool { return f.Property == name }) {
 			faults = append(faults, fmt.Errorf("%s has no argument named %q", in, name))
 		}
 	}
@@ -84,7 +84,7 @@ func undeclared(in reflect.Type, names []string) (faults []error) {
 }
 
 func (r *route) request(ctx context.Context, arguments []byte) (*http.Request, error) {
-	members, err := ordered.Parse(arguments)
+	members, err := tree.Parse(arguments)
 	if err != nil {
 		return nil, notSent(fmt.Errorf("the arguments are not an object: %w", err))
 	}
@@ -93,7 +93,7 @@ func (r *route) request(ctx context.Context, arguments []byte) (*http.Request, e
 		return nil, err
 	}
 	hasBody := r.Body == "" && !slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodDelete}, r.Method)
-	query, rest := url.Values{}, ordered.Object{}
+	query, rest := url.Values{}, tree.Object{}
 	for _, m := range members {
 		switch {
 		case slices.Contains(r.inPath, m.Name), r.Body != "" && m.Name == r.Body:
@@ -130,7 +130,7 @@ func (r *route) request(ctx context.Context, arguments []byte) (*http.Request, e
 }
 
 // fill returns the escaped path.
-func (r *route) fill(members ordered.Object) (string, error) {
+func (r *route) fill(members tree.Object) (string, error) {
 	var path strings.Builder
 	for i, literal := range placeholder.Split(r.path, -1) {
 		// One unescaped byte would make net/url drop this spelling of the path
@@ -177,7 +177,7 @@ func (r *route) segmentFault(text string) string {
 }
 
 func queryValues(value jsontext.Value) (values []string) {
-	items, isArray := ordered.Items(value)
+	items, isArray := tree.Items(value)
 	if !isArray {
 		items = [][]byte{value}
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/clip"
+	"github.com/toolcontract/toolcontract/internal/safetext"
 )
 
 const maxExplanation = 1000
@@ -87,7 +87,7 @@ func explanation(header http.Header, body []byte) string {
 	if mediaType, _, _ := mime.ParseMediaType(header.Get("Content-Type")); text == "" && mediaType == "text/plain" {
 		text = string(body)
 	}
-	return strings.ToValidUTF8(clip.Text(strings.TrimSpace(text), maxExplanation), "\uFFFD")
+	return strings.ToValidUTF8(safetext.Cut(strings.TrimSpace(text), maxExplanation), "\uFFFD")
 }
 
 func jsonMessage(body []byte) string {

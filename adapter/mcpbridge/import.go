@@ -14,8 +14,8 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/canon"
-	"github.com/toolcontract/toolcontract/internal/codec"
+	"github.com/toolcontract/toolcontract/internal/json/bind"
+	"github.com/toolcontract/toolcontract/internal/json/scan"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -163,11 +163,11 @@ func (o ImportOptions) contractFor(session *watchedSession, t *mcp.Tool) (*contr
 		spec.Recovery = "Take the change back on the remote server."
 	}
 	var err error
-	if spec.InputSchema, err = codec.Encode(withoutRoundedDefaults(t.InputSchema)); err != nil {
+	if spec.InputSchema, err = bind.Encode(withoutRoundedDefaults(t.InputSchema)); err != nil {
 		return nil, err
 	}
 	if t.OutputSchema != nil {
-		if spec.OutputSchema, err = codec.Encode(t.OutputSchema); err != nil {
+		if spec.OutputSchema, err = bind.Encode(t.OutputSchema); err != nil {
 			return nil, err
 		}
 	}
@@ -204,7 +204,7 @@ func Digest(t *mcp.Tool) string {
 		h.Title, h.ReadOnlyHint, h.DestructiveHint, h.IdempotentHint, h.OpenWorldHint,
 	})
 	if err == nil {
-		definition, err = canon.Append(nil, definition)
+		definition, err = scan.AppendCanonical(nil, definition)
 	}
 	if err != nil {
 		return ""

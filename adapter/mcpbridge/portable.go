@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/toolcontract/toolcontract/internal/ordered"
+	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
 
 const syntaxEscape = `\\[dDwWsSnrtfv^$\\.*+?()[\]{}|/]`
@@ -22,9 +22,9 @@ var (
 // output schema. It compiles them all as it lists, as draft 7 with JavaScript's
 // patterns, and loses the listing to one that fails. To say no wrongly costs
 // only the listed schema, since the Executor checks outputs anyway.
-func portable(schema ordered.Object) bool {
-	patterns := []string{ordered.Unquote(schema.Get("pattern"))}
-	byPattern, _ := ordered.Parse(schema.Get("patternProperties")) // Empty if there are none.
+func portable(schema tree.Object) bool {
+	patterns := []string{tree.Unquote(schema.Get("pattern"))}
+	byPattern, _ := tree.Parse(schema.Get("patternProperties")) // Empty if there are none.
 	for _, m := range byPattern {
 		patterns = append(patterns, m.Name)
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/codec"
+	"github.com/toolcontract/toolcontract/internal/json/bind"
 )
 
 // watchedSession knows when it has ended. The SDK gives the same error for a
@@ -133,7 +133,7 @@ func (t remoteTool) output(ctx context.Context, result *mcp.CallToolResult) (jso
 			Message: "The server reported success, but its result holds a number that is too large to have been read exactly.",
 		}
 	}
-	return codec.Encode(structured)
+	return bind.Encode(structured)
 }
 
 func splitText(blocks []mcp.Content) (joined string, rest []mcp.Content) {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/toolcontract/toolcontract/internal/ordered"
+	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
 
 // Before 2026-07-28, structured content and the roots of schemas must be
@@ -29,34 +29,34 @@ func (s shape) apply(output json.RawMessage) json.RawMessage {
 	if s == asIs || s == mixed && bytes.HasPrefix(output, []byte("{")) {
 		return output
 	}
-	return ordered.Object{{Name: "result", Value: output}}.JSON()
+	return tree.Object{{Name: "result", Value: output}}.JSON()
 }
 
 // inputSchema says at the root that arguments are an object, as they always are.
 func inputSchema(schema []byte) json.RawMessage {
-	root, _ := ordered.Parse(new(rewriter).rewrite(schema)) // It is an object once rewritten.
+	root, _ := tree.Parse(new(rewriter).rewrite(schema)) // It is an object once rewritten.
 	return root.Set("type", []byte(`"object"`)).JSON()
 }
 
 func outputSchema(schema []byte) (json.RawMessage, shape) {
 	var r rewriter
-	root, _ := ordered.Parse(r.rewrite(schema)) // Likewise.
+	root, _ := tree.Parse(r.rewrite(schema)) // Likewise.
 	switch {
 	case len(root) == 0, r.unportable:
 		return nil, mixed
-	case ordered.Unquote(root.Get("type")) == "object":
+	case tree.Unquote(root.Get("type")) == "object":
 		return root.JSON(), asIs
 	}
-	var wrapper ordered.Object
+	var wrapper tree.Object
 	if dialect := root.Get("$schema"); dialect != nil {
 		wrapper = wrapper.Set("$schema", dialect)
 	}
 	root, wrapper = root.Delete("$schema"), wrapper.Set("type", []byte(`"object"`))
 	if string(root.Get("type")) == `["object","null"]` { // A pointer to a struct, which is seldom nil.
 		const null = `{"properties":{"result":{"type":"null"}},"required":["result"],"additionalProperties":false}`
-		return wrapper.Set("anyOf", fmt.Appendf(nil, "[%s,%s]", ordered.Rebase(root.JSON(), "#/anyOf/0"), null)).JSON(), mixed
+		return wrapper.Set("anyOf", fmt.Appendf(nil, "[%s,%s]", tree.Rebase(root.JSON(), "#/anyOf/0"), null)).JSON(), mixed
 	}
-	inner := ordered.Rebase(root.JSON(), "#/properties/result")
+	inner := tree.Rebase(root.JSON(), "#/properties/result")
 	return wrapper.
 		Set("properties", wrapped.apply(inner)).
 		Set("required", []byte(`["result"]`)).JSON(), wrapped
@@ -81,13 +81,13 @@ func (r *rewriter) rewrite(schema []byte) []byte {
 	case string(schema) == "false":
 		return []byte(`{"not":{}}`)
 	case bytes.HasPrefix(schema, []byte("[")):
-		items, _ := ordered.Items(schema) // The schema has been compiled, so it is JSON.
+		items, _ := tree.Items(schema) // The schema has been compiled, so it is JSON.
 		for i, item := range items {
 			items[i] = r.rewrite(item)
 		}
-		return ordered.List(items...)
+		return tree.List(items...)
 	}
-	members, err := ordered.Parse(schema)
+	members, err := tree.Parse(schema)
 	if err != nil {
 		return schema // A property's name, in "dependencies".
 	}
@@ -97,7 +97,7 @@ func (r *rewriter) rewrite(schema []byte) []byte {
 		case slices.Contains(holdSchemas, m.Name), isObject && slices.Contains(holdTheRest, m.Name):
 			members[i].Value = r.rewrite(m.Value)
 		case isObject && slices.Contains(holdByName, m.Name):
-			named, _ := ordered.Parse(m.Value) // It was parsed as part of its parent.
+			named, _ := tree.Parse(m.Value) // It was parsed as part of its parent.
 			for j := range named {
 				named[j].Value = r.rewrite(named[j].Value)
 			}

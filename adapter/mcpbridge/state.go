@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolcontract/toolcontract/internal/canon"
+	"github.com/toolcontract/toolcontract/internal/json/scan"
 )
 
 // state is what a client holds between a question and its answer. It can be
@@ -38,7 +38,7 @@ func (x exchange) open(sealed string) (s state, ok bool) {
 
 func (x exchange) sign(body string) string {
 	// A client may spell the same arguments differently the second time.
-	arguments, err := canon.Append(nil, x.call.Arguments)
+	arguments, err := scan.AppendCanonical(nil, x.call.Arguments)
 	if err != nil {
 		arguments = x.call.Arguments
 	}

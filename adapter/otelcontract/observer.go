@@ -25,7 +25,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/clip"
+	"github.com/toolcontract/toolcontract/internal/safetext"
 )
 
 const (
@@ -142,5 +142,5 @@ func present(attributes ...attribute.KeyValue) []attribute.KeyValue {
 
 // clean bounds a model's text and makes it UTF-8, without which OTLP drops the whole batch.
 func clean(text string, limit int) string {
-	return strings.ToValidUTF8(clip.Text(text, limit), "\uFFFD")
+	return strings.ToValidUTF8(safetext.Cut(text, limit), "\uFFFD")
 }

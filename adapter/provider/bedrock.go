@@ -8,7 +8,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/choice"
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/internal/projection"
+	"github.com/toolcontract/toolcontract/internal/schema/dialect"
 )
 
 // Bedrock is the [Format] of the Converse API. Its field of a request is toolConfig.
@@ -51,7 +51,7 @@ func (f Bedrock) Request(tools []contract.Definition, c choice.Choice) (Request,
 		a.strict = claudeStrict()
 		a.strict.dialect.PropertyName = a.dialect.PropertyName
 		if f.isNova() {
-			a.strict.admit = func(projection.Size) string { return "Nova refuses additionalProperties at the root" }
+			a.strict.admit = func(dialect.Size) string { return "Nova refuses additionalProperties at the root" }
 		}
 	}
 	r, list, err := a.declare(tools, c)

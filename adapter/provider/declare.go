@@ -9,7 +9,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/choice"
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/internal/projection"
+	"github.com/toolcontract/toolcontract/internal/schema/dialect"
 )
 
 // api is what one API takes in its list of tools.
@@ -17,17 +17,17 @@ type api struct {
 	name     string
 	toolName *regexp.Regexp
 	maxTools int // unlimited when zero
-	dialect  projection.Dialect
+	dialect  dialect.Dialect
 	// strict is nil unless strict tools are wanted.
 	strict *strictMode
 }
 
 // strictMode is the strict mode of one request.
 type strictMode struct {
-	dialect projection.Dialect
+	dialect dialect.Dialect
 	// admit returns why a schema of this size cannot be strict, or "" once it
 	// has counted it against the request's budget.
-	admit func(projection.Size) string
+	admit func(dialect.Size) string
 }
 
 // declared is a tool, ready to be written.
@@ -71,17 +71,17 @@ func fault(api string, err error) error { return fmt.Errorf("provider: %s: %w", 
 
 // project adds the tool's losses to r.
 func (a api) project(def contract.Definition, r *Request) (declared, error) {
-	schema, err := projection.Read(def.InputSchema)
+	schema, err := dialect.Read(def.InputSchema)
 	if err != nil {
 		return declared{}, fmt.Errorf("input schema: %w", err)
 	}
-	var p projection.Projection
+	var p dialect.Projection
 	strict := false
 	if a.strict != nil {
 		p, err = schema.Project(a.strict.dialect)
-		refusal, _ := errors.AsType[*projection.NotStrictError](err)
+		refusal, _ := errors.AsType[*dialect.NotStrictError](err)
 		if err == nil {
-			refusal = &projection.NotStrictError{Message: a.strict.admit(p.Size)}
+			refusal = &dialect.NotStrictError{Message: a.strict.admit(p.Size)}
 			strict = refusal.Message == ""
 		}
 		if refusal != nil && !strict {

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/toolcontract/toolcontract/internal/ordered"
-	"github.com/toolcontract/toolcontract/internal/projection"
+	"github.com/toolcontract/toolcontract/internal/schema/dialect"
+	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
 
 var (
@@ -28,7 +28,7 @@ var (
 // The API takes "small" ones, and publishes no number.
 const maxClaudeRepeat = 32
 
-func claudeDialect() projection.Dialect { return projection.Dialect{PropertyName: claudeProperty} }
+func claudeDialect() dialect.Dialect { return dialect.Dialect{PropertyName: claudeProperty} }
 
 func claudeStrict() *strictMode {
 	d := claudeDialect()
@@ -42,7 +42,7 @@ func claudeStrict() *strictMode {
 		case "format":
 			return isStrictFormat(value) || string(value) == `"uri"`
 		case "pattern":
-			return plainPattern.MatchString(ordered.Unquote(value)) && !hasWideRepeat(ordered.Unquote(value))
+			return plainPattern.MatchString(tree.Unquote(value)) && !hasWideRepeat(tree.Unquote(value))
 		case "minItems":
 			return string(value) == "0" || string(value) == "1"
 		}
@@ -50,7 +50,7 @@ func claudeStrict() *strictMode {
 	}
 	// The budgets are over the whole request. The tools that come first get them.
 	tools, optional, unions := 0, 0, 0
-	return &strictMode{d, func(s projection.Size) string {
+	return &strictMode{d, func(s dialect.Size) string {
 		switch {
 		case s.Recursive:
 			return "the schema is recursive"
@@ -72,7 +72,7 @@ func notAtOpenAIRoot(keyword string) bool {
 
 func openAIStrict(model string) *strictMode {
 	fineTuned := strings.HasPrefix(model, "ft:")
-	d := projection.Dialect{Strict: true, AllRequired: true, NotAtRoot: notAtOpenAIRoot}
+	d := dialect.Dialect{Strict: true, AllRequired: true, NotAtRoot: notAtOpenAIRoot}
 	d.Takes = func(keyword string, value []byte) bool {
 		switch keyword {
 		case "title":
@@ -82,13 +82,13 @@ func openAIStrict(model string) *strictMode {
 		case "format":
 			return !fineTuned && isStrictFormat(value)
 		case "pattern":
-			return !fineTuned && plainPattern.MatchString(ordered.Unquote(value))
+			return !fineTuned && plainPattern.MatchString(tree.Unquote(value))
 		case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minItems", "maxItems":
 			return !fineTuned
 		}
 		return false
 	}
-	return &strictMode{d, func(s projection.Size) string {
+	return &strictMode{d, func(s dialect.Size) string {
 		for _, limit := range []struct {
 			count, most int
 			what        string
@@ -109,8 +109,8 @@ func openAIStrict(model string) *strictMode {
 
 // geminiDialect is the subset that is published for structured output. None is
 // published for tools.
-func geminiDialect() projection.Dialect {
-	return projection.Dialect{Takes: func(keyword string, value []byte) bool {
+func geminiDialect() dialect.Dialect {
+	return dialect.Dialect{Takes: func(keyword string, value []byte) bool {
 		switch keyword {
 		case "title", "format", "prefixItems", "minItems", "maxItems", "minimum", "maximum":
 			return true
@@ -121,14 +121,14 @@ func geminiDialect() projection.Dialect {
 	}}
 }
 
-func novaDialect() projection.Dialect {
-	return projection.Dialect{NotAtRoot: func(keyword string) bool {
+func novaDialect() dialect.Dialect {
+	return dialect.Dialect{NotAtRoot: func(keyword string) bool {
 		return keyword != "type" && keyword != "properties" && keyword != "required"
 	}}
 }
 
 func isStrictFormat(value []byte) bool {
-	return slices.Contains([]string{"date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}, ordered.Unquote(value))
+	return slices.Contains([]string{"date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}, tree.Unquote(value))
 }
 
 // holdsOnly reports whether each value of an enum or a const starts with one of

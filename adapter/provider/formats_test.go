@@ -10,7 +10,7 @@ import (
 	"github.com/toolcontract/toolcontract/adapter/provider"
 	"github.com/toolcontract/toolcontract/choice"
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/internal/wirerules"
+	"github.com/toolcontract/toolcontract/internal/selftest/wirerules"
 )
 
 // target is a format, with the rules of its API.

@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 
 	"github.com/toolcontract/toolcontract/choice"
-	"github.com/toolcontract/toolcontract/internal/projection"
+	"github.com/toolcontract/toolcontract/internal/schema/dialect"
 )
 
 // openAI returns what OpenAI's two APIs have in common.
 func openAI(name, model string, strict bool) api {
-	a := api{name: name, dialect: projection.Dialect{NotAtRoot: notAtOpenAIRoot}}
+	a := api{name: name, dialect: dialect.Dialect{NotAtRoot: notAtOpenAIRoot}}
 	if strict {
 		a.strict = openAIStrict(model)
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/toolcontract/toolcontract/adapter/provider"
 	"github.com/toolcontract/toolcontract/choice"
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/internal/shareddata"
+	"github.com/toolcontract/toolcontract/internal/selftest/shareddata"
 	"github.com/toolcontract/toolcontract/sideeffect"
 	"github.com/toolcontract/toolcontract/validate"
 )

@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/internal/clip"
+	"github.com/toolcontract/toolcontract/internal/safetext"
 )
 
 // maxErrorText bounds how much of a provider's error goes into ours.
@@ -36,11 +36,11 @@ type failure struct {
 func (f failure) check(field string, present bool) error {
 	switch {
 	case len(f.Error) > 0 && string(f.Error) != "null":
-		return fmt.Errorf("the response is an error: %s", clip.Text(string(f.Error), maxErrorText))
+		return fmt.Errorf("the response is an error: %s", safetext.Cut(string(f.Error), maxErrorText))
 	case present:
 		return nil
 	case len(f.Message) > 0:
-		return fmt.Errorf("the response has no %s, and says: %s", field, clip.Text(string(f.Message), maxErrorText))
+		return fmt.Errorf("the response has no %s, and says: %s", field, safetext.Cut(string(f.Message), maxErrorText))
 	}
 	return fmt.Errorf("the response has no %s", field)
 }
@@ -94,7 +94,7 @@ func carry(r contract.Result, imageTypes ...string) (text string, images []contr
 			images = append(images, c)
 			continue
 		}
-		text += fmt.Sprintf("\n\nNote: the result also holds %s content (%q, %d bytes) that cannot be shown here.", c.Type, clip.Text(c.MIMEType, 100), len(c.Data))
+		text += fmt.Sprintf("\n\nNote: the result also holds %s content (%q, %d bytes) that cannot be shown here.", c.Type, safetext.Cut(c.MIMEType, 100), len(c.Data))
 	}
 	return text, images
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolcontract/toolcontract/internal/throttle"
+	"github.com/toolcontract/toolcontract/internal/retry"
 )
 
 // dialect is all that differs between the databases.
@@ -86,7 +86,7 @@ func (d dialect) whileBusy(ctx context.Context, f func() error) error {
 		if err == nil || !d.busy(err) || time.Since(began) > busyLimit {
 			return err
 		}
-		if !throttle.Sleep(ctx, throttle.Backoff(firstPause, longestPause, try)) {
+		if !retry.Sleep(ctx, retry.Backoff(firstPause, longestPause, try)) {
 			return fmt.Errorf("%w while waiting: %w", ctx.Err(), err)
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/canon"
-	"github.com/toolcontract/toolcontract/internal/checker"
-	"github.com/toolcontract/toolcontract/internal/shareddata"
+	"github.com/toolcontract/toolcontract/internal/json/scan"
+	"github.com/toolcontract/toolcontract/internal/schema/check"
+	"github.com/toolcontract/toolcontract/internal/selftest/shareddata"
 )
 
 func defaultMode() *Mode {
@@ -29,7 +29,7 @@ func compile(t testing.TB, text string) *Schema {
 
 func canonical(t testing.TB, doc []byte) string {
 	t.Helper()
-	text, err := canon.Append(nil, doc)
+	text, err := scan.AppendCanonical(nil, doc)
 	require.NoError(t, err)
 	return string(text)
 }
@@ -43,20 +43,20 @@ func pointers(err *errors.Error) (list []string) {
 
 // streamed reports whether the checker accepts doc in one pass, as arguments that need no change.
 func streamed(s *Schema, doc []byte) bool {
-	return checker.Accepts(s.judge.Root, doc, defaultMode().Limits.rules(), true)
+	return check.Accepts(s.judge.Root, doc, defaultMode().Limits.rules(), true)
 }
 
-// check returns the checker's verdict from a tape, and requires its one pass to agree.
-func check(t testing.TB, s *Schema, doc []byte) checker.Verdict {
+// verify returns the checker's verdict from a tape, and requires its one pass to agree.
+func verify(t testing.TB, s *Schema, doc []byte) check.Verdict {
 	l := defaultMode().Limits
-	r, fault := checker.Start(doc, l.rules(), l.budget(len(doc)))
+	r, fault := check.Start(doc, l.rules(), l.budget(len(doc)))
 	defer r.End()
-	verdict := checker.No
+	verdict := check.No
 	if fault == nil {
 		verdict = r.Check(s.judge.Root, 0)
 	}
 	if streamed(s, doc) {
-		require.True(t, verdict == checker.Yes && !r.AbsentDefault && !r.OddInteger, "%s\n%s", s.JSON(), doc)
+		require.True(t, verdict == check.Yes && !r.AbsentDefault && !r.OddInteger, "%s\n%s", s.JSON(), doc)
 	}
 	return verdict
 }
@@ -109,8 +109,8 @@ func TestRequiredCasesOfTheSuitePass(t *testing.T) {
 				require.Equal(t, codeInvalid, refusal.Code)
 				require.NotEmpty(t, refusal.Violations)
 			}
-			if verdict := check(t, s, c.Data); verdict != checker.Doubt {
-				require.Equal(t, c.Valid, verdict == checker.Yes, "the checker: %s: %s: %s", g.file, g.Description, c.Description)
+			if verdict := verify(t, s, c.Data); verdict != check.Doubt {
+				require.Equal(t, c.Valid, verdict == check.Yes, "the checker: %s: %s: %s", g.file, g.Description, c.Description)
 				undoubted++
 			}
 			passed++

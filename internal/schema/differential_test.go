@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/checker"
+	"github.com/toolcontract/toolcontract/internal/schema/check"
 )
 
 var seeds = flag.Uint64("seeds", 400, "how many schemas the seeded tests generate")
@@ -67,8 +67,8 @@ func holds(whole, part any) bool {
 // agree requires the checker, and Validate, to say of a document what the validator alone says.
 func agree(t testing.TB, s *Schema, authority *jsonschema.Schema, doc []byte) (valid bool) {
 	valid = authority.Validate(plainValue(t, doc)) == nil
-	if verdict := check(t, s, doc); verdict != checker.Doubt {
-		require.Equal(t, valid, verdict == checker.Yes, "the checker: %s\n%s", s.JSON(), doc)
+	if verdict := verify(t, s, doc); verdict != check.Doubt {
+		require.Equal(t, valid, verdict == check.Yes, "the checker: %s\n%s", s.JSON(), doc)
 	}
 	refusal := s.Validate(doc, &defaultMode().Limits)
 	require.Equal(t, valid, refusal == nil, "%s\n%s\n%v", s.JSON(), doc, refusal)
@@ -115,7 +115,7 @@ func TestCheckerAgreesWithTheValidatorOneByteFromAnInvoice(t *testing.T) {
 				if jsontext.Value(doc).IsValid() {
 					agree(t, s, authority, doc)
 				} else {
-					require.Equal(t, checker.No, check(t, s, doc), "%s", doc)
+					require.Equal(t, check.No, verify(t, s, doc), "%s", doc)
 				}
 			}
 		}
@@ -146,8 +146,8 @@ func TestCheckerTellsSimilarNamesApart(t *testing.T) {
 		for _, sent := range names {
 			agree(t, s, authority, []byte(`{"`+sent+`":1}        `))
 			agree(t, s, authority, []byte(`{"`+sent+`":2}        `))
-			require.Equal(t, checker.No, check(t, s, []byte(`{"`+sent+`":1,"`+sent+`":1}`)))
-			require.Equal(t, checker.No, check(t, s, []byte(`{"`+sent+`":2,"`+sent+`":2}`)))
+			require.Equal(t, check.No, verify(t, s, []byte(`{"`+sent+`":1,"`+sent+`":1}`)))
+			require.Equal(t, check.No, verify(t, s, []byte(`{"`+sent+`":2,"`+sent+`":2}`)))
 		}
 		agree(t, s, authority, []byte(`{"a":1,"b":1}        `))
 	}
@@ -218,7 +218,7 @@ func FuzzChecker(f *testing.F) {
 		if err != nil {
 			return
 		}
-		check(t, s, []byte(doc))
+		verify(t, s, []byte(doc))
 		refusal := s.Validate([]byte(doc), &defaultMode().Limits)
 		if refusal != nil && refusal.Message != "The document is not what the schema asks for." {
 			return

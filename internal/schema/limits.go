@@ -6,8 +6,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/toolcontract/toolcontract/internal/checker"
-	"github.com/toolcontract/toolcontract/internal/tape"
+	"github.com/toolcontract/toolcontract/internal/json/scan"
+	"github.com/toolcontract/toolcontract/internal/schema/check"
 )
 
 // Limits is validate.Limits, which documents the fields.
@@ -36,8 +36,8 @@ func (l Limits) Resolve() (Limits, error) {
 	return Limits{
 		DocumentBytes: min(cmp.Or(l.DocumentBytes, 4<<20), math.MaxInt32),
 		SchemaBytes:   cmp.Or(l.SchemaBytes, defaultSchemaBytes),
-		Depth:         min(cmp.Or(l.Depth, defaultDepth), tape.MaxDepth),
-		NumberLength:  min(cmp.Or(l.NumberLength, defaultNumberLength), tape.MaxNumberLength),
+		Depth:         min(cmp.Or(l.Depth, defaultDepth), scan.MaxDepth),
+		NumberLength:  min(cmp.Or(l.NumberLength, defaultNumberLength), scan.MaxNumberLength),
 		Work:          min(cmp.Or(l.Work, defaultWork), 1<<30),
 		Violations:    cmp.Or(l.Violations, 20),
 		ErrorBytes:    cmp.Or(l.ErrorBytes, 4<<10),
@@ -51,10 +51,10 @@ func DefaultLimits() Limits {
 	return l
 }
 
-func (l *Limits) rules() tape.Rules { return tape.Rules{Depth: l.Depth, NumberLength: l.NumberLength} }
+func (l *Limits) rules() scan.Rules { return scan.Rules{Depth: l.Depth, NumberLength: l.NumberLength} }
 
-func (l *Limits) budget(size int) checker.Budget {
-	return checker.Budget{
+func (l *Limits) budget(size int) check.Budget {
+	return check.Budget{
 		Work:        int64(l.Work) * (int64(size) + freeBytes),
 		Nesting:     2048 + 8*l.Depth,
 		PatternTime: l.PatternTime,

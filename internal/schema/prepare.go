@@ -4,13 +4,9 @@ import (
 	"bytes"
 
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/checker"
-	"github.com/toolcontract/toolcontract/internal/repair"
-	"github.com/toolcontract/toolcontract/internal/tape"
+	"github.com/toolcontract/toolcontract/internal/json/scan"
+	"github.com/toolcontract/toolcontract/internal/schema/check"
 )
-
-// Repair is one slip that was mended.
-type Repair = repair.Repair
 
 // Mode says how arguments are prepared.
 type Mode struct {
@@ -34,7 +30,7 @@ func (s *Schema) Prepare(args []byte, m *Mode) (value []byte, repairs []Repair, 
 	if len(args) > m.Limits.DocumentBytes {
 		return nil, nil, refuse.size()
 	}
-	if tape.Peek(args, tape.SkipSpace(args, 0)) == '{' && checker.Accepts(s.judge.Root, args, m.Limits.rules(), true) {
+	if scan.Peek(args, scan.SkipSpace(args, 0)) == '{' && check.Accepts(s.judge.Root, args, m.Limits.rules(), true) {
 		return args, nil, nil
 	}
 	if text := bytes.Trim(args, " \t\r\n"); len(text) == 0 || string(text) == "null" {
@@ -46,7 +42,7 @@ func (s *Schema) Prepare(args []byte, m *Mode) (value []byte, repairs []Repair, 
 
 	rules := m.Limits.rules()
 	rules.Loose = !m.Strict
-	r, fault := checker.Start(args, rules, m.Limits.budget(len(args)))
+	r, fault := check.Start(args, rules, m.Limits.budget(len(args)))
 	defer r.End()
 	if fault != nil {
 		return nil, nil, refuse.text(fault, "")
@@ -54,7 +50,7 @@ func (s *Schema) Prepare(args []byte, m *Mode) (value []byte, repairs []Repair, 
 	d := draft{args, r, r.Check(s.judge.Root, 0)}
 
 	for pass := 0; pass < repairPasses && !m.Strict && !d.sound(); pass++ {
-		mended := repair.Slips(d.run, s.judge.Root, rules, m.Limits.DocumentBytes)
+		mended := Slips(d.run, s.judge.Root, rules, m.Limits.DocumentBytes)
 		if mended.Text == nil && mended.Fault == nil {
 			break
 		}
@@ -76,10 +72,10 @@ func (s *Schema) Prepare(args []byte, m *Mode) (value []byte, repairs []Repair, 
 // checkCase refuses "Amount" for "amount" also where the object is open. Its value
 // was not checked, and a decoder that ignores case would take it for the real one.
 func (s *Schema) checkCase(d draft, refuse refuser) *errors.Error {
-	if d.verdict == checker.Yes && !d.run.Undeclared {
+	if d.verdict == check.Yes && !d.run.Undeclared {
 		return nil
 	}
-	if violations := repair.Miscased(d.run, s.judge.Root); violations != nil {
+	if violations := Miscased(d.run, s.judge.Root); violations != nil {
 		return refuse.misfit(violations, 0)
 	}
 	return refuse.cost(d.run.Spent)
@@ -88,19 +84,19 @@ func (s *Schema) checkCase(d draft, refuse refuser) *errors.Error {
 // draft is one state of the arguments, with the checker's verdict on it.
 type draft struct {
 	text    []byte
-	run     *checker.Run
-	verdict checker.Verdict
+	run     *check.Run
+	verdict check.Verdict
 }
 
 // sound reports whether d is known to have no slip.
 func (d draft) sound() bool {
-	return d.verdict == checker.Yes && !d.run.OddInteger && !d.run.Loose && d.run.Tokens[0].Kind == tape.Object
+	return d.verdict == check.Yes && !d.run.OddInteger && !d.run.Loose && d.run.Tokens[0].Kind == scan.Object
 }
 
 // complete validates d with its defaults. Should some be what spoils it, as
 // under maxProperties or oneOf, it does without those.
 func (s *Schema) complete(d draft, refuse refuser) ([]byte, *errors.Error) {
-	if !s.defaults || d.verdict == checker.Yes && !d.run.AbsentDefault {
+	if !s.defaults || d.verdict == check.Yes && !d.run.AbsentDefault {
 		return d.text, s.decide(d.run, d.verdict, refuse)
 	}
 	if text, err := s.withDefaults(d, refuse, false); text != nil || err != nil {
@@ -117,7 +113,7 @@ func (s *Schema) complete(d draft, refuse refuser) ([]byte, *errors.Error) {
 
 // withDefaults returns d with defaults, or nil if it lacks none or is then invalid.
 func (s *Schema) withDefaults(d draft, refuse refuser, careful bool) ([]byte, *errors.Error) {
-	outcome := repair.Defaults(d.run, s.judge.Root, refuse.limits.rules(), refuse.limits.DocumentBytes, careful)
+	outcome := Defaults(d.run, s.judge.Root, refuse.limits.rules(), refuse.limits.DocumentBytes, careful)
 	if outcome.Text == nil {
 		return nil, nil
 	}
@@ -126,18 +122,18 @@ func (s *Schema) withDefaults(d draft, refuse refuser, careful bool) ([]byte, *e
 		return nil, err
 	}
 	defer filled.run.End()
-	if filled.verdict == checker.No || s.decide(filled.run, filled.verdict, refuse) != nil {
+	if filled.verdict == check.No || s.decide(filled.run, filled.verdict, refuse) != nil {
 		return nil, nil
 	}
 	return filled.text, nil
 }
 
 // redraft reads what a rewrite of r's document gave.
-func (s *Schema) redraft(r *checker.Run, o repair.Outcome, refuse refuser) (draft, *errors.Error) {
+func (s *Schema) redraft(r *check.Run, o Outcome, refuse refuser) (draft, *errors.Error) {
 	switch {
 	case o.Fault != nil:
 		return draft{}, refuse.text(o.Fault, o.Within)
-	case r.Spent != checker.NotSpent:
+	case r.Spent != check.NotSpent:
 		return draft{}, refuse.cost(r.Spent)
 	case len(o.Text) > refuse.limits.DocumentBytes:
 		return draft{}, refuse.size()

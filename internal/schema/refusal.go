@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/checker"
-	"github.com/toolcontract/toolcontract/internal/clip"
-	"github.com/toolcontract/toolcontract/internal/tape"
+	"github.com/toolcontract/toolcontract/internal/json/scan"
+	"github.com/toolcontract/toolcontract/internal/safetext"
+	"github.com/toolcontract/toolcontract/internal/schema/check"
 )
 
 const (
@@ -28,7 +28,7 @@ func (f refuser) refusal(code, predicate string, violations []errors.Violation, 
 	}
 	e := errors.Validation(code, subject+predicate)
 	e.Violations, e.Omitted = violations, omitted
-	return clip.Error(e, f.limits.Violations, f.limits.ErrorBytes)
+	return safetext.CutError(e, f.limits.Violations, f.limits.ErrorBytes)
 }
 
 func (f refuser) misfit(violations []errors.Violation, omitted int) *errors.Error {
@@ -40,20 +40,20 @@ func (f refuser) size() *errors.Error {
 }
 
 // text refuses a fault in the JSON at the pointer within.
-func (f refuser) text(fault *tape.Fault, within string) *errors.Error {
+func (f refuser) text(fault *scan.Fault, within string) *errors.Error {
 	violations := []errors.Violation{{Pointer: within + fault.Pointer(), Message: fault.Message}}
-	if fault.Cause == tape.Limit {
+	if fault.Cause == scan.Limit {
 		return f.refusal(codeTooLarge, "past a limit.", violations, 0)
 	}
 	return f.refusal(codeInvalid, "not valid JSON.", violations, 0)
 }
 
 // cost returns nil if nothing ran out.
-func (f refuser) cost(spent checker.Spent) *errors.Error {
+func (f refuser) cost(spent check.Spent) *errors.Error {
 	switch spent {
-	case checker.SpentWork:
+	case check.SpentWork:
 		return f.refusal(codeTooLarge, "too much work to check against this schema. Send less, or nest it less deeply.", nil, 0)
-	case checker.SpentTime:
+	case check.SpentTime:
 		return f.refusal(codeTooLarge, fmt.Sprintf("too slow to match against the schema's patterns: the limit is %v. Send shorter strings that fit them.", f.limits.PatternTime), nil, 0)
 	}
 	return nil

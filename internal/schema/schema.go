@@ -18,16 +18,15 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/checker"
-	"github.com/toolcontract/toolcontract/internal/format"
-	"github.com/toolcontract/toolcontract/internal/judge"
-	"github.com/toolcontract/toolcontract/internal/tape"
+	"github.com/toolcontract/toolcontract/internal/json/scan"
+	"github.com/toolcontract/toolcontract/internal/schema/check"
+	"github.com/toolcontract/toolcontract/internal/schema/explain"
 )
 
 // Schema is a compiled schema. It is safe for concurrent use.
 type Schema struct {
 	text       []byte
-	judge      *judge.Schema
+	judge      *explain.Schema
 	plain      func() *jsonschema.Schema
 	defaults   bool // some property has a default
 	parameters bool // the root describes some member
@@ -49,17 +48,17 @@ func Compile(text []byte, l Limits) (*Schema, error) {
 	// A limit that was lowered for documents does not keep their schema out.
 	l.Depth, l.NumberLength = max(l.Depth, defaultDepth), max(l.NumberLength, defaultNumberLength)
 	l.Work = max(l.Work, defaultWork)
-	r, fault := checker.Start(text, l.rules(), l.budget(len(text)))
+	r, fault := check.Start(text, l.rules(), l.budget(len(text)))
 	defer r.End()
 	if fault != nil {
 		return nil, fmt.Errorf("the schema is not acceptable JSON: %w", fault)
 	}
 	s := &Schema{text: bytes.Clone(text)}
-	if s.judge, err = judge.Load(&r.Tape, max(l.SchemaBytes, defaultSchemaBytes)/bytesPerSubschema, *r.Budget); err != nil {
+	if s.judge, err = explain.Load(&r.Tape, max(l.SchemaBytes, defaultSchemaBytes)/bytesPerSubschema, *r.Budget); err != nil {
 		return nil, err
 	}
 	s.plain = sync.OnceValue(func() *jsonschema.Schema { return s.judge.Plain(l.PatternTime) })
-	s.defaults = slices.ContainsFunc(s.judge.Nodes, (*checker.Node).HasDefaults)
+	s.defaults = slices.ContainsFunc(s.judge.Nodes, (*check.Node).HasDefaults)
 	for n := range s.judge.Root.Family() {
 		s.parameters = s.parameters || n.TakesMembers()
 	}
@@ -75,11 +74,11 @@ func (s *Schema) Compiled() *jsonschema.Schema { return s.plain() }
 
 // Declares reports whether the schema names that property, at any depth.
 func (s *Schema) Declares(name string) bool {
-	return slices.ContainsFunc(s.judge.Nodes, func(n *checker.Node) bool { return n.Property([]byte(name)) != nil })
+	return slices.ContainsFunc(s.judge.Nodes, func(n *check.Node) bool { return n.Property([]byte(name)) != nil })
 }
 
 // KnownFormat reports whether a format is asserted. Others are ignored.
-func KnownFormat(name string) bool { return format.Example(name) != "" }
+func KnownFormat(name string) bool { return check.FormatExample(name) != "" }
 
 // Validate checks a document as it is. The limits must be resolved.
 func (s *Schema) Validate(doc []byte, l *Limits) *errors.Error {
@@ -87,10 +86,10 @@ func (s *Schema) Validate(doc []byte, l *Limits) *errors.Error {
 	if len(doc) > l.DocumentBytes {
 		return refuse.size()
 	}
-	if checker.Accepts(s.judge.Root, doc, l.rules(), false) {
+	if check.Accepts(s.judge.Root, doc, l.rules(), false) {
 		return nil
 	}
-	r, fault := checker.Start(doc, l.rules(), l.budget(len(doc)))
+	r, fault := check.Start(doc, l.rules(), l.budget(len(doc)))
 	defer r.End()
 	if fault != nil {
 		return refuse.text(fault, "")
@@ -99,11 +98,11 @@ func (s *Schema) Validate(doc []byte, l *Limits) *errors.Error {
 }
 
 // decide has the validator rule on what the checker did not accept.
-func (s *Schema) decide(r *checker.Run, verdict checker.Verdict, refuse refuser) *errors.Error {
-	if refuse.arguments && r.Tokens[0].Kind != tape.Object {
+func (s *Schema) decide(r *check.Run, verdict check.Verdict, refuse refuser) *errors.Error {
+	if refuse.arguments && r.Tokens[0].Kind != scan.Object {
 		return refuse.misfit([]errors.Violation{{Message: "must be an object, with a property for each argument"}}, 0)
 	}
-	if verdict != checker.Yes && r.Spent == checker.NotSpent {
+	if verdict != check.Yes && r.Spent == check.NotSpent {
 		if violations, omitted := s.judge.Decide(r, refuse.limits.Violations); violations != nil {
 			return refuse.misfit(violations, omitted)
 		}

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/toolcontract/toolcontract/internal/wirerules"
+	"github.com/toolcontract/toolcontract/internal/selftest/wirerules"
 )
 
 // Turn is one answer of the model.

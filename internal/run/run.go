@@ -1,0 +1,133 @@
+// Package invoke runs a handler or hook so that it can neither crash its
+// caller nor keep it past the deadline.
+package run
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/internal/tool"
+)
+
+// Scope is what the function can learn from its context.
+type Scope struct {
+	Caller   contract.Caller
+	Key      string
+	Approval *approval.Request
+	Deadline time.Time
+	// Arguments are the call's, repaired and complete.
+	Arguments []byte
+}
+
+// Return is how a function ended.
+type Return struct {
+	Value any
+	// Err is the function's error, a *Panic, or the context's if Call gave up.
+	Err error
+	// Content is what the function attached, and ContentFault the first fault in it.
+	Content      []contract.Content
+	ContentFault error
+}
+
+// Panic is a recovered panic. It wraps nothing, so that a panic with a
+// classified error is never taken for that error's promise.
+type Panic struct{ text string }
+
+// Recovered describes the value of recover, with the stack of the panic.
+func Recovered(value any) *Panic {
+	return &Panic{fmt.Sprintf("panic: %v\n%s", value, debug.Stack())}
+}
+
+func (p *Panic) Error() string { return p.text }
+
+// Guard returns f's error, or its panic as one.
+func Guard(f func() error) (err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			err = Recovered(v)
+		}
+	}()
+	return f()
+}
+
+// run is one invocation, and the context that its function is given.
+type run struct {
+	parent context.Context
+	scope  Scope
+	f      tool.Func
+	in     any
+	late   func(Return)
+
+	mu        sync.Mutex
+	ret       Return
+	returned  bool
+	abandoned bool
+	wake      chan struct{} // made only if the caller has to wait
+	timed     context.Context
+	cancel    context.CancelFunc
+}
+
+// Call calls f on a goroutine of its own. If ctx ends or the deadline passes
+// first, Call reports false at once, and f's return goes to late, if that is not
+// nil, whenever it comes.
+func Call(ctx context.Context, scope Scope, f tool.Func, in any, late func(Return)) (Return, bool) {
+	r := &run{parent: ctx, scope: scope, f: f, in: in, late: late}
+	go r.call()
+	// A quick function has returned by the time this goroutine runs again, and
+	// then needs no timer, channel or cancellation.
+	runtime.Gosched()
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.returned {
+		return r.ret, true
+	}
+	r.wake = make(chan struct{})
+	r.mu.Unlock()
+	select {
+	case <-r.wake:
+	case <-r.Done():
+	}
+	r.mu.Lock()
+	if r.returned {
+		return r.ret, true
+	}
+	r.abandoned = true
+	return Return{Err: r.timed.Err()}, false
+}
+
+func (r *run) call() {
+	var value any
+	var err error
+	normal := false
+	defer func() {
+		if !normal { // A panic, or runtime.Goexit.
+			err = Recovered(recover())
+		}
+		r.finish(value, err)
+	}()
+	value, err = r.f(r, r.in)
+	normal = true
+}
+
+func (r *run) finish(value any, err error) {
+	r.mu.Lock()
+	r.ret.Value, r.ret.Err, r.returned = value, err, true
+	wake, cancel, abandoned := r.wake, r.cancel, r.abandoned
+	r.mu.Unlock()
+	if cancel != nil {
+		cancel()
+	}
+	if wake != nil {
+		close(wake)
+	}
+	if abandoned && r.late != nil {
+		r.late(r.ret)
+	}
+}

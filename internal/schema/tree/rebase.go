@@ -1,0 +1,41 @@
+package tree
+
+import "strings"
+
+// Rebase rewrites the local references of a schema, or of a list of schemas,
+// for its place at base, such as "#/$defs/x". It follows unknown keywords too,
+// since a reference may lead into one.
+func Rebase(text []byte, base string) []byte {
+	if schemas, ok := Items(text); ok {
+		for i := range schemas {
+			schemas[i] = Rebase(schemas[i], base)
+		}
+		return List(schemas...)
+	}
+	s, err := Parse(text)
+	if err != nil {
+		return text
+	}
+	if id := Unquote(s.Get("$id")); id != "" && id[0] != '#' {
+		return text // Its references start from itself, wherever it stands.
+	}
+	for i, m := range s {
+		switch m.Name {
+		case "const", "enum", "default", "examples": // Data, whatever it looks like.
+		case "$ref", "$dynamicRef":
+			if target := Unquote(m.Value); target == "#" || strings.HasPrefix(target, "#/") {
+				s[i].Value = Quote(base + target[1:])
+			}
+		case "properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions":
+			if named, err := Parse(m.Value); err == nil {
+				for j := range named {
+					named[j].Value = Rebase(named[j].Value, base)
+				}
+				s[i].Value = named.JSON()
+			}
+		default:
+			s[i].Value = Rebase(m.Value, base)
+		}
+	}
+	return s.JSON()
+}

@@ -1,0 +1,131 @@
+// Package engine holds a tool with its Go types erased: the form that the
+// Executor runs, narrowing derives from, and the test kit probes.
+//
+// It is internal so that no program can reach a handler except through an
+// Executor. A *contract.Tool converts to a *Handle, which opens to a *Tool.
+package tool
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"regexp"
+	"time"
+
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/schema"
+	"github.com/toolcontract/toolcontract/sideeffect"
+)
+
+// Func is a handler or a hook. in is a value from [Tool.Decode].
+type Func func(ctx context.Context, in any) (any, error)
+
+// Tool is a checked contract. It is not changed once it is in a Handle.
+type Tool struct {
+	Name, Title, Description string
+	Input, Output            *schema.Schema
+	MaxSchemaBytes           int
+	Effect                   sideeffect.Class
+	Scopes, Secrets          []string
+	Examples                 []json.RawMessage
+	Idempotent               bool
+	Recovery                 string
+	Settle, Timeout          time.Duration
+	Retry                    Retry
+	Limit                    Limit
+	Classify                 func(error) *errors.Error
+
+	// In is the Go type of the input.
+	In reflect.Type
+	// Decode turns prepared arguments into the value that every Func takes.
+	Decode func(arguments []byte) (any, *errors.Error)
+	// Flat says that a Func cannot change a decoded value, so all may share one.
+	Flat bool
+
+	// Handler and Reconcile give the output, for codec.Encode. Consent gives a
+	// sideeffect.Consent, and Describe and Identity a string. All but Handler
+	// may be nil.
+	Handler, Reconcile          Func
+	Authorize, Check            Func
+	Consent, Describe, Identity Func
+
+	// Narrowing is nil unless the tool was derived from another.
+	Narrowing *Narrowing
+}
+
+// Retry is contract.Retry.
+type Retry struct {
+	Attempts            int
+	Backoff, MaxBackoff time.Duration
+}
+
+// Limit is contract.Limit.
+type Limit struct {
+	Calls      int
+	Per        time.Duration
+	Concurrent int
+}
+
+// Handle is the underlying type of contract.Tool.
+type Handle struct{ tool *Tool }
+
+// Seal returns a handle on t.
+func Seal(t *Tool) *Handle { return &Handle{t} }
+
+// Open returns the tool, or nil for a nil or zero handle.
+func (h *Handle) Open() *Tool {
+	if h == nil {
+		return nil
+	}
+	return h.tool
+}
+
+// ScopeKey is the context key of the running call's scope. Package invoke
+// provides the value, and package contract reads it.
+type ScopeKey struct{}
+
+// IsWrite reports whether a call of t needs an operation record.
+func (t *Tool) IsWrite() bool { return t.Effect != sideeffect.ReadOnly }
+
+var validName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
+
+// CheckName holds a tool's name to MCP's rule.
+func CheckName(name string) error {
+	if !validName.MatchString(name) {
+		return fmt.Errorf("the Name %q must be 1 to 128 ASCII letters, digits, '_', '-' or '.'", name)
+	}
+	return nil
+}
+
+// CheckExamples returns a fault for each example that a call would have to
+// repair or refuse.
+func (t *Tool) CheckExamples() []error {
+	if len(t.Examples) == 0 {
+		return nil
+	}
+	var faults []error
+	mode := StrictMode()
+	for i, example := range t.Examples {
+		arguments, _, err := t.Prepare(example, mode)
+		if err == nil {
+			_, err = t.Decode(arguments)
+		}
+		if err != nil {
+			faults = append(faults, fmt.Errorf("its Examples[%d] is not valid: %w", i, err))
+		}
+	}
+	return faults
+}
+
+// CloneAll returns a copy of each document.
+func CloneAll(documents []json.RawMessage) (clones []json.RawMessage) {
+	for _, d := range documents {
+		clones = append(clones, bytes.Clone(d))
+	}
+	return clones
+}
+
+// StrictMode returns the default limits with repair turned off.
+func StrictMode() *schema.Mode { return &schema.Mode{Strict: true, Limits: schema.DefaultLimits()} }
