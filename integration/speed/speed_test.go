@@ -3,7 +3,9 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -26,7 +28,7 @@ func TestEveryPathDoesTheSameWork(t *testing.T) {
 }
 
 func TestEveryJobDoesWhatItsNameSays(t *testing.T) {
-	for _, j := range append(callJobs(), setupJobs()...) {
+	for _, j := range slices.Concat(callJobs(), setupJobs(), busyJobs()) {
 		require.True(t, j.run(), j.name)
 	}
 }
@@ -38,6 +40,19 @@ func BenchmarkPaths(b *testing.B) {
 }
 
 func BenchmarkJobs(b *testing.B) { benchmark(b, append(callJobs(), setupJobs()...)) }
+
+func BenchmarkBusyProcess(b *testing.B) {
+	for _, j := range busyJobs() {
+		b.Run(j.name, func(b *testing.B) {
+			var idle, busy time.Duration
+			for b.Loop() {
+				idle, busy = schedule{rounds: 5, slice: 50 * time.Millisecond}.idleAndBusy(j)
+			}
+			b.ReportMetric(float64(busy), "ns/op")
+			b.ReportMetric(ratio(busy, idle), "busy/idle")
+		})
+	}
+}
 
 func benchmark(b *testing.B, jobs []job) {
 	for _, j := range jobs {

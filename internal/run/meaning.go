@@ -1,5 +1,3 @@
-// Package verdict reads what an error from a handler or hook says: its kind,
-// and whether it proves that nothing changed.
 package run
 
 import (

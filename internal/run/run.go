@@ -1,11 +1,11 @@
-// Package invoke runs a handler or hook so that it can neither crash its
-// caller nor keep it past the deadline.
+// Package run calls a tool's handlers and hooks. [Call] keeps one from crashing
+// its caller or holding it past the deadline, [Gate] enforces the tool's rate and
+// concurrency limits, and [ReadError] works out what a returned error means.
 package run
 
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -63,12 +63,12 @@ type run struct {
 	f      tool.Func
 	in     any
 	late   func(Return)
+	wake   chan struct{} // closed when f has returned
 
 	mu        sync.Mutex
 	ret       Return
 	returned  bool
 	abandoned bool
-	wake      chan struct{} // made only if the caller has to wait
 	timed     context.Context
 	cancel    context.CancelFunc
 }
@@ -77,24 +77,25 @@ type run struct {
 // first, Call reports false at once, and f's return goes to late, if that is not
 // nil, whenever it comes.
 func Call(ctx context.Context, scope Scope, f tool.Func, in any, late func(Return)) (Return, bool) {
-	r := &run{parent: ctx, scope: scope, f: f, in: in, late: late}
+	r := &run{parent: ctx, scope: scope, f: f, in: in, late: late, wake: make(chan struct{})}
+	// A bare timer is cheaper than the context with a deadline, which most
+	// functions never ask for.
+	timer := time.NewTimer(time.Until(scope.Deadline))
+	defer timer.Stop()
 	go r.call()
-	// A quick function has returned by the time this goroutine runs again, and
-	// then needs no timer, channel or cancellation.
-	runtime.Gosched()
+
+	// Blocking hands this core straight to f, and f's return hands it back.
+	// Yielding would queue this goroutine behind every busy one in the process.
+	select {
+	case <-r.wake:
+		return r.ret, true
+	case <-ctx.Done():
+	case <-timer.C:
+	}
+	<-r.Done() // From here on, f's context reports why it ended.
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.returned {
-		return r.ret, true
-	}
-	r.wake = make(chan struct{})
-	r.mu.Unlock()
-	select {
-	case <-r.wake:
-	case <-r.Done():
-	}
-	r.mu.Lock()
 	if r.returned {
 		return r.ret, true
 	}
@@ -119,14 +120,12 @@ func (r *run) call() {
 func (r *run) finish(value any, err error) {
 	r.mu.Lock()
 	r.ret.Value, r.ret.Err, r.returned = value, err, true
-	wake, cancel, abandoned := r.wake, r.cancel, r.abandoned
+	cancel, abandoned := r.cancel, r.abandoned
 	r.mu.Unlock()
 	if cancel != nil {
 		cancel()
 	}
-	if wake != nil {
-		close(wake)
-	}
+	close(r.wake)
 	if abandoned && r.late != nil {
 		r.late(r.ret)
 	}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/sideeffect"
+)
+
+// spinners is how many goroutines compete with the call for two cores.
+const spinners = 8
+
+// busyJobs returns the calls that are also timed in a busy process.
+func busyJobs() []job {
+	small := document(smallLines)
+	plain := contract.Spec[invoice, total]{Name: "sum", Description: "Adds up an invoice.", Effect: sideeffect.ReadOnly, Handler: sum}
+	hooked := plain
+	hooked.Authorize = func(context.Context, contract.Caller, invoice) error { return nil }
+	hooked.Check = func(context.Context, invoice) error { return nil }
+	read := func(spec contract.Spec[invoice, total]) func() bool {
+		exec := quiet(toolcontract.Config{Tools: []*contract.Tool{contract.MustNew(spec)}})
+		return func() bool { return execute(exec, "", small).Err == nil }
+	}
+	return []job{
+		{"A read", read(plain)},
+		{"A read with two hooks", read(hooked)},
+	}
+}
+
+// idleAndBusy returns the median time of one run on two cores, without and with the spinners.
+func (s schedule) idleAndBusy(j job) (idle, busy time.Duration) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	times := s.medians(
+		func() time.Duration { return j.medianRun(s.slice) },
+		func() time.Duration {
+			defer spin()()
+			return j.medianRun(s.slice)
+		},
+	)
+	return times[0], times[1]
+}
+
+// medianRun times single runs for about that long. A mean would measure the
+// share of the cores that the scheduler gives any goroutine, not the call.
+func (j job) medianRun(slice time.Duration) time.Duration {
+	var times []time.Duration
+	for end := time.Now().Add(slice); len(times) < 5 || time.Now().Before(end); {
+		began := time.Now()
+		j.repeat(1)
+		times = append(times, time.Since(began))
+	}
+	slices.Sort(times)
+	return times[len(times)/2]
+}
+
+// spin starts the spinners, and returns the function that stops them.
+func spin() (stop func()) {
+	var stopped atomic.Bool
+	var started, all sync.WaitGroup
+	started.Add(spinners)
+	for range spinners {
+		all.Go(func() {
+			started.Done()
+			for !stopped.Load() { //nolint:revive // Spinning is the point.
+			}
+		})
+	}
+	started.Wait()
+	return func() {
+		stopped.Store(true)
+		all.Wait()
+	}
+}
