@@ -26,7 +26,7 @@ type Result struct {
 	// Replayed says that this is the answer of an earlier run, and that the
 	// handler did not run for this call.
 	Replayed bool
-	// Repairs lists the slips in the arguments that were mended.
+	// Repairs lists the small mistakes in the arguments that were corrected.
 	Repairs []Repair
 	// MaxText is the most bytes that [Result.Text] gives of a success: 100 KiB when zero.
 	MaxText int
@@ -55,24 +55,29 @@ func (r Result) Text() string {
 	if r.Err != nil {
 		return r.failureText()
 	}
-	body := cmp.Or(string(r.Output), "null")
-	for _, c := range r.Content {
-		switch c.Type {
-		case ContentText:
-			body += "\n\n" + c.Text
-		case ContentLink:
-			body += fmt.Sprintf("\n\nLink: %s <%s>", c.Name, c.URI)
-		case ContentResource:
-			body += fmt.Sprintf("\n\nResource <%s>\n%s", c.URI, c.Text)
-		case ContentImage, ContentAudio: // Adapters carry these, or say that they cannot.
-		}
-	}
-	notes := r.notes()
+	body, notes := r.body(), r.notes()
 	if limit := cmp.Or(r.MaxText, defaultMaxText); len(body)+len(notes) > limit {
 		notes = fmt.Sprintf("\n\nNote: the call succeeded, but its result of %d bytes was cut here.", len(body)) + notes
 		body = safetext.Cut(body, limit-len(notes))
 	}
 	return body + notes
+}
+
+// body returns the output, followed by the attachments that are text.
+func (r Result) body() string {
+	parts := []string{cmp.Or(string(r.Output), "null")}
+	for _, c := range r.Content {
+		switch c.Type {
+		case ContentText:
+			parts = append(parts, c.Text)
+		case ContentLink:
+			parts = append(parts, fmt.Sprintf("Link: %s <%s>", c.Name, c.URI))
+		case ContentResource:
+			parts = append(parts, fmt.Sprintf("Resource <%s>\n%s", c.URI, c.Text))
+		case ContentImage, ContentAudio: // Adapters carry these, or say that they cannot.
+		}
+	}
+	return strings.Join(parts, "\n\n")
 }
 
 func (r Result) notes() string {
