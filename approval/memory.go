@@ -4,21 +4,24 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"slices"
 	"sync"
 	"time"
+
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // NewMemory returns a store that lives in this process. When the process ends,
 // calls that were approved and not yet run must be approved again.
 func NewMemory() Store {
-	return &memory{requests: map[string]Request{}, ids: map[string]string{}}
+	return &memory{requests: map[string]Request{}, ids: map[string]string{}, pending: store.NewListing(), expiry: store.NewExpiry()}
 }
 
 type memory struct {
 	mu       sync.Mutex
 	requests map[string]Request // by ID
 	ids      map[string]string  // by Intent
+	pending  store.Listing      // grouped by tenant
+	expiry   store.Expiry
 }
 
 func (m *memory) Create(ctx context.Context, r Request) (Request, error) {
@@ -45,7 +48,7 @@ func (m *memory) Swap(ctx context.Context, id string, r Request) (Request, error
 	if old, ok := m.requests[id]; !ok || old.Version != r.Version || idTaken && r.ID != id {
 		return Request{}, ErrConflict
 	}
-	delete(m.requests, id)
+	m.remove(m.requests[id])
 	return m.put(r), nil
 }
 
@@ -56,7 +59,18 @@ func (m *memory) put(r Request) Request {
 		r.Since = r.AsOf
 	}
 	m.requests[r.ID], m.ids[r.Intent] = r.read(), r.ID
+	m.expiry.Add(r.Since.Add(r.TTL), r.ID)
+	if r.State == Pending {
+		m.pending.Add(r.Tenant, r.ID)
+	}
 	return r
+}
+
+func (m *memory) remove(r Request) {
+	delete(m.requests, r.ID)
+	delete(m.ids, r.Intent)
+	m.expiry.Remove(r.Since.Add(r.TTL), r.ID)
+	m.pending.Remove(r.Tenant, r.ID)
 }
 
 func (m *memory) Get(ctx context.Context, q Query) (Request, error) {
@@ -79,15 +93,22 @@ func (m *memory) List(ctx context.Context, p Page) ([]Request, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var page []Request
-	for id, r := range m.requests {
-		if r.State == Pending && r.Tenant == p.Tenant && id > p.After {
-			if r = r.read(); !r.Expired() {
-				page = append(page, r)
-			}
+	var expired []string
+	for id := range m.pending.After(p.Tenant, p.After) {
+		if len(page) >= p.Limit {
+			break
+		}
+		if r := m.requests[id].read(); r.Expired() {
+			expired = append(expired, id)
+		} else {
+			page = append(page, r)
 		}
 	}
-	slices.SortFunc(page, func(a, b Request) int { return cmp.Compare(a.ID, b.ID) })
-	return page[:min(len(page), p.Limit)], nil
+	// Later listings need not pass over these again.
+	for _, id := range expired {
+		m.pending.Remove(p.Tenant, id)
+	}
+	return page, nil
 }
 
 func (m *memory) Prune(ctx context.Context, limit int) (int, error) {
@@ -96,16 +117,14 @@ func (m *memory) Prune(ctx context.Context, limit int) (int, error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	pruned, now := 0, time.Now()
-	for id, r := range m.requests {
-		if pruned == limit {
+	pruned := 0
+	for now := time.Now(); pruned < limit; pruned++ {
+		id, ok := m.expiry.First()
+		r := m.requests[id]
+		if r.AsOf = now; !ok || !r.Expired() {
 			break
 		}
-		if r.AsOf = now; r.Expired() {
-			delete(m.requests, id)
-			delete(m.ids, r.Intent)
-			pruned++
-		}
+		m.remove(r)
 	}
 	return pruned, nil
 }

@@ -2,10 +2,11 @@ package idempotency
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // NewMemory returns a store that lives in this process. When the process ends
@@ -15,7 +16,9 @@ func NewMemory() Store {
 		records:   map[string]*Record{},
 		keys:      map[string]*Record{},
 		open:      map[string]*Record{},
-		unsettled: map[string]*Record{},
+		unsettled: store.NewListing(),
+		byTenant:  store.NewListing(),
+		prunable:  store.NewExpiry(),
 	}
 }
 
@@ -24,10 +27,9 @@ type memory struct {
 	records   map[string]*Record // by ID
 	keys      map[string]*Record
 	open      map[string]*Record // by Intent
-	unsettled map[string]*Record // by ID
-	// due holds IDs that the last scan found expired, so that pruning in many
-	// small batches still reads each record once.
-	due []string
+	unsettled store.Listing      // the unsettled records, all in the group ""
+	byTenant  store.Listing      // the same records, grouped by tenant
+	prunable  store.Expiry       // the settled records, apart from tombstones
 }
 
 func (m *memory) Claim(ctx context.Context, r Record) (Record, error) {
@@ -45,12 +47,17 @@ func (m *memory) write(ctx context.Context, r Record, replace bool) (Record, err
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	old := m.records[r.ID]
-	if (old != nil) != replace || replace && old.Version != r.Version {
+	stored := m.records[r.ID]
+	if (stored != nil) != replace || replace && stored.Version != r.Version {
 		return Record{}, ErrConflict
 	}
-	other := func(holder *Record) bool { return holder != nil && holder != old }
-	if r.Open && other(m.open[r.Intent]) || slices.ContainsFunc(r.Keys, func(key string) bool { return other(m.keys[key]) }) {
+	if !replace {
+		stored = new(Record)
+	}
+	// A swap usually keeps the keys or appends one, so only the rest is indexed.
+	kept := commonPrefix(stored.Keys, r.Keys)
+	taken := func(holder *Record) bool { return holder != nil && holder != stored }
+	if r.Open && taken(m.open[r.Intent]) || slices.ContainsFunc(r.Keys[kept:], func(key string) bool { return taken(m.keys[key]) }) {
 		return Record{}, ErrConflict
 	}
 	r.Version++
@@ -59,34 +66,61 @@ func (m *memory) write(ctx context.Context, r Record, replace bool) (Record, err
 		r.Since = r.AsOf
 	}
 	if replace {
-		m.remove(old)
+		m.remove(stored)
 	}
-	m.add(new(r.clone()))
+	if kept < len(stored.Keys) {
+		m.removeKeys(stored)
+		kept = 0
+	}
+	for _, key := range r.Keys[kept:] {
+		m.keys[key] = stored
+	}
+	*stored = r.clone()
+	m.add(stored)
 	return r, nil
 }
 
+// commonPrefix counts the keys with which both lists begin.
+func commonPrefix(a, b []string) int {
+	n := 0
+	for n < len(a) && n < len(b) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+// add puts r in every index but that of keys.
 func (m *memory) add(r *Record) {
 	m.records[r.ID] = r
-	for _, key := range r.Keys {
-		m.keys[key] = r
-	}
 	if r.Open {
 		m.open[r.Intent] = r
 	}
 	if !r.Settled() {
-		m.unsettled[r.ID] = r
+		m.unsettled.Add("", r.ID)
+		m.byTenant.Add(r.Tenant, r.ID)
+	} else if !r.Tombstone {
+		m.prunable.Add(r.Since.Add(r.TTL), r.ID)
 	}
 }
 
+// remove undoes add.
 func (m *memory) remove(r *Record) {
 	delete(m.records, r.ID)
-	for _, key := range r.Keys {
-		delete(m.keys, key)
-	}
 	if r.Open {
 		delete(m.open, r.Intent)
 	}
-	delete(m.unsettled, r.ID)
+	if !r.Settled() {
+		m.unsettled.Remove("", r.ID)
+		m.byTenant.Remove(r.Tenant, r.ID)
+	} else {
+		m.prunable.Remove(r.Since.Add(r.TTL), r.ID)
+	}
+}
+
+func (m *memory) removeKeys(r *Record) {
+	for _, key := range r.Keys {
+		delete(m.keys, key)
+	}
 }
 
 func (m *memory) Get(ctx context.Context, q Query) ([]Record, error) {
@@ -111,11 +145,16 @@ func (m *memory) List(ctx context.Context, p Page) ([]Record, error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	ids := m.byTenant.After(p.Tenant, p.After)
+	if p.AllTenants {
+		ids = m.unsettled.After("", p.After)
+	}
 	var page []Record
-	for _, id := range slices.Sorted(maps.Keys(m.unsettled)) {
-		if r := m.unsettled[id]; len(page) < p.Limit && id > p.After && (p.AllTenants || r.Tenant == p.Tenant) {
-			page = append(page, r.read())
+	for id := range ids {
+		if len(page) >= p.Limit {
+			break
 		}
+		page = append(page, m.records[id].read())
 	}
 	return page, nil
 }
@@ -126,45 +165,27 @@ func (m *memory) Prune(ctx context.Context, limit int) (int, error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	now := time.Now()
-	pruned := m.pruneDue(now, limit)
-	if pruned < limit {
-		m.due = nil
-		for id, r := range m.records {
-			if r.prunable(now) {
-				m.due = append(m.due, id)
-			}
+	pruned := 0
+	for now := time.Now(); pruned < limit; pruned++ {
+		id, ok := m.prunable.First()
+		r := m.records[id]
+		if !ok || now.Before(r.Since.Add(r.TTL)) {
+			break
 		}
-		pruned += m.pruneDue(now, limit-pruned)
+		m.remove(r)
+		if r.State != Done || !r.Permanent {
+			m.removeKeys(r)
+			continue
+		}
+		r.Tombstone, r.Open = true, false
+		r.Role, r.Scopes, r.Arguments, r.Output, r.Content, r.Note = "", nil, nil, nil, nil, ""
+		r.Version++
+		m.add(r)
 	}
 	return pruned, nil
 }
 
-func (m *memory) pruneDue(now time.Time, limit int) (pruned int) {
-	for ; len(m.due) > 0 && pruned < limit; m.due = m.due[1:] {
-		r := m.records[m.due[0]]
-		if r == nil || !r.prunable(now) {
-			continue
-		}
-		pruned++
-		m.remove(r)
-		if r.State == Done && r.Permanent {
-			r.Tombstone, r.Open = true, false
-			r.Role, r.Scopes, r.Arguments, r.Output, r.Content, r.Note = "", nil, nil, nil, nil, ""
-			r.Version++
-			m.add(r)
-		}
-	}
-	if len(m.due) == 0 {
-		m.due = nil
-	}
-	return pruned
-}
-
-func (r *Record) prunable(now time.Time) bool {
-	return r.Settled() && !r.Tombstone && !now.Before(r.Since.Add(r.TTL))
-}
-
+// read returns a copy of r that shares nothing with it, as of now.
 func (r *Record) read() Record {
 	c := r.clone()
 	c.AsOf = time.Now()
