@@ -50,7 +50,8 @@ func (a approvals) Get(ctx context.Context, q approval.Query) (approval.Request,
 }
 
 func (a approvals) List(ctx context.Context, p approval.Page) ([]approval.Request, error) {
-	return query(ctx, a.db, listApprovals, []any{p.After, max(p.Limit, 0), tenantDigest(p.Tenant)}, scanApproval)
+	l := listing[approval.Request]{statement: listApprovals, filter: []any{tenantDigest(p.Tenant)}, scan: scanApproval, id: func(r approval.Request) string { return r.ID }}
+	return l.page(ctx, a.db, p.After, p.Limit)
 }
 
 func (a approvals) Prune(ctx context.Context, limit int) (int, error) {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 )
@@ -72,8 +71,10 @@ type keyList []string
 
 func keyListOf(keys []string) string {
 	distinct := make([]string, 0, len(keys))
+	seen := make(map[string]bool, len(keys))
 	for _, key := range keys {
-		if !slices.Contains(distinct, key) {
+		if !seen[key] {
+			seen[key] = true
 			distinct = append(distinct, key)
 		}
 	}

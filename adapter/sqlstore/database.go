@@ -25,10 +25,12 @@ type dialect struct {
 	busy func(error) bool
 	// duplicate reports that a unique index refused a write.
 	duplicate func(error) bool
+	// badData reports that a statement failed on a value stored in some row.
+	badData func(error) bool
 	// check refuses a database that cannot keep the store's promises.
 	check func(context.Context, *sql.DB) error
 	// connect returns the runner for a database whose tables are up to date.
-	connect func(context.Context, *sql.DB, *statementTexts) (runner, error)
+	connect func(context.Context, *sql.DB, settings, *statementTexts) (runner, error)
 }
 
 // runner runs a statement once, as a transaction of its own, and calls scan for
@@ -58,7 +60,7 @@ func open(ctx context.Context, db *sql.DB, d dialect, opts []Option) (*Store, er
 		if err := d.migrate(ctx, db, s); err != nil {
 			return err
 		}
-		opened.runOnce, err = d.connect(ctx, db, d.render(s.prefix))
+		opened.runOnce, err = d.connect(ctx, db, s, d.render(s.prefix))
 		return err
 	}); err != nil {
 		return nil, fmt.Errorf("sqlstore: %w", err)
@@ -66,7 +68,7 @@ func open(ctx context.Context, db *sql.DB, d dialect, opts []Option) (*Store, er
 	return &Store{opened}, nil
 }
 
-// render spells the statements for this dialect.
+// render returns the statements in this dialect's SQL.
 func (d dialect) render(prefix string) *statementTexts {
 	texts, macros := statements(), strings.NewReplacer(d.macros...)
 	for i, text := range texts {
@@ -79,7 +81,7 @@ func (d dialect) render(prefix string) *statementTexts {
 const busyLimit = time.Minute
 
 func (d dialect) whileBusy(ctx context.Context, f func() error) error {
-	// A lock has no queue, so one who pauses for long loses to those who do not.
+	// Waiters for a lock are not queued, so a long pause would lose to other writers.
 	const firstPause, longestPause = 500 * time.Microsecond, 8 * time.Millisecond
 	for try, began := 1, time.Now(); ; try++ {
 		err := f()

@@ -3,9 +3,11 @@ package sqlstore
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"time"
 
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 type operations struct{ db *database }
@@ -39,11 +41,11 @@ func (o operations) Get(ctx context.Context, q idempotency.Query) ([]idempotency
 }
 
 func (o operations) List(ctx context.Context, p idempotency.Page) ([]idempotency.Record, error) {
-	s, args := listOperations, []any{p.After, max(p.Limit, 0)}
+	l := listing[idempotency.Record]{statement: listOperations, scan: scanOperation, id: func(r idempotency.Record) string { return r.ID }}
 	if !p.AllTenants {
-		s, args = listTenantOperations, append(args, []byte(p.Tenant))
+		l.statement, l.filter = listTenantOperations, []any{[]byte(p.Tenant)}
 	}
-	return query(ctx, o.db, s, args, scanOperation)
+	return l.page(ctx, o.db, p.After, p.Limit)
 }
 
 func (o operations) Prune(ctx context.Context, limit int) (int, error) {
@@ -52,7 +54,29 @@ func (o operations) Prune(ctx context.Context, limit int) (int, error) {
 		return buried, err
 	}
 	deleted, err := o.db.prune(ctx, deleteOperations, limit-buried)
+	if err != nil && o.db.badData(err) {
+		deleted, err = o.deleteAroundDamage(ctx, limit-buried)
+	}
 	return buried + deleted, err
+}
+
+// deleteAroundDamage deletes the expired records whose keys the trigger can
+// read. It names the others only with the last batch, so that a caller who stops
+// at an error has by then pruned all that it can.
+func (o operations) deleteAroundDamage(ctx context.Context, limit int) (int, error) {
+	deleted, err := o.db.prune(ctx, deleteReadableOperations, limit)
+	if err != nil || deleted == limit {
+		return deleted, err
+	}
+	const mostNamed = 100
+	ids, err := query(ctx, o.db, listUndeletableOperations, []any{mostNamed}, func(rows *sql.Rows) (id string, err error) {
+		err = rows.Scan(&id)
+		return id, err
+	})
+	if err != nil || len(ids) == 0 {
+		return deleted, err
+	}
+	return deleted, &store.Damaged{IDs: ids, Err: errors.New("key_list is not a JSON array of keys")}
 }
 
 func scanOperation(rows *sql.Rows) (r idempotency.Record, err error) {

@@ -5,14 +5,20 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"log/slog"
+	"strings"
 )
 
-// Postgres opens the store in a PostgreSQL database, and creates or migrates
-// its tables, in the first schema of the search path. The driver's errors must
-// have a SQLState method, as those of pgx do.
+// Postgres opens the store in a PostgreSQL database. It uses the tables of the
+// first schema on the search path that has them, and otherwise creates them in
+// the first schema. The driver's errors must have a SQLState method, as those of
+// pgx and lib/pq do.
 //
-// It refuses a standby, and connections with synchronous_commit off. A failover
-// to an asynchronous replica can lose records, and so repeat an effect.
+// It refuses a standby, and connections with synchronous_commit off. If that
+// setting is turned off later, the store's writes are still synced. It warns on
+// the default [slog.Logger] of fsync=off, and of a search path that could lead to
+// other tables. A failover to an asynchronous replica can lose records, and so
+// repeat an effect.
 func Postgres(ctx context.Context, db *sql.DB, opts ...Option) (*Store, error) {
 	return open(ctx, db, postgres(), opts)
 }
@@ -22,7 +28,7 @@ func postgres() dialect {
 		name: "postgres",
 		macros: []string{
 			"{now}", "(date_part('epoch', statement_timestamp()) * 1000000)::bigint",
-			"{one}", "1",
+			"{one}", oneAndSync,
 			// The index would refuse the claim as well, but with an error in
 			// the server's log for every replay.
 			"{row}", "SELECT",
@@ -30,21 +36,40 @@ func postgres() dialect {
 			// As an array the batch is chosen once, and is never joined by a scan.
 			"{among}", "= ANY (ARRAY (",
 			"{unlocked}", "FOR UPDATE SKIP LOCKED))",
+			"{keys readable}", "key_list ~ E'" + strings.ReplaceAll(keyListPattern, `\`, `\\`) + "'",
 		},
-		hasMigrations: "SELECT count(*) FROM pg_catalog.pg_tables WHERE tablename = 'toolcontract_migrations' AND schemaname = ANY (current_schemas(false))",
-		// The number is "toolcont" in ASCII. Every release must take the same lock.
-		beginMigration: "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(8390047142129921652)",
+		hasMigrations:  "SELECT count(*) FROM pg_catalog.pg_tables WHERE tablename = 'toolcontract_migrations' AND schemaname = ANY (current_schemas(false))",
+		beginMigration: "BEGIN ISOLATION LEVEL READ COMMITTED; " + lockMigrations,
 		busy: func(err error) bool {
 			state := sqlState(err)
 			return state == serializationFailure || state == deadlockDetected
 		},
 		duplicate: func(err error) bool { return sqlState(err) == uniqueViolation },
+		badData:   func(err error) bool { return strings.HasPrefix(sqlState(err), dataExceptionClass) },
 		check:     checkPostgres,
 		connect:   connectPostgres,
 	}
 }
 
+// The number is "toolcont" in ASCII. Every release must take the same lock.
+const lockMigrations = "SELECT pg_advisory_xact_lock(8390047142129921652)"
+
+// oneAndSync is 1, and fixes synchronous_commit until its own transaction ends:
+// at "on" if it was off, and otherwise at the value that it had, so that a reload
+// of the server's settings just before the commit changes nothing. As part of
+// the write it cannot reach another connection, and leaves nothing on this one.
+const oneAndSync = `CASE WHEN set_config('synchronous_commit',
+	coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on'), true) <> 'off' THEN 1 END`
+
+// keyListPattern matches what keyListOf writes. Before version 16, PostgreSQL
+// cannot test whether text is JSON without failing the statement.
 const (
+	keyPattern     = `"([^"\\[:cntrl:]]|\\["\\]|\\u00[2-7][0-9a-f])*"`
+	keyListPattern = `^\[(` + keyPattern + `(,` + keyPattern + `)*)?\]$`
+)
+
+const (
+	dataExceptionClass   = "22"
 	uniqueViolation      = "23505"
 	serializationFailure = "40001"
 	deadlockDetected     = "40P01"
@@ -60,8 +85,8 @@ func sqlState(err error) string {
 
 func checkPostgres(ctx context.Context, db *sql.DB) error {
 	var commit string
-	var standby bool
-	err := db.QueryRowContext(ctx, "SELECT current_setting('synchronous_commit'), pg_is_in_recovery()").Scan(&commit, &standby)
+	var standby, fsync bool
+	err := db.QueryRowContext(ctx, "SELECT current_setting('synchronous_commit'), pg_is_in_recovery(), current_setting('fsync')::boolean").Scan(&commit, &standby, &fsync)
 	switch {
 	case err != nil:
 		return fmt.Errorf("opening the database as PostgreSQL: %w", err)
@@ -69,13 +94,18 @@ func checkPostgres(ctx context.Context, db *sql.DB) error {
 		return errors.New("the server is a standby: connect to the primary")
 	case commit == "off":
 		return errors.New("synchronous_commit is off, so a crash of the server could lose a claim and repeat its effect: add synchronous_commit=on to the URL")
+	case !fsync:
+		slog.WarnContext(ctx, "sqlstore: the PostgreSQL server has fsync=off, so a crash of its machine can lose a claim and repeat its effect: turn fsync on")
 	}
 	return nil
 }
 
 // connectPostgres leaves it to the driver to prepare statements, since only its
 // settings say whether a pooler in between allows that.
-func connectPostgres(_ context.Context, db *sql.DB, texts *statementTexts) (runner, error) {
+func connectPostgres(ctx context.Context, db *sql.DB, set settings, texts *statementTexts) (runner, error) {
+	if err := checkSearchPath(ctx, db, set); err != nil {
+		return nil, err
+	}
 	return func(ctx context.Context, s statement, args []any, scan scanner) error {
 		rows, err := db.QueryContext(ctx, texts[s], args...)
 		if err != nil {

@@ -31,14 +31,16 @@ func sqlite() dialect {
 			"{unless key taken}", ")",
 			"{among}", "IN (",
 			"{unlocked}", ")",
+			"{keys readable}", "json_valid(key_list)",
 		},
 		hasMigrations:  "SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name = 'toolcontract_migrations'",
 		beginMigration: "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
-		// Drivers share no error type, but all pass SQLite's own words on.
+		// Drivers share no error type, but all include SQLite's message.
 		busy: func(err error) bool {
 			return says(err, "database is locked") || says(err, "table is locked") || says(err, "locking protocol")
 		},
 		duplicate: func(err error) bool { return says(err, "UNIQUE constraint failed") },
+		badData:   func(err error) bool { return says(err, "malformed JSON") },
 		check:     checkSQLite,
 		connect:   connectSQLite,
 	}
@@ -63,7 +65,7 @@ func checkSQLite(ctx context.Context, db *sql.DB) error {
 	return nil
 }
 
-// Syncing is a setting of the connection, and a pool opens connections unseen.
+// Syncing is a setting of the connection, and the pool opens new ones at any time.
 // So each write takes its row's version from oneIfSyncing, which is NULL, and
 // fails the write, on a connection that has yet to run startSyncing. Without
 // fullfsync, macOS leaves a write in the drive's cache.
@@ -80,7 +82,7 @@ type sqliteRunner struct {
 	turn chan struct{}
 }
 
-func connectSQLite(ctx context.Context, db *sql.DB, texts *statementTexts) (_ runner, err error) {
+func connectSQLite(ctx context.Context, db *sql.DB, _ settings, texts *statementTexts) (_ runner, err error) {
 	r := &sqliteRunner{db: db, texts: texts, turn: make(chan struct{}, 1)}
 	for s, text := range texts {
 		if r.prepared[s], err = db.PrepareContext(ctx, text); err != nil {

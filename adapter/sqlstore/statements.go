@@ -11,11 +11,13 @@ const (
 	getApprovalByID
 	getApprovalByIntent
 	listApprovals
+	listUndeletableOperations
 
 	claimOperation
 	swapOperation
 	buryOperations
 	deleteOperations
+	deleteReadableOperations
 	createApproval
 	swapApproval
 	deleteApprovals
@@ -28,7 +30,9 @@ func (s statement) writes() bool { return s >= claimOperation }
 type statementTexts [statementCount]string
 
 // statements returns the SQL with each dialect's words in braces. A condition
-// that selects a partial index repeats that index's own, word for word.
+// that selects a partial index repeats that index's own, word for word. A write
+// takes its version from {one}, which also makes sure that the write is synced.
+// Burying passes over a row whose version cannot grow, which would fail the batch.
 func statements() statementTexts {
 	const (
 		selectOperations = `SELECT id, key_list, state, since, ttl, lease_end, is_open, in_doubt, was_unknown, permanent, tombstone,
@@ -41,6 +45,8 @@ func statements() statementTexts {
 			version, {now} FROM toolcontract_approvals `
 
 		expired   = ` since + ttl <= {now} ORDER BY since + ttl LIMIT $1 {unlocked} RETURNING 1`
+		deletable = `SELECT id FROM toolcontract_operations
+			WHERE NOT tombstone AND (state = 'released' OR state = 'done' AND NOT permanent) AND`
 		withStamp = ` RETURNING version, since, {now}`
 	)
 	return statementTexts{
@@ -65,9 +71,10 @@ func statements() statementTexts {
 			tombstone = TRUE, is_open = FALSE, version = version + {one},
 			caller_role = NULL, scopes = NULL, arguments = NULL, output = NULL, content = NULL, note = NULL
 			WHERE id {among} SELECT id FROM toolcontract_operations
-			WHERE NOT tombstone AND state = 'done' AND permanent AND` + expired,
-		deleteOperations: `DELETE FROM toolcontract_operations WHERE id {among} SELECT id FROM toolcontract_operations
-			WHERE NOT tombstone AND (state = 'released' OR state = 'done' AND NOT permanent) AND` + expired,
+			WHERE NOT tombstone AND state = 'done' AND permanent AND version < 9223372036854775807 AND` + expired,
+		deleteOperations:          `DELETE FROM toolcontract_operations WHERE id {among} ` + deletable + expired,
+		deleteReadableOperations:  `DELETE FROM toolcontract_operations WHERE id {among} ` + deletable + ` {keys readable} AND` + expired,
+		listUndeletableOperations: deletable + ` NOT ({keys readable}) AND since + ttl <= {now} ORDER BY since + ttl LIMIT $1`,
 
 		getApprovalByID:     selectApprovals + `WHERE id = $1`,
 		getApprovalByIntent: selectApprovals + `WHERE intent = $1`,

@@ -13,6 +13,9 @@
 //		Approvals:  store.Approvals(),
 //	})
 //
+// A listing passes over rows that cannot be read. It returns the other rows
+// together with an error that names them.
+//
 // Each write is one statement, which is on disk before it returns. Leases and
 // expiry go by the database's clock. The tables hold arguments and outputs
 // unencrypted, secret properties included, until Executor.Sweep prunes them.

@@ -1,0 +1,130 @@
+package stores
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
+)
+
+func damagedIDs(t *testing.T, err error) []string {
+	t.Helper()
+	if err == nil {
+		return nil
+	}
+	var damaged *store.Damaged
+	require.ErrorAs(t, err, &damaged)
+	require.Error(t, damaged.Err)
+	return damaged.IDs
+}
+
+// requirePages pages through the rows a to g, of which a, c, d and g are damaged.
+func requirePages(t *testing.T, list func(after string, limit int) ([]string, error)) {
+	t.Helper()
+	for _, page := range []struct {
+		after        string
+		limit        int
+		ids, damaged []string
+	}{
+		{"", 2, []string{"b", "e"}, []string{"a", "c", "d"}},
+		{"e", 2, []string{"f"}, []string{"g"}},
+		{"e", 1, []string{"f"}, nil},
+		{"f", 1, nil, []string{"g"}},
+		{"", 100, []string{"b", "e", "f"}, []string{"a", "c", "d", "g"}},
+	} {
+		ids, err := list(page.after, page.limit)
+		require.Equal(t, page.ids, ids, "%+v", page)
+		require.Equal(t, page.damaged, damagedIDs(t, err), "%+v", page)
+	}
+}
+
+func TestListOfOperationsPassesOverDamagedRowsAndNamesThem(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		s := empty(t)
+		opened, db := s.store(t), s.db(t)
+		for _, id := range "abcdefg" {
+			r := running(string(id))
+			r.Tenant = "acme"
+			_, err := opened.Operations().Claim(t.Context(), r)
+			require.NoError(t, err)
+		}
+		execute(t, db, "UPDATE toolcontract_operations SET scopes = 'cut short' WHERE id IN ('a', 'c', 'g')")
+		execute(t, db, "UPDATE toolcontract_operations SET key_list = '[1]' WHERE id = 'd'")
+
+		for _, all := range []bool{true, false} {
+			requirePages(t, func(after string, limit int) (ids []string, err error) {
+				page, err := opened.Operations().List(t.Context(), idempotency.Page{Tenant: "acme", AllTenants: all, After: after, Limit: limit})
+				for _, r := range page {
+					ids = append(ids, r.ID)
+				}
+				return ids, err
+			})
+		}
+		_, err := opened.Operations().Get(t.Context(), idempotency.Query{Key: "key-a"})
+		require.ErrorContains(t, err, "damaged", "a call must not take its damaged record for none")
+	})
+}
+
+func TestListOfApprovalsPassesOverDamagedRowsAndNamesThem(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		s := empty(t)
+		approvals := s.store(t).Approvals()
+		for _, id := range "abcdefg" {
+			_, err := approvals.Create(t.Context(), approval.Request{ID: string(id), Intent: string(id), State: approval.Pending, TTL: time.Hour})
+			require.NoError(t, err)
+		}
+		execute(t, s.db(t), "UPDATE toolcontract_approvals SET consent = -1 WHERE id IN ('a', 'c', 'd', 'g')")
+
+		requirePages(t, func(after string, limit int) (ids []string, err error) {
+			page, err := approvals.List(t.Context(), approval.Page{After: after, Limit: limit})
+			for _, r := range page {
+				ids = append(ids, r.ID)
+			}
+			return ids, err
+		})
+	})
+}
+
+func TestListEndsAtASQLiteIDThatIsNotText(t *testing.T) {
+	s := newSQLite(t)
+	opened := s.store(t)
+	claim(t, opened, "a")
+	execute(t, s.db(t), "UPDATE toolcontract_operations SET id = CAST(id AS BLOB), scopes = 'cut short'")
+	page, err := opened.Operations().List(t.Context(), idempotency.Page{AllTenants: true, Limit: 1})
+	require.Empty(t, page)
+	require.Contains(t, damagedIDs(t, err), "a")
+}
+
+func TestPruneGoesOnAroundDamagedRows(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		s := empty(t)
+		operations, db := s.store(t).Operations(), s.db(t)
+		for i := range 7 {
+			r := running(fmt.Sprint(i))
+			r.State, r.Since, r.Permanent = idempotency.Done, time.Unix(int64(1+i), 0), i >= 5
+			r.Keys = append(r.Keys, `"<\`+r.ID)
+			_, err := operations.Claim(t.Context(), r)
+			require.NoError(t, err)
+		}
+		if s.Driver == "sqlite" {
+			execute(t, db, "DROP TRIGGER toolcontract_keys_update")
+		} else {
+			execute(t, db, "DROP TRIGGER toolcontract_keys_update ON toolcontract_operations")
+		}
+		execute(t, db, `UPDATE toolcontract_operations SET key_list = '["cut' WHERE id = '0'`)
+		execute(t, db, "UPDATE toolcontract_operations SET version = 9223372036854775807 WHERE id = '5'")
+
+		pruned, err := operations.Prune(t.Context(), 3)
+		require.NoError(t, err, "an error would stop the caller before the last batch")
+		require.Equal(t, 3, pruned)
+		pruned, err = operations.Prune(t.Context(), 3)
+		require.Equal(t, []string{"0"}, damagedIDs(t, err))
+		require.Equal(t, 2, pruned)
+		require.Equal(t, "0\n5\n", lastColumn(t, db, "SELECT id FROM toolcontract_operations WHERE NOT tombstone ORDER BY id", nil))
+	})
+}
