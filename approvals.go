@@ -8,7 +8,7 @@ import (
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/retry"
+	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
@@ -21,21 +21,15 @@ func (e *Executor) Pending(ctx context.Context, approver contract.Caller) ([]app
 		return nil, missingID()
 	}
 	var pending []approval.Request
-	for page := (approval.Page{Tenant: approver.Tenant, Limit: retry.Batch}); ; {
-		requests, err := e.approvals.List(ctx, page)
+	for r, err := range e.ledger.Pending(ctx, approval.Page{Tenant: approver.Tenant}) {
 		if err != nil {
-			return nil, storeDown(err)
+			return nil, operation.StoreDown(err)
 		}
-		for _, r := range requests {
-			if mayDecide(approver, r) == nil {
-				pending = append(pending, r)
-			}
-			page.After = r.ID
-		}
-		if len(requests) < page.Limit {
-			return pending, nil
+		if mayDecide(approver, r) == nil {
+			pending = append(pending, r)
 		}
 	}
+	return pending, nil
 }
 
 // Approval returns the request that a Result names, to the caller who made it
@@ -78,7 +72,7 @@ func (e *Executor) decide(ctx context.Context, approver contract.Caller, id stri
 		if r.State == approval.Spent && r.Spendable() && r.Operation != "" {
 			released, err := e.ledger.Released(ctx, r.Operation)
 			if err != nil {
-				return storeDown(err)
+				return operation.StoreDown(err)
 			}
 			if released { // It can still pay, so it can still be taken back.
 				r.State = approval.Approved
@@ -90,13 +84,13 @@ func (e *Executor) decide(ctx context.Context, approver contract.Caller, id stri
 		if r, err = r.Decide(decision, approver.ID, reason); err != nil {
 			return err
 		}
-		switch _, err = e.approvals.Swap(ctx, id, r); {
+		switch _, err = e.ledger.Approvals.Swap(ctx, id, r); {
 		case err == nil:
 			e.log.InfoContext(ctx, "approval decided",
 				"approval", id, "tool", r.Tool, "tenant", r.Tenant, "caller", r.CallerID, "approver", approver.ID, "decision", decision)
 			return nil
 		case !errors.Is(err, approval.ErrConflict):
-			return storeDown(err)
+			return operation.StoreDown(err)
 		}
 	}
 }
@@ -106,13 +100,13 @@ func (e *Executor) tenantRequest(ctx context.Context, caller contract.Caller, id
 	if caller.ID == "" {
 		return approval.Request{}, missingID()
 	}
-	r, err := e.approvals.Get(ctx, approval.Query{ID: id})
+	r, err := e.ledger.Approvals.Get(ctx, approval.Query{ID: id})
 	switch {
 	case errors.Is(err, approval.ErrNotFound), err == nil && r.Tenant != caller.Tenant:
 		return r, errors.Validation("unknown_approval",
 			fmt.Sprintf("There is no request %q. It may have expired, or been replaced after its description changed.", safetext.Cut(id, maxNameText)))
 	case err != nil:
-		return r, storeDown(err)
+		return r, operation.StoreDown(err)
 	}
 	return r, nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/schema"
 	"github.com/toolcontract/toolcontract/internal/tool"
 	"github.com/toolcontract/toolcontract/sideeffect"
 	"github.com/toolcontract/toolcontract/toolset"
@@ -18,55 +19,46 @@ type catalog struct {
 	roles map[string]*role // "" is that of callers without a role
 	named []*role          // the others, as configured
 	// tools has every tool of every role, and the tools that those were narrowed from.
-	tools map[string]*entry
+	tools map[string]*run.Tool
 	// secrets are those of all the tools.
 	secrets []string
 }
 
 type role struct {
 	toolset.Role
-	tools map[string]*entry
+	tools map[string]*run.Tool
 	names []string
 }
 
-// entry is a tool in the catalog: its contract, and what this Executor adds to it.
-type entry struct {
-	*tool.Tool
-	// root is the tool that this one was first narrowed from, or itself.
-	root     *entry
-	controls sideeffect.Controls
-	gate     *run.Gate
-}
-
-func newCatalog(c Config, policy sideeffect.Policy) (catalog, error) {
-	cat := catalog{roles: map[string]*role{}, tools: map[string]*entry{}}
+func newCatalog(c Config, policy sideeffect.Policy, outputLimits *schema.Limits) (catalog, error) {
+	cat := catalog{roles: map[string]*role{}, tools: map[string]*run.Tool{}}
 	faults := []error{toolset.Validate(c.Roles...)}
 
-	var add func(*tool.Tool) *entry
-	add = func(e *tool.Tool) *entry {
+	var add func(*tool.Tool) *run.Tool
+	add = func(e *tool.Tool) *run.Tool {
 		if known := cat.tools[e.Name]; known != nil {
 			if known.Tool != e {
 				faults = append(faults, fmt.Errorf("two different tools are named %q", e.Name))
 			}
 			return known
 		}
-		t := &entry{Tool: e, controls: policy.For(e.Effect)}
+		t := &run.Tool{Tool: e, Controls: policy.For(e.Effect), DefaultClassify: c.Classify, OutputLimits: outputLimits}
 		cat.tools[e.Name], cat.secrets = t, append(cat.secrets, e.Secrets...)
 		if most := c.Limits.SchemaBytes; most > 0 && max(len(e.Input.JSON()), len(e.Output.JSON())) > most {
 			faults = append(faults, fmt.Errorf("tool %q has a schema larger than Limits.SchemaBytes, %d", e.Name, most))
 		}
 		if e.Narrowing != nil {
-			t.root = add(e.Root())
-			t.gate = t.root.gate
+			t.Base = add(e.Root())
+			t.Gate = t.Base.Gate
 			return t
 		}
-		t.root, t.gate = t, run.NewGate(e.Limit)
-		faults = append(faults, t.policyFaults(c)...)
+		t.Base, t.Gate = t, run.NewGate(e.Limit)
+		faults = append(faults, policyFaults(t, c)...)
 		return t
 	}
 
 	for i, given := range append([]toolset.Role{{Tools: c.Tools}}, c.Roles...) {
-		r := &role{Role: cloneRole(given), tools: map[string]*entry{}}
+		r := &role{Role: cloneRole(given), tools: map[string]*run.Tool{}}
 		for j, handle := range given.Tools {
 			// toolset.Validate has reported these faults for all but Config.Tools.
 			switch e := (*tool.Handle)(handle).Open(); {
@@ -86,14 +78,14 @@ func newCatalog(c Config, policy sideeffect.Policy) (catalog, error) {
 	return cat, errors.Join(faults...)
 }
 
-func (t *entry) policyFaults(c Config) (faults []error) {
+func policyFaults(t *run.Tool, c Config) (faults []error) {
 	need := func(missing bool, what string) {
 		if missing {
 			faults = append(faults, fmt.Errorf("tool %q is %s, so it needs %s", t.Name, t.Effect, what))
 		}
 	}
-	need(t.controls.RequireRecovery && strings.TrimSpace(t.Recovery) == "", "Recovery: say how its change is taken back")
-	need(t.controls.RequireGuard && len(t.Scopes) == 0 && t.Authorize == nil, "Scopes or Authorize")
+	need(t.Controls.RequireRecovery && strings.TrimSpace(t.Recovery) == "", "Recovery: say how its change is taken back")
+	need(t.Controls.RequireGuard && len(t.Scopes) == 0 && t.Authorize == nil, "Scopes or Authorize")
 	need(t.Effect == sideeffect.Irreversible && c.Operations == nil,
 		"an explicit Config.Operations: a durable store, or idempotency.NewMemory() if a restart may forget what was done")
 	return faults
@@ -124,4 +116,14 @@ func (e *Executor) Roles() []toolset.Role {
 		roles = append(roles, cloneRole(r.Role))
 	}
 	return roles
+}
+
+// nextFirst returns the First tool that is due, or "" if all are done.
+func (r *role) nextFirst(done []string) string {
+	for _, name := range r.First {
+		if !slices.Contains(done, name) {
+			return name
+		}
+	}
+	return ""
 }

@@ -28,7 +28,7 @@ type Conversation struct {
 	caller   contract.Caller
 	role     *role
 
-	turns sync.Mutex // held for a whole turn
+	turn  chan struct{} // full while a turn runs
 	mu    sync.Mutex
 	state conversationState
 }
@@ -45,7 +45,7 @@ func (e *Executor) Conversation(id string, caller contract.Caller) (*Conversatio
 	}
 	caller.Scopes = slices.Clone(caller.Scopes)
 	state := conversationState{Version: stateVersion, ID: []byte(id), Owner: ownerOf(caller)}
-	return &Conversation{executor: e, caller: caller, role: r, state: state}, nil
+	return &Conversation{executor: e, caller: caller, role: r, turn: make(chan struct{}, 1), state: state}, nil
 }
 
 // Tools returns the role's tools. They are the same on every turn, because a
@@ -110,8 +110,14 @@ func (c *Conversation) snapshot() conversationState {
 // replays its writes. The latest turn is held to the choice that it first met,
 // and an older one to the present choice. With an empty turn, calls get no key.
 func (c *Conversation) Execute(ctx context.Context, turn string, calls []contract.Call) []contract.Result {
-	c.turns.Lock()
-	defer c.turns.Unlock()
+	results := make([]contract.Result, len(calls))
+	if err := c.waitForTurn(ctx); err != nil {
+		for i, call := range calls {
+			results[i] = c.executor.execute(ctx, c.caller, call, &place{missed: err})
+		}
+		return results
+	}
+	defer func() { <-c.turn }()
 	s := c.snapshot()
 	start, repeated := s.Now, turn != "" && turn == string(s.LastTurn)
 	if repeated {
@@ -119,7 +125,6 @@ func (c *Conversation) Execute(ctx context.Context, turn string, calls []contrac
 	}
 
 	at := place{done: slices.Clip(start.Done), choice: c.chosen(start)}
-	results := make([]contract.Result, len(calls))
 	var reads sync.WaitGroup
 	slots := make(chan struct{}, maxParallel)
 	for i, call := range calls {
@@ -157,4 +162,30 @@ func (c *Conversation) Execute(ctx context.Context, turn string, calls []contrac
 		now.Forced = min(now.Forced+1, maxForced)
 	}
 	return results
+}
+
+// waitForTurn waits until no other turn runs, or ctx ends.
+func (c *Conversation) waitForTurn(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	select {
+	case c.turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// place is where a call stands in a conversation.
+type place struct {
+	// done are the role's First tools that have succeeded.
+	done   []string
+	choice choice.Choice
+	// position counts the calls before this one in its turn.
+	position int
+	// afterFailedWrite says that one of those was a write that did not succeed.
+	afterFailedWrite bool
+	// missed is set if the context ended while the turn waited for an earlier one.
+	missed error
 }

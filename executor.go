@@ -69,17 +69,13 @@ type Config struct {
 // Executor enforces the contracts of a set of tools. It is safe for concurrent use.
 type Executor struct {
 	catalog
-	ledger    operation.Ledger
-	approvals approval.Store
-	log       *slog.Logger
-	observe   func(context.Context, contract.Caller, contract.Call) (context.Context, func(contract.Result))
-	classify  func(error) *errors.Error
+	ledger  *operation.Ledger
+	log     *slog.Logger
+	observe func(context.Context, contract.Caller, contract.Call) (context.Context, func(contract.Result))
 
 	readMode, writeMode schema.Mode
-	outputLimits        schema.Limits
 	maxResultText       int
-
-	approvalTTL, leaseMargin time.Duration
+	approvalTTL         time.Duration
 }
 
 // New checks the configuration and reports every fault of it at once.
@@ -89,7 +85,7 @@ func New(c Config) (*Executor, error) {
 		policy = *c.Policy
 	}
 	limits, limitsErr := schema.Limits(c.Limits).Resolve()
-	tools, toolsErr := newCatalog(c, policy)
+	tools, toolsErr := newCatalog(c, policy, outputLimits(limits))
 	faults := []error{policy.Validate(), limitsErr, toolsErr}
 	if c.MaxResultText < 0 || c.Retention < 0 || c.ApprovalTTL < 0 || c.LeaseMargin < 0 {
 		faults = append(faults, errors.New("MaxResultText, Retention, ApprovalTTL and LeaseMargin must not be negative"))
@@ -105,36 +101,42 @@ func New(c Config) (*Executor, error) {
 		c.Approvals = approval.NewMemory()
 	}
 	log := cmp.Or(c.Logger, slog.Default())
-	e := &Executor{
-		catalog:       tools,
-		ledger:        operation.Ledger{Store: c.Operations, Retention: cmp.Or(c.Retention, 7*24*time.Hour), Log: log},
-		approvals:     c.Approvals,
+	return &Executor{
+		catalog: tools,
+		ledger: operation.NewLedger(operation.Settings{
+			Operations:  c.Operations,
+			Approvals:   c.Approvals,
+			Retention:   cmp.Or(c.Retention, 7*24*time.Hour),
+			LeaseMargin: cmp.Or(c.LeaseMargin, 5*time.Second),
+			Log:         log,
+		}),
 		log:           log,
 		observe:       c.Observe,
-		classify:      c.Classify,
 		readMode:      schema.Mode{Strict: c.StrictArguments, Limits: limits},
 		writeMode:     schema.Mode{Strict: c.StrictArguments, Limits: limits, Write: true},
-		outputLimits:  limits,
 		maxResultText: c.MaxResultText,
 		approvalTTL:   cmp.Or(c.ApprovalTTL, 24*time.Hour),
-		leaseMargin:   cmp.Or(c.LeaseMargin, 5*time.Second),
-	}
-	// Limits are there for what models send. An output is the host's own, so
-	// its size is free, and no limit that was lowered applies to it.
+	}, nil
+}
+
+// outputLimits returns the limits for outputs. Limits are there for what models
+// send. An output is the host's own, so its size is free, and no limit that was
+// lowered applies to it.
+func outputLimits(limits schema.Limits) *schema.Limits {
 	defaults := schema.DefaultLimits()
-	e.outputLimits.DocumentBytes = math.MaxInt32
-	e.outputLimits.Depth = max(limits.Depth, defaults.Depth)
-	e.outputLimits.NumberLength = max(limits.NumberLength, defaults.NumberLength)
-	e.outputLimits.Work = max(limits.Work, defaults.Work)
-	return e, nil
+	limits.DocumentBytes = math.MaxInt32
+	limits.Depth = max(limits.Depth, defaults.Depth)
+	limits.NumberLength = max(limits.NumberLength, defaults.NumberLength)
+	limits.Work = max(limits.Work, defaults.Work)
+	return &limits
 }
 
 // Shutdown refuses new writes, as a dependency failure, and waits until every
 // running write has returned and been recorded, also those whose callers have
-// given up. Reads and replays go on. If ctx ends first, the writes that are left
+// given up or whose store is down. Reads and replays go on. If ctx ends first, the writes that are left
 // become unknown when their leases run out.
 func (e *Executor) Shutdown(ctx context.Context) error {
-	if left := e.ledger.Local.Drain(ctx); left > 0 {
+	if left := e.ledger.Drain(ctx); left > 0 {
 		return fmt.Errorf("toolcontract: %d writes are still running: %w", left, ctx.Err())
 	}
 	return nil

@@ -265,8 +265,8 @@ func (l *logBook) String() string {
 }
 
 type event struct {
-	Level, Msg, Tool, Caller, Tenant, Class, Outcome, Operation, Approver, Detail string
-	Duration                                                                      time.Duration
+	Level, Msg, Tool, Caller, Tenant, Class, Outcome, Operation, Approval, Approver, Detail string
+	Duration                                                                                time.Duration
 }
 
 // events returns those whose message starts with prefix.

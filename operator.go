@@ -10,6 +10,7 @@ import (
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/operation"
+	"github.com/toolcontract/toolcontract/internal/run"
 )
 
 // Unsettled lists the operations with an unknown outcome that this operator may
@@ -20,16 +21,15 @@ func (e *Executor) Unsettled(ctx context.Context, operator contract.Caller) ([]i
 		return nil, missingID()
 	}
 	var unsettled []idempotency.Record
-	var failed error
-	err := e.ledger.Unsettled(ctx, idempotency.Page{Tenant: operator.Tenant}, func(r idempotency.Record) {
-		if failed == nil && mayResolve(operator, r) == nil {
-			if r, failed = e.ledger.Expire(ctx, r); r.State == idempotency.Unknown {
+	for r, err := range e.ledger.Unsettled(ctx, idempotency.Page{Tenant: operator.Tenant}) {
+		if err == nil && mayResolve(operator, r) == nil {
+			if r, err = e.ledger.Expire(ctx, r); r.State == idempotency.Unknown {
 				unsettled = append(unsettled, r)
 			}
 		}
-	})
-	if err := errors.Join(err, failed); err != nil {
-		return nil, storeDown(err)
+		if err != nil && !errors.Is(err, operation.ErrGone) {
+			return nil, operation.StoreDown(err)
+		}
 	}
 	return unsettled, nil
 }
@@ -64,18 +64,18 @@ func (e *Executor) Resolve(ctx context.Context, operator contract.Caller, id str
 	if err := e.checkResolution(record, r); err != nil {
 		return err
 	}
-	if r.Outcome == idempotency.Released && e.ledger.Local.Busy(record.ID) {
+	if r.Outcome == idempotency.Released && e.ledger.Busy(record.ID) {
 		return errors.Conflict("in_progress", "The operation's handler is still running, so it may yet take effect.")
 	}
 	record, err := e.ledger.Expire(ctx, record)
 	counted := false
 	if err == nil && record.State == idempotency.Unknown && (r.Attempt == "" || r.Attempt == record.Attempt) {
 		note := fmt.Sprintf("resolved by %s: %s", operator.ID, r.Note)
-		record, counted, err = e.ledger.Settle(ctx, record, operation.Outcome{State: r.Outcome, Output: r.Output, Note: note})
+		record, counted, err = e.ledger.Settle(ctx, record, run.Outcome{State: r.Outcome, Output: r.Output}, note)
 	}
 	switch {
 	case err != nil:
-		return storeDown(err)
+		return operation.StoreDown(err)
 	case counted:
 		return nil
 	case record.Settled():
@@ -98,7 +98,7 @@ func (e *Executor) checkResolution(record idempotency.Record, r Resolution) erro
 	case t == nil:
 		return errors.Validation("invalid_resolution", fmt.Sprintf("This Executor has no tool %q to check the Output against.", record.Tool))
 	}
-	if err := t.Output.Validate(r.Output, &e.outputLimits); err != nil {
+	if err := t.Output.Validate(r.Output, t.OutputLimits); err != nil {
 		err.Code, err.Message = "invalid_resolution", "Resolution.Output does not fit the tool's output schema."
 		return err
 	}

@@ -22,14 +22,14 @@ func (e *Executor) Reconcile(ctx context.Context, caller contract.Caller, id str
 	c := e.newCall(ctx, caller, contract.Call{})
 	c.answer(c.guarded(func() *errors.Error { return c.inquire(id) }))
 	c.logResult("tool reconcile")
-	return c.result
+	return c.Result
 }
 
 func (c *call) inquire(id string) *errors.Error {
-	caller := c.scope.Caller
-	r, refusal := c.tenantRecord(c.ctx, caller, id)
+	caller := c.Scope.Caller
+	r, refusal := c.executor.tenantRecord(c.Ctx, caller, id)
 	if errors.KindOf(refusal) == errors.KindDependency { // Its "nothing ran" would read as the operation's.
-		return outcomeUnknown(refusal.Cause)
+		return run.OutcomeUnknown(refusal.Cause)
 	} else if refusal != nil {
 		return refusal
 	}
@@ -37,7 +37,7 @@ func (c *call) inquire(id string) *errors.Error {
 	if !operator && r.CallerID != caller.ID {
 		return unknownOperation(id)
 	}
-	c.request.Name, c.result.Name = r.Tool, r.Tool
+	c.request.Name, c.Result.Name = r.Tool, r.Tool
 	if err := c.resume(r); err != nil {
 		return err
 	}
@@ -46,41 +46,41 @@ func (c *call) inquire(id string) *errors.Error {
 			return err
 		}
 	}
-	c.result.Operation = r.ID
+	c.Result.Operation = r.ID
 
-	ctx, cancel := context.WithDeadline(c.ctx, c.scope.Deadline)
+	ctx, cancel := context.WithDeadline(c.Ctx, c.Scope.Deadline)
 	defer cancel()
-	r, err := c.ledger.Expire(ctx, r)
+	r, err := c.Ledger.Expire(ctx, r)
 	if err != nil {
-		return outcomeUnknown(err)
+		return run.OutcomeUnknown(err)
 	}
 	if r.State == idempotency.Unknown {
-		r, err = c.reconcile(ctx, r)
+		r, err = c.Reconcile(ctx, r, nil)
 	}
 	switch r.State {
 	case idempotency.Done:
-		return c.replay(r)
+		return c.Replay(r)
 	case idempotency.Running:
-		return inProgress()
+		return operation.InProgress()
 	case idempotency.Released:
 		return errors.Dependency("not_applied", "The operation did not take effect. It is safe to send the call again.").Wrap(contract.ErrNotApplied)
 	default:
-		return outcomeUnknown(err)
+		return run.OutcomeUnknown(err)
 	}
 }
 
 // resume points the call at the tool and arguments of a record.
 func (c *call) resume(r idempotency.Record) *errors.Error {
-	t := c.tools[r.Tool]
-	if t == nil || t.root != t {
+	t := c.executor.tools[r.Tool]
+	if t == nil || t.Base != t {
 		return errors.Unknown("outcome_unknown", fmt.Sprintf("The operation belongs to the tool %q, which this service does not have.", r.Tool))
 	}
 	c.use(t)
 	if r.Tombstone {
 		return nil
 	}
-	if err := c.decode(r.Arguments); err != nil {
-		return outcomeUnknown(fmt.Errorf("the stored arguments no longer fit the tool's input type: %s", err.Error()))
+	if err := c.Decode(r.Arguments); err != nil {
+		return run.OutcomeUnknown(fmt.Errorf("the stored arguments no longer fit the tool's input type: %s", err.Error()))
 	}
 	return nil
 }
@@ -88,9 +88,9 @@ func (c *call) resume(r idempotency.Record) *errors.Error {
 // authorizeAgain holds the maker of an operation to what a new call would need.
 func (c *call) authorizeAgain(r idempotency.Record) *errors.Error {
 	held := false
-	if role := c.roles[c.scope.Caller.Role]; role != nil {
+	if role := c.executor.roles[c.Scope.Caller.Role]; role != nil {
 		for _, t := range role.tools {
-			held = held || t.root == c.tool
+			held = held || t.Base == c.Tool
 		}
 	}
 	if !held {
@@ -102,53 +102,16 @@ func (c *call) authorizeAgain(r idempotency.Record) *errors.Error {
 	return c.authorize()
 }
 
-var errCannotTell = errors.New("the tool's Reconcile cannot tell")
-
-// reconcile asks the tool about an unknown record, whose arguments the call
-// has. It returns the record as it then stands and, if it is still unknown, why:
-// errCannotTell, or the store's error.
-func (c *call) reconcile(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
-	t := c.tool
-	if t.Reconcile == nil {
-		return r, nil
-	}
-	// Decided before asking: a request that lands after the question was put
-	// would not be in the answer.
-	tooLate := t.Settle > 0 && !r.AsOf.Before(r.LeaseEnd.Add(t.Settle)) && !c.ledger.Local.Busy(r.ID)
-
-	ret, _ := run.Call(c.ctx, run.Scope{
-		Caller:    contract.Caller{ID: r.CallerID, Tenant: r.Tenant, Role: r.Role, Scopes: r.Scopes},
-		Key:       r.ID,
-		Deadline:  c.scope.Deadline,
-		Arguments: c.scope.Arguments,
-	}, t.Reconcile, c.input(), nil)
-
-	var found operation.Outcome
-	if ret.Err == nil {
-		out := c.judge(t, ret)
-		if found = out.stored(); out.err != nil {
-			c.logError("reconciled output is invalid", r, out.err)
-		}
-	} else if finding := run.ReadFinding(ret.Err); finding == run.NotApplied || finding == run.NoTrace && tooLate {
-		found.State = idempotency.Released
-	} else if finding == run.NoTrace && t.Settle == 0 {
-		return r, fmt.Errorf("%w: it found no trace, which releases nothing unless Spec.Settle is set", errCannotTell)
-	} else {
-		return r, fmt.Errorf("%w: %s", errCannotTell, run.ErrorText(ret.Err))
-	}
-	found.Note = "reconciled"
-	r, _, err := c.ledger.Settle(ctx, r, found)
-	return r, err
-}
-
 // tenantRecord reads a record. Another tenant's reads the same as none.
 func (e *Executor) tenantRecord(ctx context.Context, caller contract.Caller, id string) (idempotency.Record, *errors.Error) {
+	ctx, cancel := context.WithTimeout(ctx, operation.StoreLimit)
+	defer cancel()
 	r, err := e.ledger.Get(ctx, id)
 	switch {
 	case errors.Is(err, operation.ErrGone), err == nil && r.Tenant != caller.Tenant:
 		return r, unknownOperation(id)
 	case err != nil:
-		return r, storeDown(err)
+		return r, operation.StoreDown(err)
 	}
 	return r, nil
 }

@@ -1,52 +1,54 @@
-// Package ledger applies the rules of package idempotency to a store that may
-// be contended, slow or down, and whose answers may be lost.
 package operation
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
+	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/internal/retry"
+	"github.com/toolcontract/toolcontract/internal/guard"
 )
 
-// Ledger is one Executor's use of a store.
+// Settings are an Executor's stores and periods.
+type Settings struct {
+	Operations             idempotency.Store
+	Approvals              approval.Store
+	Retention, LeaseMargin time.Duration
+	Log                    *slog.Logger
+}
+
+// Ledger is one Executor's use of its stores, which may be contended, slow or
+// down, and whose answers may be lost. Every call to them returns when its
+// context ends, and none panics.
 type Ledger struct {
-	Store     idempotency.Store
-	Retention time.Duration
-	Log       *slog.Logger
-	Local     Local
+	Settings
+	// rawOperations is the store as it was given.
+	rawOperations idempotency.Store
+	local         local
+	queues        queues
+	sweeper       sweeper
 }
 
-// View is what a call's key and intent lead to. Either may be nil, and both may
-// be the same record.
-type View struct {
-	ByKey, ByIntent *idempotency.Record
-}
-
-// Same reports whether nothing happened between two views.
-func (v View) Same(w View) bool {
-	same := func(a, b *idempotency.Record) bool {
-		return a == b || a != nil && b != nil && a.ID == b.ID && a.Version == b.Version
+// NewLedger returns a Ledger over the stores in s.
+func NewLedger(s Settings) *Ledger {
+	l := &Ledger{
+		Settings:      s,
+		rawOperations: s.Operations,
+		local:         local{attempts: map[string]*attempt{}, claiming: map[string]*attempt{}},
+		queues:        queues{byIntent: map[string]*queue{}},
+		sweeper:       newSweeper(),
 	}
-	return same(v.ByKey, w.ByKey) && same(v.ByIntent, w.ByIntent)
+	l.Operations, l.Approvals = awaitedOperations{s.Operations}, awaitedApprovals{s.Approvals}
+	return l
 }
 
-// Look reads the view of a key, which may be empty, and an intent.
-func (l *Ledger) Look(ctx context.Context, key, intent string) (View, error) {
-	records, err := l.Store.Get(ctx, idempotency.Query{Key: key, Intent: intent})
+func (l *Ledger) look(ctx context.Context, q idempotency.Query) (View, error) {
+	records, err := l.Operations.Get(ctx, q)
 	var v View
-	for i, r := range records {
-		if slices.Contains(r.Keys, key) {
-			v.ByKey = &records[i]
-		}
-		if r.Open && r.Intent == intent {
-			v.ByIntent = &records[i]
-		}
+	for _, r := range records {
+		v = v.With(q, r)
 	}
 	return v, err
 }
@@ -56,7 +58,7 @@ var ErrGone = errors.New("no such operation")
 
 // Get reads one record.
 func (l *Ledger) Get(ctx context.Context, id string) (idempotency.Record, error) {
-	records, err := l.Store.Get(ctx, idempotency.Query{ID: id})
+	records, err := l.Operations.Get(ctx, idempotency.Query{ID: id})
 	if err != nil {
 		return idempotency.Record{}, err
 	}
@@ -76,112 +78,49 @@ func (l *Ledger) Released(ctx context.Context, id string) (bool, error) {
 	return r.State == idempotency.Released, err
 }
 
-// Claim stores a record that was just started. If it lost a race, it returns
-// idempotency.ErrConflict and the view that it lost to.
-func (l *Ledger) Claim(ctx context.Context, r idempotency.Record, key string) (idempotency.Record, View, error) {
-	write := l.Store.Swap
-	if r.Version == 0 {
-		write = l.Store.Claim
-	}
-	claimed, err := write(ctx, r)
-	if err == nil {
-		return claimed, View{}, nil
-	}
-	// The write may have happened and its answer been lost. Only the sight of
-	// this very attempt permits a run.
-	var view View
-	if readErr := retry.Do(ctx, func(ctx context.Context) (err error) {
-		view, err = l.Look(ctx, key, r.Intent)
-		return err
-	}); readErr != nil {
-		return r, view, fmt.Errorf("reading back a claim that failed with %q: %w", err.Error(), readErr)
-	}
-	if own := view.ByIntent; own != nil && own.Attempt == r.Attempt && own.State == idempotency.Running {
-		return *own, view, nil
-	}
-	return r, view, err
-}
-
-// Join stores key as an alias of r. Like Detach and Close, it returns
-// idempotency.ErrConflict if r has changed since it was read.
-func (l *Ledger) Join(ctx context.Context, r idempotency.Record, key string) (idempotency.Record, error) {
-	if key == "" {
-		return r, nil
-	}
-	r.Keys = append(slices.Clip(r.Keys), key)
-	return l.Store.Swap(ctx, r)
-}
-
-// Detach takes key off a released record, so that it can lead to another.
-func (l *Ledger) Detach(ctx context.Context, r idempotency.Record, key string) error {
-	r.Keys = slices.DeleteFunc(slices.Clone(r.Keys), func(k string) bool { return k == key })
-	_, err := l.Store.Swap(ctx, r)
-	return err
-}
-
-// Close ends a settled record's hold on its intent.
-func (l *Ledger) Close(ctx context.Context, r idempotency.Record) error {
-	r.Open = false
-	_, err := l.Store.Swap(ctx, r)
-	return err
-}
-
-// Collect closes a done record whose retry is about to be answered. It is
-// final, so it does not fail: if the record stays open, the next new key is
-// answered the same, which is safe.
-func (l *Ledger) Collect(ctx context.Context, r idempotency.Record) {
-	_, err := l.update(ctx, r, func(r idempotency.Record) (idempotency.Record, bool) {
-		wasOpen := r.Open
-		r.Open = false
-		return r, wasOpen
+// collect stops new keys from joining a done operation. Errors are only logged:
+// if the record stays open, the next new key gets the same answer, which is safe.
+func (l *Ledger) collect(ctx context.Context, r idempotency.Record) {
+	_, _, err := l.update(ctx, r, func(r idempotency.Record) (idempotency.Record, bool) {
+		next := collected(r)
+		return next, next.Open != r.Open
 	})
 	if err != nil {
-		l.Log.WarnContext(ctx, "operation stays open to one more retry", "operation", r.ID, "error", err)
+		l.logRecord(ctx, slog.LevelWarn, "operation stays open to one more retry", r, "error", err)
 	}
 }
 
 // update swaps in a change of r, and makes the change again on a fresh copy for
-// as long as others get in first. It returns the record as it then stands.
-func (l *Ledger) update(ctx context.Context, r idempotency.Record, change func(idempotency.Record) (idempotency.Record, bool)) (idempotency.Record, error) {
+// as long as others get in first. It returns the record as it then stands, and
+// whether this call changed it.
+func (l *Ledger) update(ctx context.Context, r idempotency.Record, change func(idempotency.Record) (idempotency.Record, bool)) (idempotency.Record, bool, error) {
 	for {
 		next, changed := change(r)
 		if !changed {
-			return r, nil
+			return r, false, nil
 		}
-		stored, err := l.Store.Swap(ctx, next)
+		stored, err := l.Operations.Swap(ctx, next)
 		if err == nil {
-			return stored, nil
+			return stored, true, nil
 		}
 		if errors.Is(err, idempotency.ErrConflict) {
 			stored, err = l.Get(ctx, r.ID)
 		}
 		if err != nil {
-			return r, err
+			return r, false, err
 		}
 		r = stored
 	}
 }
 
-// Unsettled calls visit for each record, of the page's tenants, that is unknown
-// or whose lease has expired.
-func (l *Ledger) Unsettled(ctx context.Context, page idempotency.Page, visit func(idempotency.Record)) error {
-	page.Limit = retry.Batch
-	for {
-		records, err := l.Store.List(ctx, page)
-		if err != nil {
-			return err
-		}
-		for _, r := range records {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			if r.State == idempotency.Unknown || r.Expired() {
-				visit(r)
-			}
-			page.After = r.ID
-		}
-		if len(records) < page.Limit {
-			return nil
-		}
-	}
+func (l *Ledger) logRecord(ctx context.Context, level slog.Level, message string, r idempotency.Record, more ...any) {
+	l.log(ctx, level, message, append([]any{"tool", r.Tool, "tenant", r.Tenant, "operation", r.ID, "attempt", r.Attempt}, more...)...)
+}
+
+// log ignores a panic of the logger, which must not stop an outcome from being recorded.
+func (l *Ledger) log(ctx context.Context, level slog.Level, message string, attrs ...any) {
+	_ = guard.Do(func() error {
+		l.Log.Log(ctx, level, message, attrs...)
+		return nil
+	})
 }

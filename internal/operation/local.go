@@ -3,92 +3,116 @@ package operation
 import (
 	"context"
 	"sync"
-	"time"
 
-	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/internal/retry"
+	"github.com/toolcontract/toolcontract/errors"
 )
 
-// Local knows the attempts that this Executor is running, from before their
+// local knows the writes that this Executor is attempting, from before their
 // claim until their handler has returned and been recorded.
-type Local struct {
+type local struct {
 	mu       sync.Mutex
-	attempts map[string]run
+	attempts map[string]*attempt // by ID
+	claiming map[string]*attempt // by intent, until the claim is answered
 	closed   bool
 }
 
-type run struct {
-	// operation is empty until the attempt has claimed one.
-	operation string
-	ended     chan struct{}
-}
-
-// Begin registers an attempt, which must then End. It reports false after Drain.
-func (l *Local) Begin(attempt string) bool {
+// begin takes the attempt's slot and rate token. A write is also registered,
+// with one hold that it must drop. A refusal by the limit comes with a channel
+// if a call with the same intent is claiming, which is closed when that is over.
+func (l *local) begin(a *attempt) (twinClaimed <-chan struct{}, _ *errors.Error) {
+	if !a.tool.IsWrite() {
+		return nil, a.tool.Gate.Enter()
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
-		return false
+		return nil, errors.Dependency("shutting_down", "The service is shutting down. Nothing ran.")
 	}
-	if l.attempts == nil {
-		l.attempts = map[string]run{}
+	if refusal := a.tool.Gate.Enter(); refusal != nil {
+		if twin := l.claiming[a.intent]; twin != nil {
+			twinClaimed = twin.claimed
+		}
+		return twinClaimed, refusal
 	}
-	l.attempts[attempt] = run{ended: make(chan struct{})}
-	return true
+	a.holds, a.claimed, a.ended = 1, make(chan struct{}), make(chan struct{})
+	l.attempts[a.id], l.claiming[a.intent] = a, a
+	return nil, nil
 }
 
-// Claimed notes the operation that an attempt runs.
-func (l *Local) Claimed(attempt, operation string) {
+// endClaim notes that the attempt's claim has succeeded or failed.
+func (l *local) endClaim(a *attempt) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.attempts[attempt] = run{operation, l.attempts[attempt].ended}
+	if a.claim == claimed {
+		a.operation = a.record.ID
+	}
+	if l.claiming[a.intent] == a {
+		delete(l.claiming, a.intent)
+	}
+	close(a.claimed)
+}
+
+// hold keeps the attempt registered until drop is first called.
+func (l *local) hold(a *attempt) (drop func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if a.holds == 0 { // A late handler has ended the attempt already.
+		return func() {}
+	}
+	a.holds++
+	return sync.OnceFunc(func() { l.drop(a) })
+}
+
+// drop gives up one hold. The last one wakes all who wait for the attempt.
+func (l *local) drop(a *attempt) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if a.holds--; a.holds == 0 {
+		close(a.ended)
+		delete(l.attempts, a.id)
+	}
+}
+
+// ending returns a channel that is closed when the attempt ends, or nil if it is not running here.
+func (l *local) ending(attempt string) <-chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if a := l.attempts[attempt]; a != nil {
+		return a.ended
+	}
+	return nil
 }
 
 // Busy reports whether any attempt of the operation runs here, be it the latest or not.
-func (l *Local) Busy(operation string) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, running := range l.attempts {
-		if running.operation == operation {
+func (l *Ledger) Busy(operation string) bool {
+	l.local.mu.Lock()
+	defer l.local.mu.Unlock()
+	for _, a := range l.local.attempts {
+		if a.operation == operation {
 			return true
 		}
 	}
 	return false
 }
 
-// End wakes all who wait for the attempt.
-func (l *Local) End(attempt string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	close(l.attempts[attempt].ended)
-	delete(l.attempts, attempt)
-}
-
-// running returns a channel that is closed when the attempt ends, or nil if it is not running here.
-func (l *Local) running(attempt string) <-chan struct{} {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.attempts[attempt].ended
-}
-
 // Closed reports whether Drain was called.
-func (l *Local) Closed() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.closed
+func (l *Ledger) Closed() bool {
+	l.local.mu.Lock()
+	defer l.local.mu.Unlock()
+	return l.local.closed
 }
 
-// Drain admits no more attempts and waits for those that run. If ctx ends
-// first, it returns how many are left.
-func (l *Local) Drain(ctx context.Context) (left int) {
+// Drain admits no more writes, and waits for those that run. If ctx ends first,
+// it returns how many are left.
+func (l *Ledger) Drain(ctx context.Context) (left int) {
 	for {
-		var next run
-		l.mu.Lock()
-		l.closed, left = true, len(l.attempts)
-		for _, next = range l.attempts {
+		var next *attempt
+		l.local.mu.Lock()
+		l.local.closed, left = true, len(l.local.attempts)
+		for _, next = range l.local.attempts {
 			break
 		}
-		l.mu.Unlock()
+		l.local.mu.Unlock()
 		if left == 0 || ctx.Err() != nil {
 			return left
 		}
@@ -97,29 +121,4 @@ func (l *Local) Drain(ctx context.Context) (left int) {
 		case <-ctx.Done():
 		}
 	}
-}
-
-// Wait returns r once its attempt is no longer running under a valid lease.
-func (l *Ledger) Wait(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
-	const firstPause, longestPause = 10 * time.Millisecond, 500 * time.Millisecond
-	for try, attempt := 1, r.Attempt; r.State == idempotency.Running && r.Attempt == attempt && !r.Expired(); try++ {
-		// An attempt that runs here says when it ends, but not when its caller
-		// gives up on it, so it is polled as well, only less often.
-		ended, pause := l.Local.running(attempt), retry.Backoff(firstPause, longestPause, try)
-		if ended != nil {
-			pause = longestPause
-		}
-		select {
-		case <-ended:
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return r, ctx.Err()
-		}
-		next, err := l.Get(ctx, r.ID)
-		if err != nil {
-			return r, err
-		}
-		r = next
-	}
-	return r, nil
 }

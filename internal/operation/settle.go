@@ -3,83 +3,84 @@ package operation
 import (
 	"context"
 	"encoding/json"
-	"errors"
+	"fmt"
 	"log/slog"
+	"time"
 
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/internal/retry"
+	"github.com/toolcontract/toolcontract/internal/run"
 )
 
-// Outcome is what became of an attempt or an operation.
-type Outcome struct {
-	State           idempotency.State
-	Output, Content json.RawMessage
-	Note            string
+// report is an attempt's own word on its outcome.
+type report struct {
+	run.Outcome
+	// unheard says that the caller was told "unknown", and may well retry.
+	unheard bool
+	// isRetry says that the caller is the retry which the operation was open for.
+	isRetry bool
+	// idempotent says that two attempts may both succeed.
+	idempotent bool
 }
 
-func (o Outcome) fill(r idempotency.Record) idempotency.Record {
-	r.Note = o.Note
-	if r.State == idempotency.Done {
-		r.Output, r.Content = o.Output, o.Content
+// apply returns r after the report of the attempt, or why the report does not count.
+func (p report) apply(r idempotency.Record, attempt string, retention time.Duration) (idempotency.Record, error) {
+	r.WasUnknown = r.WasUnknown || p.unheard
+	r, err := r.Finish(attempt, p.State, retention)
+	if r.State == idempotency.Done && p.isRetry && !p.unheard {
+		r = collected(r)
+	}
+	note := ""
+	if p.Err != nil { // Its text may hold secrets.
+		note = string(p.Err.Kind) + ": " + p.Err.Code
+	}
+	return withOutcome(r, p.Outcome, note), err
+}
+
+func withOutcome(r idempotency.Record, out run.Outcome, note string) idempotency.Record {
+	if r.Note = note; r.State != idempotency.Done {
+		return r
+	}
+	r.Output, r.Content = out.Output, nil
+	if len(out.Content) > 0 {
+		r.Content, _ = json.Marshal(out.Content) // Strings and bytes always marshal.
 	}
 	return r
 }
 
-// Report is an attempt's own word on its outcome.
-type Report struct {
-	Outcome
-	// Unheard says that the caller was told "unknown", and may well retry.
-	Unheard bool
-	// Retry says that the caller is the retry that the operation was open for.
-	Retry bool
-	// Idempotent says that two attempts may both succeed.
-	Idempotent bool
-}
-
-// Finish records the report of the attempt that claimed r, and tries hard to.
-// If the store stays down, the lease runs out and the record becomes unknown.
-func (l *Ledger) Finish(ctx context.Context, claimed idempotency.Record, report Report) {
+// finish makes one try to record the report of the attempt that claimed the record.
+func (l *Ledger) finish(ctx context.Context, claimed idempotency.Record, p report) error {
 	var found idempotency.Record
 	var refusal error
-	finish := func(r idempotency.Record) (idempotency.Record, bool) {
+	_, _, err := l.update(ctx, claimed, func(r idempotency.Record) (idempotency.Record, bool) {
 		found = r
-		r.WasUnknown = r.WasUnknown || report.Unheard
-		if r, refusal = r.Finish(claimed.Attempt, report.State, l.Retention); refusal != nil {
-			return r, false
-		}
-		if r.State == idempotency.Done && report.Retry && !report.Unheard {
-			r.Open = false
-		}
-		return report.fill(r), true
-	}
-	err := retry.Do(ctx, func(ctx context.Context) error {
-		if _, err := l.update(ctx, claimed, finish); !errors.Is(err, ErrGone) {
-			return err
-		}
-		found, refusal = idempotency.Record{}, ErrGone
-		return nil
+		r, refusal = p.apply(r, claimed.Attempt, l.Retention)
+		return r, refusal == nil
 	})
+	if errors.Is(err, ErrGone) {
+		found, refusal = idempotency.Record{}, ErrGone
+	} else if err != nil {
+		return err
+	}
 
-	log := func(level slog.Level, message string, err error) {
-		l.Log.Log(ctx, level, message, "tool", claimed.Tool, "tenant", claimed.Tenant, "operation", claimed.ID,
-			"attempt", claimed.Attempt, "outcome", report.State, "recorded", found.State, "error", err)
+	log := func(level slog.Level, message string) {
+		l.logRecord(ctx, level, message, claimed, "outcome", p.State, "recorded", found.State, "error", refusal)
 	}
-	sameAttempt := found.Attempt == claimed.Attempt
-	switch {
-	case err != nil:
-		log(slog.LevelError, "outcome not recorded: the operation will become unknown", err)
-	case report.State == idempotency.Done && (found.State == idempotency.Released || !sameAttempt && !report.Idempotent):
-		log(slog.LevelError, "late handler contradicts the record: a released operation took effect, and may have done so twice", refusal)
-	case report.State == idempotency.Released && sameAttempt && found.State == idempotency.Done && !claimed.InDoubt:
-		log(slog.LevelError, "late handler contradicts the record: an operation recorded as done had no effect", refusal)
+	switch sameAttempt := found.Attempt == claimed.Attempt; {
+	case p.State == idempotency.Done && (found.State == idempotency.Released || !sameAttempt && !p.idempotent):
+		log(slog.LevelError, "late handler contradicts the record: a released operation took effect, and may have done so twice")
+	case p.State == idempotency.Released && sameAttempt && found.State == idempotency.Done && !claimed.InDoubt:
+		log(slog.LevelError, "late handler contradicts the record: an operation recorded as done had no effect")
 	case !sameAttempt:
-		log(slog.LevelWarn, "outcome of an older attempt ignored", refusal)
+		log(slog.LevelWarn, "outcome of an older attempt ignored")
 	}
+	return nil
 }
 
 // Expire makes a record unknown if its lease has run out, and returns it as it stands.
 func (l *Ledger) Expire(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
-	return l.update(ctx, r, func(r idempotency.Record) (idempotency.Record, bool) {
+	r, expired, err := l.update(ctx, r, func(r idempotency.Record) (idempotency.Record, bool) {
 		if r.State != idempotency.Running || !r.Expired() {
 			return r, false
 		}
@@ -87,16 +88,19 @@ func (l *Ledger) Expire(ctx context.Context, r idempotency.Record) (idempotency.
 		r.Note = "the lease expired"
 		return r, err == nil
 	})
+	if expired {
+		l.logRecord(ctx, slog.LevelError, "lease expired: the outcome is unknown", r, "caller", r.CallerID)
+	}
+	return r, err
 }
 
-// Settle records a verdict on the unknown record r. It returns the record as it
-// stands, and false if that had moved on, so that the verdict did not count.
-func (l *Ledger) Settle(ctx context.Context, r idempotency.Record, verdict Outcome) (stored idempotency.Record, counted bool, err error) {
-	attempt := r.Attempt
-	stored, err = l.update(ctx, r, func(r idempotency.Record) (idempotency.Record, bool) {
-		r, refusal := r.Settle(attempt, verdict.State, l.Retention)
-		counted = refusal == nil
-		return verdict.fill(r), counted
+// Settle records what Reconcile or an operator found about the unknown record r.
+// It returns the record as it stands, and false if that had moved on, so that
+// the finding did not count.
+func (l *Ledger) Settle(ctx context.Context, r idempotency.Record, found run.Outcome, note string) (idempotency.Record, bool, error) {
+	stored, counted, err := l.update(ctx, r, func(now idempotency.Record) (idempotency.Record, bool) {
+		now, refusal := now.Settle(r.Attempt, found.State, l.Retention)
+		return withOutcome(now, found, note), refusal == nil
 	})
 	if err != nil {
 		return r, false, err
@@ -104,11 +108,57 @@ func (l *Ledger) Settle(ctx context.Context, r idempotency.Record, verdict Outco
 	level, message := slog.LevelInfo, "operation settled"
 	if !counted {
 		level, message = slog.LevelDebug, "verdict ignored: the operation has moved on"
-		if stored.State != verdict.State || stored.Attempt != attempt {
+		if stored.State != found.State || stored.Attempt != r.Attempt {
 			level = slog.LevelWarn
 		}
 	}
-	l.Log.Log(ctx, level, message, "tool", r.Tool, "tenant", r.Tenant, "operation", r.ID, "attempt", attempt,
-		"outcome", verdict.State, "recorded", stored.State, "note", verdict.Note)
+	l.logRecord(ctx, level, message, r, "outcome", found.State, "recorded", stored.State, "note", note)
 	return stored, counted, nil
+}
+
+// ErrCannotTell says that the tool's Reconcile did not settle an operation.
+var ErrCannotTell = errors.New("the tool's Reconcile cannot tell")
+
+var errStillAsking = errors.New("it has not returned")
+
+// Reconcile asks the tool about an unknown record, whose arguments the call
+// has. It returns the record as it then stands and, if it is still unknown, why:
+// [ErrCannotTell], or the store's error. If the tool's Reconcile outlives the
+// call, the error is also errStillAsking, and late is called when it
+// returns, unless late is nil.
+func (c *Call) Reconcile(ctx context.Context, r idempotency.Record, late func(run.Return)) (idempotency.Record, error) {
+	t := c.Tool
+	if t.Reconcile == nil {
+		return r, nil
+	}
+	// This is decided before asking, because a request that lands after the
+	// question was put would not be in the answer.
+	tooLate := t.Settle > 0 && !r.AsOf.Before(r.LeaseEnd.Add(t.Settle)) && !c.Ledger.Busy(r.ID)
+
+	ret, finished := run.Call(c.Ctx, run.Scope{
+		Caller:    contract.Caller{ID: r.CallerID, Tenant: r.Tenant, Role: r.Role, Scopes: r.Scopes},
+		Key:       r.ID,
+		Deadline:  c.Scope.Deadline,
+		Arguments: c.Scope.Arguments,
+	}, t.Reconcile, c.Input(), late)
+
+	var found run.Outcome
+	switch finding := run.ReadFinding(ret.Err); {
+	case !finished:
+		return r, fmt.Errorf("%w: %w: %s", ErrCannotTell, errStillAsking, ret.Err.Error())
+	case ret.Err == nil:
+		if found = t.Outcome(ret); found.Err != nil {
+			c.Stages.LogProblem("reconciled output is invalid", r, found.Err)
+		}
+	case finding == run.NotApplied, finding == run.NoTrace && tooLate:
+		found.State = idempotency.Released
+	case finding == run.NoTrace && t.Settle == 0:
+		return r, fmt.Errorf("%w: it found no trace, which releases nothing unless Spec.Settle is set", ErrCannotTell)
+	default:
+		return r, fmt.Errorf("%w: %s", ErrCannotTell, run.ErrorText(ret.Err))
+	}
+	ctx, cancel := context.WithTimeout(ctx, StoreLimit)
+	defer cancel()
+	r, _, err := c.Ledger.Settle(ctx, r, found, "reconciled")
+	return r, err
 }

@@ -26,7 +26,7 @@ func NewGate(limit tool.Limit) *Gate {
 	return &Gate{limit: limit}
 }
 
-// Enter admits a call, which must then Leave, or says when to try again.
+// Enter admits a call, which must then Leave or Cancel, or says when to try again.
 func (g *Gate) Enter() *errors.Error {
 	if g == nil {
 		return nil
@@ -59,6 +59,19 @@ func (g *Gate) Leave() {
 		g.mu.Lock()
 		g.running--
 		g.mu.Unlock()
+	}
+}
+
+// Cancel ends an admitted call that never ran, and gives its run back to the rate.
+func (g *Gate) Cancel() {
+	if g == nil {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.running--
+	if g.limit.Calls > 0 {
+		g.refilled = g.refilled.Add(-g.limit.Per / time.Duration(g.limit.Calls))
 	}
 }
 

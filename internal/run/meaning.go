@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/guard"
 )
 
 // Classifier gives a kind to a foreign error, or returns nil. It may be nil.
@@ -38,7 +39,7 @@ func ReadError(err error, classifiers ...Classifier) (v Meaning) {
 func readError(err error, classifiers []Classifier) Meaning {
 	for link := err; link != nil; link = errors.Unwrap(link) {
 		switch link := link.(type) { //nolint:errorlint // This is the walk over the tree.
-		case *Panic:
+		case *guard.Panic:
 			return Meaning{}
 		case *errors.Error:
 			return classified(link)

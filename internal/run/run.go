@@ -5,13 +5,12 @@ package run
 
 import (
 	"context"
-	"fmt"
-	"runtime/debug"
 	"sync"
 	"time"
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/internal/guard"
 	"github.com/toolcontract/toolcontract/internal/tool"
 )
 
@@ -28,35 +27,14 @@ type Scope struct {
 // Return is how a function ended.
 type Return struct {
 	Value any
-	// Err is the function's error, a *Panic, or the context's if Call gave up.
+	// Err is the function's error, a *guard.Panic, or the context's if Call gave up.
 	Err error
 	// Content is what the function attached, and ContentFault the first fault in it.
 	Content      []contract.Content
 	ContentFault error
 }
 
-// Panic is a recovered panic. It wraps nothing, so that a panic with a
-// classified error is never taken for that error's promise.
-type Panic struct{ text string }
-
-// Recovered describes the value of recover, with the stack of the panic.
-func Recovered(value any) *Panic {
-	return &Panic{fmt.Sprintf("panic: %v\n%s", value, debug.Stack())}
-}
-
-func (p *Panic) Error() string { return p.text }
-
-// Guard returns f's error, or its panic as one.
-func Guard(f func() error) (err error) {
-	defer func() {
-		if v := recover(); v != nil {
-			err = Recovered(v)
-		}
-	}()
-	return f()
-}
-
-// run is one invocation, and the context that its function is given.
+// run is one call of a function, and the context that its function is given.
 type run struct {
 	parent context.Context
 	scope  Scope
@@ -109,7 +87,7 @@ func (r *run) call() {
 	normal := false
 	defer func() {
 		if !normal { // A panic, or runtime.Goexit.
-			err = Recovered(recover())
+			err = guard.Recovered(recover())
 		}
 		r.finish(value, err)
 	}()

@@ -32,7 +32,7 @@ func (w *world) payTool() *contract.Tool {
 	p := w.plan
 	spec := contract.Spec[payment, receipt]{
 		Name: "pay", Description: "Pays a draft.", Effect: sideeffect.Irreversible, Scopes: []string{"pay"},
-		Timeout: timeout, Idempotent: p.idempotent, Handler: w.pay, Describe: w.describe,
+		Timeout: timeout, Idempotent: p.idempotent, Handler: w.pay, Describe: w.describe, Limit: p.limit,
 	}
 	switch {
 	case p.approval:
@@ -111,6 +111,10 @@ func (w *world) pay(ctx context.Context, _ payment) (receipt, error) {
 	w.background.Add(1)
 	defer w.background.Done()
 	w.started(e, operation, consent)
+	if e.node.running++; w.plan.limit.Concurrent > 0 && e.node.running > w.plan.limit.Concurrent {
+		w.violated(withinLimit, "%s runs beside %d others", e.name, e.node.running-1)
+	}
+	defer w.locked(func() { e.node.running-- })
 	if !w.calm && d.percent(w.plan.bankFaults) {
 		f = pick(d, paid, refused, neverSent, requestLost, requestLost, answerLost, answerLost, stillOnWay, stillOnWay, panics, garbled)
 		travel, linger = 1+d.IntN(pick(d, 2, 20, 120)), pick(d, 0, 0, d.IntN(40), d.IntN(200))
@@ -176,7 +180,7 @@ func (w *world) book(e effect) receipt {
 // status is the tool's Reconcile. It is true when the bank looks, and may be stale when it arrives.
 func (w *world) status(ctx context.Context, _ payment) (out receipt, err error) {
 	takeAnInstant()
-	e, d := errandOf(ctx, "Reconcile")
+	e, d := errandOf(ctx, "Reconcile"+w.numberOf(contract.KeyFrom(ctx)))
 	operation, linger := contract.KeyFrom(ctx), 1
 	d.sleep(1)
 	w.locked(func() {

@@ -4,5 +4,5 @@
 // fail, requests get lost and nodes crash. Each schedule runs through the public
 // API on a fake clock, and is judged by what the bank really did. To see one:
 //
-//	go test ./internal/faultsim -run TestSchedules -seed 42 -v
+//	go test ./internal/selftest/faultsim -run TestSchedules -seed 42 -v
 package faultsim

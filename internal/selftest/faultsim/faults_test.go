@@ -178,12 +178,13 @@ func TestOutcomeIsWrittenAgainAfterAStoreFault(t *testing.T) {
 	}
 }
 
-func TestStoreDownAfterTheEffectGivesTheTrueResultAndThenUnknown(t *testing.T) {
+func TestStoreDownForTheWholeLeaseGivesTheTrueResultAndThenUnknown(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
 		s.handle = func() error { s.down = true; return nil }
 		res := s.pay(t.Context(), "k")
 		require.NoError(t, res.Err)
 		require.JSONEq(t, `{"number":1}`, string(res.Output))
+		require.NoError(t, s.exec.Shutdown(t.Context()))
 		require.Contains(t, s.log.String(), "outcome not recorded")
 
 		s.down = false
@@ -232,9 +233,9 @@ func TestShutdownWaitsForRunningWrites(t *testing.T) {
 
 func TestEveryNodeMaySweepAtOnce(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
-		s.handle = func() error { s.down = true; return nil }
-		operation := s.pay(t.Context(), "k").Operation
-		s.down = false
+		const operation = "crashed"
+		_, err := s.Claim(t.Context(), record{ID: operation, State: idempotency.Running, Open: true, TTL: timeout + margin})
+		require.NoError(t, err)
 
 		ctx, cancel := context.WithCancel(t.Context())
 		ended := make(chan error)

@@ -21,6 +21,7 @@ const (
 	noEscape     = "a new key does not escape an open intent"
 	keptInTime   = "records are kept, and then pruned"
 	oneApproval  = "one approval pays once, for what it says"
+	withinLimit  = "a limit holds, and its slots come back"
 	truthfulness = "records and answers tell the truth"
 )
 
@@ -159,7 +160,7 @@ func (w *world) judgeAnswers() {
 		}
 	}
 	for _, c := range w.calls {
-		if !c.troubled && c.ended.Sub(c.began) > 2*timeout+margin {
+		if c.ended.Sub(c.began) > 2*timeout+time.Second {
 			w.violated(truthfulness, "%s took %v", c.name, c.ended.Sub(c.began))
 		}
 		if !c.succeeded() {

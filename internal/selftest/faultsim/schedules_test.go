@@ -15,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/idempotency"
 )
 
@@ -45,6 +46,7 @@ type plan struct {
 	reconcile                   inquiry
 	approval, idempotent, check bool
 	nodes, models, crowd        int
+	limit                       contract.Limit
 	// Chances in a hundred, and a count.
 	storeFaults, bankFaults, cancels, mishaps int
 	// failCall is the number of one store call to fail, if it is not zero.
@@ -59,6 +61,7 @@ func planOf(seed int) plan {
 		approval: d.percent(50), idempotent: d.percent(25), check: d.percent(40),
 		nodes: 1 + d.IntN(3), models: 1 + d.IntN(2), crowd: 2 + d.IntN(3),
 		storeFaults: pick(d, 0, 5, 15, 30), bankFaults: pick(d, 20, 50, 80), cancels: pick(d, 0, 10, 25), mishaps: d.IntN(4),
+		limit: pick(d, contract.Limit{}, contract.Limit{}, contract.Limit{Concurrent: 1}, contract.Limit{Concurrent: 2, Calls: 3, Per: 61 * tick}),
 	}
 }
 
@@ -138,6 +141,16 @@ func (w *world) aftermath(d dice) {
 	if left := w.checkListed(d); left > 0 {
 		w.locked(func() { w.violated(truthfulness, "the operator could not settle %d operations", left) })
 	}
+	w.checkSlotsAreFree(d)
+}
+
+// checkSlotsAreFree wants a new payment to pass the limit, now that nothing runs.
+func (w *world) checkSlotsAreFree(d dice) {
+	in := intent{"ann", payment{"last", 1}}
+	w.decide(d, w.send(d, "last", in, "last"))
+	if c := w.send(d, "last", in, "last"); !c.succeeded() {
+		w.locked(func() { w.violated(withinLimit, "a new payment was told %s", c.result.Text()) })
+	}
 }
 
 func (w *world) sweep(d dice) {
@@ -207,12 +220,13 @@ func TestSchedulesKeepEveryPromise(t *testing.T) {
 		"crash", "outage", "description changes", "two keys share a result",
 		"released -> running", "unknown -> running", "unknown -> done", "unknown -> released",
 		"answer: key_reused", "answer: in_progress", "answer: outcome_unknown", "answer: store_unavailable", "answer: approval_denied",
+		"answer: rate_limited", "answer: too_many_concurrent_calls", "answer: internal_error",
 	}
 	for _, method := range []string{
 		"operations.Claim", "operations.Get", "operations.Swap", "operations.List", "operations.Prune",
 		"approvals.Create", "approvals.Get", "approvals.Swap", "approvals.List", "approvals.Prune",
 	} {
-		wanted = append(wanted, method+" "+string(failsBefore), method+" "+string(failsAfter))
+		wanted = append(wanted, method+" "+string(failsBefore), method+" "+string(failsAfter), method+" "+string(hangs), method+" "+string(panicsAfter))
 	}
 	for _, event := range wanted {
 		require.Positive(t, seen[event], "no schedule reached %q", event)

@@ -14,12 +14,15 @@ import (
 type fault string
 
 const (
-	failsBefore fault = "fails before"  // it takes no effect
-	failsAfter  fault = "fails after"   // it takes effect, and the answer is lost
-	landsLate   fault = "lands late"    // it fails, and takes effect some time after
-	startsLate  fault = "starts late"   // it is slow to take effect
-	answersLate fault = "answers late"  // it takes effect, and the answer is slow
-	freezes     fault = "freezes after" // as answersLate, in a process too frozen to see its deadline
+	failsBefore  fault = "fails before" // it takes no effect
+	failsAfter   fault = "fails after"  // it takes effect, and the answer is lost
+	landsLate    fault = "lands late"   // it fails, and takes effect some time after
+	startsLate   fault = "starts late"  // it is slow to take effect
+	answersLate  fault = "answers late" // it takes effect, and the answer is slow
+	hangs        fault = "hangs"        // as startsLate, in a driver that ignores its context
+	panicsBefore fault = "panics before"
+	panicsAfter  fault = "panics after"
+	freezes      fault = "freezes after" // as answersLate, in a process too frozen to see its deadline
 )
 
 var errStore = errors.New("the store did not answer")
@@ -38,7 +41,7 @@ func (w *world) nextFault(e *errand, d dice, method string) (f fault) {
 	case w.storeCalls == w.plan.failCall:
 		f = w.plan.failHow
 	case d.percent(w.plan.storeFaults):
-		f = pick(d, failsBefore, failsBefore, failsAfter, failsAfter, landsLate, startsLate, answersLate, freezes)
+		f = pick(d, failsBefore, failsBefore, failsAfter, failsAfter, landsLate, startsLate, answersLate, freezes, hangs, panicsBefore, panicsAfter)
 	default:
 		return ""
 	}
@@ -80,6 +83,15 @@ func through[T any](ctx context.Context, w *world, method string, real func(cont
 			return none, err
 		}
 		return answer, err
+	case hangs:
+		w.background.Add(1)
+		defer w.background.Done()
+		d.sleep(delay)
+	case panicsBefore:
+		panic(errStore)
+	case panicsAfter:
+		_, _ = apply()
+		panic(errStore)
 	case freezes:
 		answer, err = apply()
 		d.sleep(delay)
@@ -93,7 +105,7 @@ type record = idempotency.Record
 type faultyOperations struct{ w *world }
 
 func (f faultyOperations) write(ctx context.Context, method string, r record, real func(context.Context, record) (record, error)) (record, error) {
-	return through(ctx, f.w, method+" to "+string(r.State)+r.Note, func(ctx context.Context, e *errand) (record, error) {
+	return through(ctx, f.w, method+" to "+string(r.State)+r.Note+f.w.numberOf(r.ID), func(ctx context.Context, e *errand) (record, error) {
 		stored, err := real(ctx, r)
 		if err == nil {
 			f.w.wrote(e, stored)
@@ -111,7 +123,7 @@ func (f faultyOperations) Swap(ctx context.Context, r record) (record, error) {
 }
 
 func (f faultyOperations) Get(ctx context.Context, q idempotency.Query) ([]record, error) {
-	return through(ctx, f.w, "operations.Get", func(ctx context.Context, _ *errand) ([]record, error) { return f.w.operations.Get(ctx, q) })
+	return through(ctx, f.w, "operations.Get "+f.w.numberOf(q.ID), func(ctx context.Context, _ *errand) ([]record, error) { return f.w.operations.Get(ctx, q) })
 }
 
 func (f faultyOperations) List(ctx context.Context, p idempotency.Page) ([]record, error) {

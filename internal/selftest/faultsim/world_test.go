@@ -59,6 +59,8 @@ type world struct {
 type node struct {
 	*toolcontract.Executor
 	crashed bool
+	// running counts its handlers.
+	running int
 }
 
 func newWorld(t *testing.T, p plan) *world {
@@ -168,4 +170,15 @@ func errandOf(ctx context.Context, doing string) (*errand, dice) {
 	e := ctx.Value(errandKey{}).(*errand)
 	now := uint64(time.Now().Truncate(tick).UnixMilli())
 	return e, dice{rand.New(rand.NewPCG(e.seed^uint64(crc32.ChecksumIEEE([]byte(doing))), now))}.split()
+}
+
+// numberOf names an operation the same in every run of a seed, so that the
+// goroutines of one sweep each throw their own dice.
+func (w *world) numberOf(operation string) string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if by := w.claimers[operation]; by != nil {
+		return " of " + by.name
+	}
+	return ""
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/guard"
 	"github.com/toolcontract/toolcontract/internal/run"
 )
 
@@ -22,7 +23,7 @@ func judgePanic(o *observation) (fault string, tested bool) {
 }
 
 func panicked(r handlerRun) bool {
-	_, is := r.err.(*run.Panic) //nolint:errorlint // One that is wrapped was recovered by the tool.
+	_, is := r.err.(*guard.Panic) //nolint:errorlint // One that is wrapped was recovered by the tool.
 	return is
 }
 

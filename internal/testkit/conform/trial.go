@@ -13,7 +13,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/guard"
 	"github.com/toolcontract/toolcontract/internal/testkit/compiled"
 	"github.com/toolcontract/toolcontract/internal/testkit/generate"
 	"github.com/toolcontract/toolcontract/internal/tool"
@@ -157,7 +157,7 @@ func (t *trial) identify() (identity string) {
 	if t.original.Identity == nil || t.invalid {
 		return ""
 	}
-	_ = run.Guard(func() error { // The call itself will show what went wrong.
+	_ = guard.Do(func() error { // The call itself will show what went wrong.
 		in, err := t.decode()
 		if err != nil {
 			return err
@@ -198,7 +198,7 @@ func (t *trial) instrument(copied *tool.Tool) {
 	}
 	decode, handler := copied.Decode, copied.Handler
 	copied.Decode = func(arguments []byte) (in any, refusal *errors.Error) {
-		if err := run.Guard(func() error { in, refusal = decode(arguments); return nil }); err != nil {
+		if err := guard.Do(func() error { in, refusal = decode(arguments); return nil }); err != nil {
 			t.note(handlerRun{name: "the input type's decoder", err: err})
 			return nil, errors.Unknown("internal_error", "The arguments could not be decoded.")
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/toolcontract/toolcontract/internal/guard"
 	"github.com/toolcontract/toolcontract/internal/run"
 	"github.com/toolcontract/toolcontract/internal/tool"
 )
@@ -52,7 +53,7 @@ func (t *trial) watch(name string, f tool.Func, timeout time.Duration) tool.Func
 			returned := false
 			defer func() {
 				if !returned { // A panic, or runtime.Goexit.
-					err = run.Recovered(recover())
+					err = guard.Recovered(recover())
 				}
 				close(done)
 			}()

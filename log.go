@@ -9,6 +9,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/guard"
 	"github.com/toolcontract/toolcontract/internal/run"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 )
@@ -21,46 +22,48 @@ func (c *call) logResult(message string) {
 	err, failed := c.failure, c.failure != nil
 	switch {
 	case !failed:
-		level = c.tool.controls.LogLevel
+		level = c.Tool.Controls.LogLevel
 	case err.Kind == errors.KindUnknown:
 		level = slog.LevelError
-	case err.Kind == errors.KindDependency, err.Kind == errors.KindAuthorization && c.result.Approval == "", c.tool == nil:
+	case err.Kind == errors.KindDependency, err.Kind == errors.KindAuthorization && c.Result.Approval == "", c.Tool == nil:
 		level = slog.LevelWarn
 	}
-	if !c.log.Enabled(c.ctx, level) {
+	if !c.executor.log.Enabled(c.Ctx, level) {
 		return
 	}
 	if failed {
 		outcome = string(err.Kind)
 	}
-	attrs := append(c.logAttrs(), slog.String("outcome", outcome), slog.Duration("duration", time.Since(c.began)))
-	if c.result.Replayed {
+	attrs := append(c.logAttrs(), slog.String("outcome", outcome), slog.Duration("duration", time.Since(c.Began)))
+	if c.Result.Replayed {
 		attrs = append(attrs, slog.Bool("replayed", true))
 	}
 	if failed {
 		attrs = append(attrs, slog.Any("error", c.masked(err)))
 	}
 	// A log handler that panics must not cost the caller a result that is already decided.
-	_ = run.Guard(func() error {
-		c.log.LogAttrs(c.ctx, level, message, attrs...)
+	_ = guard.Do(func() error {
+		c.executor.log.LogAttrs(c.Ctx, level, message, attrs...)
 		return nil
 	})
 }
 
-func (c *call) logStart() {
-	if controls := &c.tool.controls; controls.LogBefore && c.log.Enabled(c.ctx, controls.LogLevel) {
-		c.log.LogAttrs(c.ctx, controls.LogLevel, "tool call starting", c.logAttrs()...)
+// LogStart is not guarded: if the event cannot be written, the call must not run.
+func (c *call) LogStart() {
+	if controls := &c.Tool.Controls; controls.LogBefore && c.executor.log.Enabled(c.Ctx, controls.LogLevel) {
+		c.executor.log.LogAttrs(c.Ctx, controls.LogLevel, "tool call starting", c.logAttrs()...)
 	}
 }
 
-func (c *call) logError(message string, r idempotency.Record, err *errors.Error) {
-	c.log.WarnContext(c.ctx, message, "tool", r.Tool, "tenant", r.Tenant, "operation", r.ID, "error", c.masked(err))
+// LogProblem warns of a record, with the call's secrets masked.
+func (c *call) LogProblem(message string, r idempotency.Record, err *errors.Error) {
+	c.executor.log.WarnContext(c.Ctx, message, "tool", r.Tool, "tenant", r.Tenant, "operation", r.ID, "error", c.masked(err))
 }
 
 func (c *call) logAttrs() []slog.Attr {
-	caller, class := c.scope.Caller, ""
-	if c.tool != nil {
-		class = c.tool.Effect.String()
+	caller, class := c.Scope.Caller, ""
+	if c.Tool != nil {
+		class = c.Tool.Effect.String()
 	}
 	attrs := append(make([]slog.Attr, 0, 14), slog.String("tool", safetext.Cut(c.request.Name, maxNameText)), slog.String("caller", caller.ID))
 	for _, a := range [...]struct{ key, value string }{
@@ -68,10 +71,10 @@ func (c *call) logAttrs() []slog.Attr {
 		{"role", caller.Role},
 		{"class", class},
 		{"call_id", safetext.Cut(c.request.ID, maxNameText)},
-		{"operation", c.result.Operation},
-		{"approval", c.result.Approval},
-		{"approver", c.approver},
-		{"detail", c.detail},
+		{"operation", c.Result.Operation},
+		{"approval", c.Approval},
+		{"approver", c.Approver},
+		{"detail", c.Detail},
 	} {
 		if a.value != "" {
 			attrs = append(attrs, slog.String(a.key, a.value))
@@ -84,44 +87,44 @@ func (c *call) logAttrs() []slog.Attr {
 // values of secret arguments taken out.
 func (c *call) masked(err *errors.Error) *errors.Error {
 	m, cause := *err, run.ErrorText(err.Cause)
-	if c.tool != nil && len(c.tool.Secrets) > 0 {
-		m.Message = safetext.MaskText(m.Message, c.scope.Arguments, c.tool.Secrets, c.tool.root.Input.Declares)
-		cause = safetext.MaskText(cause, c.scope.Arguments, c.tool.Secrets, c.tool.root.Input.Declares)
+	if c.Tool != nil && len(c.Tool.Secrets) > 0 {
+		m.Message = safetext.MaskText(m.Message, c.Scope.Arguments, c.Tool.Secrets, c.Tool.Base.Input.Declares)
+		cause = safetext.MaskText(cause, c.Scope.Arguments, c.Tool.Secrets, c.Tool.Base.Input.Declares)
 		// Violations may quote part of a value, where no search would find it.
 		m.Violations = slices.Clone(m.Violations)
 		for i, v := range m.Violations {
-			m.Violations[i] = errors.Violation{Pointer: safetext.MaskPointer(v.Pointer, c.tool.Secrets)}
+			m.Violations[i] = errors.Violation{Pointer: safetext.MaskPointer(v.Pointer, c.Tool.Secrets)}
 		}
 	}
 	if cause != "" {
 		m.Cause = errors.New(safetext.Cut(cause, maxCauseText))
 	}
-	return c.clipped(&m) // Only now, since no search finds a secret that was cut in two.
+	return c.executor.cutToSize(&m) // Only now, since no search finds a secret that was cut in two.
 }
 
 // startObserving tells Config.Observe of the call. An observer decides
 // nothing, so its panic is logged and the call goes on.
 func (c *call) startObserving() (finish func(contract.Result)) {
-	if c.observe == nil {
+	if c.executor.observe == nil {
 		return nil
 	}
-	caller, request, parent := c.scope.Caller, c.request, c.ctx
+	caller, request, parent := c.Scope.Caller, c.request, c.Ctx
 	caller.Scopes = slices.Clone(caller.Scopes)
 	request.Arguments = slices.Clone(request.Arguments)
 	var ctx context.Context
 	c.observer(func() {
-		if t := c.tools[request.Name]; t == nil && c.secrets != nil {
-			request.Arguments = safetext.MaskJSON(nil, c.secrets) // The name may be a slip for that of a tool with secrets.
+		if t := c.executor.tools[request.Name]; t == nil && c.executor.secrets != nil {
+			request.Arguments = safetext.MaskJSON(nil, c.executor.secrets) // The name may be a slip for that of a tool with secrets.
 		} else if t != nil && len(t.Secrets) > 0 {
 			// Only repair brings out a secret inside a quoted object. Arguments
 			// that are refused are masked whole.
-			prepared, _, _ := t.Prepare(request.Arguments, &c.readMode)
+			prepared, _, _ := t.Prepare(request.Arguments, &c.executor.readMode)
 			request.Arguments = safetext.MaskJSON(prepared, t.Secrets)
 		}
-		ctx, finish = c.observe(parent, caller, request)
+		ctx, finish = c.executor.observe(parent, caller, request)
 	})
 	if ctx != nil {
-		c.ctx = ctx
+		c.Ctx = ctx
 	}
 	return finish
 }
@@ -130,19 +133,19 @@ func (c *call) finishObserving(finish func(contract.Result)) {
 	if finish == nil {
 		return
 	}
-	result := c.result
-	if c.tool != nil && len(c.tool.Secrets) > 0 {
+	result := c.Result
+	if c.Tool != nil && len(c.Tool.Secrets) > 0 {
 		if c.failure != nil {
 			result.Err = c.masked(c.failure)
 		} else {
-			result.Output = safetext.MaskJSON(result.Output, c.tool.Secrets)
+			result.Output = safetext.MaskJSON(result.Output, c.Tool.Secrets)
 		}
 	}
 	c.observer(func() { finish(result) })
 }
 
 func (c *call) observer(f func()) {
-	if err := run.Guard(func() error { f(); return nil }); err != nil {
-		c.log.ErrorContext(c.ctx, "observer failed", "error", err)
+	if err := guard.Do(func() error { f(); return nil }); err != nil {
+		c.executor.log.ErrorContext(c.Ctx, "observer failed", "error", err)
 	}
 }

@@ -1,0 +1,109 @@
+package toolcontract
+
+import (
+	"context"
+	"time"
+
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/guard"
+	"github.com/toolcontract/toolcontract/internal/operation"
+	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/safetext"
+)
+
+// Execute takes one call through every check, and runs it if all pass. It never
+// panics, and returns within a second of the tool's deadline or the end of ctx,
+// even if the handler, a hook or the store does not. What a write's handler
+// returns later is recorded. A write may first wait, for one more timeout at
+// most, for an earlier operation. Classify, Observe, the logger and a type's own
+// marshaling methods have no deadline, and must not block.
+//
+// Every failure kind but unknown means that this call had no effect.
+//
+// Execute remembers nothing of a role's First, so of such a role it runs only
+// the first tool. Use a [Conversation].
+func (e *Executor) Execute(ctx context.Context, caller contract.Caller, request contract.Call) contract.Result {
+	return e.execute(ctx, caller, request, &place{})
+}
+
+// call is one call on its way through the stages.
+type call struct {
+	operation.Call
+	executor *Executor
+	request  contract.Call
+	// failure is the result's error before it was cut to size.
+	failure *errors.Error
+}
+
+func (e *Executor) execute(ctx context.Context, caller contract.Caller, request contract.Call, turn *place) contract.Result {
+	c := e.newCall(ctx, caller, request)
+	observed := c.startObserving()
+	c.answer(c.guarded(func() *errors.Error { return c.stages(turn) }))
+	c.logResult("tool call")
+	c.finishObserving(observed)
+	return c.Result
+}
+
+// stages is the one path of every call. The first stage that refuses ends it.
+func (c *call) stages(turn *place) *errors.Error {
+	if err := c.findTool(); err != nil {
+		return err
+	}
+	if err := c.checkScopes(); err != nil {
+		return err
+	}
+	if err := c.checkOrder(turn); err != nil {
+		return err
+	}
+	if err := c.prepareArguments(); err != nil {
+		return err
+	}
+	if err := c.authorize(); err != nil {
+		return err
+	}
+	if err := c.identify(); err != nil {
+		return err
+	}
+	// Run replays or settles an earlier operation. Otherwise it calls Check and
+	// Consent, claims the operation, runs the handler and records the outcome.
+	return c.Run()
+}
+
+func (e *Executor) newCall(ctx context.Context, caller contract.Caller, request contract.Call) *call {
+	c := &call{executor: e, request: request}
+	c.Ctx, c.Ledger, c.Stages, c.Began = ctx, e.ledger, c, time.Now()
+	c.Scope.Caller = caller
+	c.Result = contract.Result{CallID: request.ID, Name: request.Name, MaxText: e.maxResultText}
+	return c
+}
+
+func (c *call) use(t *run.Tool) {
+	c.Tool, c.Scope.Deadline = t, c.Began.Add(t.Timeout)
+}
+
+// guarded turns a panic of the logger or a decoder into a refusal.
+func (c *call) guarded(stages func() *errors.Error) (err *errors.Error) {
+	defer func() {
+		switch v := recover(); {
+		case v == nil:
+		case c.Started && c.Tool.IsWrite():
+			err = run.OutcomeUnknown(guard.Recovered(v))
+		default:
+			err = run.Crashed(guard.Recovered(v))
+		}
+	}()
+	return stages()
+}
+
+// answer puts a refusal, if there is one, into the result.
+func (c *call) answer(err *errors.Error) {
+	if err != nil {
+		c.Result.Output, c.Result.Content = nil, nil
+		c.failure, c.Result.Err = err, c.executor.cutToSize(err)
+	}
+}
+
+func (e *Executor) cutToSize(err *errors.Error) *errors.Error {
+	return safetext.CutError(err, e.readMode.Limits.Violations, e.readMode.Limits.ErrorBytes)
+}

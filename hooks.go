@@ -1,0 +1,133 @@
+package toolcontract
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/json/scan"
+	"github.com/toolcontract/toolcontract/internal/operation"
+	"github.com/toolcontract/toolcontract/internal/safetext"
+	"github.com/toolcontract/toolcontract/sideeffect"
+)
+
+func (c *call) authorize() *errors.Error {
+	if c.Tool.Authorize == nil {
+		return nil
+	}
+	_, err := c.Hook(c.Tool.Authorize, c.Input(), errors.Authorization("forbidden", "The caller may not do this."))
+	return err
+}
+
+// Check runs the checks that narrowing added, the narrowest first, and then the tool's own.
+func (c *call) Check() *errors.Error {
+	if !c.Tool.HasChecks() {
+		return nil
+	}
+	failed := errors.Business("check_failed", "A precondition of this call could not be confirmed. Nothing ran.")
+	for n := c.Tool.Narrowing; n != nil; n = n.Parent.Narrowing {
+		if n.Check == nil {
+			continue
+		}
+		if _, err := c.Hook(n.Check, slices.Clone(c.Scope.Arguments), failed); err != nil {
+			return c.escalated(err)
+		}
+	}
+	if c.Tool.Check == nil {
+		return nil
+	}
+	_, err := c.Hook(c.Tool.Check, c.Input(), failed)
+	return err
+}
+
+// escalated adds a narrowed tool's word on where harder cases go.
+func (c *call) escalated(err *errors.Error) *errors.Error {
+	n := c.Tool.Narrowing
+	if n == nil || n.Escalation == "" || err.Kind == errors.KindDependency {
+		return err
+	}
+	e := *err
+	e.Message += " " + n.Escalation
+	return &e
+}
+
+// identify works out a write's intent and key.
+func (c *call) identify() *errors.Error {
+	caller, t := c.Scope.Caller, c.Tool
+	if !t.IsWrite() {
+		return nil
+	}
+	if _, err := c.digestIntent(); err != nil {
+		return err
+	}
+	switch {
+	case t.Identity != nil:
+		unnamed := errors.Validation("invalid_arguments", "The arguments do not say which thing to act on.")
+		identity, err := c.Hook(t.Identity, c.Input(), unnamed)
+		if err != nil {
+			return err
+		}
+		if identity == "" {
+			return unnamed
+		}
+		c.Key = operation.IdentityKey(caller.Tenant, t.Base.Name, identity.(string))
+	case c.request.Key != "":
+		c.Key = operation.CallKey(caller.Tenant, caller.ID, t.Base.Name, c.request.Key)
+	}
+	return nil
+}
+
+// digestIntent sets c.Intent, and returns the arguments in canonical form.
+func (c *call) digestIntent() ([]byte, *errors.Error) {
+	canonical, err := scan.AppendCanonical(make([]byte, 0, len(c.Scope.Arguments)), c.Scope.Arguments)
+	if err != nil {
+		return nil, errors.Validation("invalid_arguments", "The arguments are not plain JSON.").Wrap(err)
+	}
+	c.Intent = operation.Intent(c.Scope.Caller.Tenant, c.Scope.Caller.ID, c.Tool.Base.Name, canonical)
+	return canonical, nil
+}
+
+// Consent returns the request that would cover this call.
+func (c *call) Consent() (approval.Request, *errors.Error) {
+	t, caller := c.Tool, c.Scope.Caller
+	if !t.MayNeedConsent() {
+		return approval.Request{Consent: sideeffect.NoConsent}, nil
+	}
+	failed := errors.Authorization("consent_failed", "It could not be established what consent this call needs. Nothing ran.")
+	want := approval.Request{Consent: t.Controls.Consent}
+	if t.Consent != nil {
+		level, err := c.Hook(t.Consent, c.Input(), failed)
+		if err != nil {
+			return want, err
+		}
+		if want.Consent = level.(sideeffect.Consent); !want.Consent.Valid() {
+			return want, failed.Wrap(fmt.Errorf("the tool's Consent returned %s", want.Consent))
+		}
+	}
+	if want.Consent == sideeffect.NoConsent {
+		return want, nil
+	}
+	if caller.ID == "" { // Without one, "someone else" has no meaning.
+		return want, missingID()
+	}
+	canonical, err := c.digestIntent()
+	if err != nil {
+		return want, err
+	}
+	want.Intent, want.Tool, want.Tenant, want.CallerID = c.Intent, t.Base.Name, caller.Tenant, caller.ID
+	want.Arguments, want.State, want.TTL = bytes.Clone(c.Scope.Arguments), approval.Pending, c.executor.approvalTTL
+	if t.Describe == nil {
+		want.Description = t.Base.Name + " " + string(safetext.MaskJSON(canonical, t.Secrets))
+		return want, nil
+	}
+	text, err := c.Hook(t.Describe, c.Input(), failed)
+	if err != nil {
+		return want, err
+	}
+	if want.Description = text.(string); want.Description == "" {
+		return want, failed.Wrap(errors.New("the tool's Describe returned no text"))
+	}
+	return want, nil
+}

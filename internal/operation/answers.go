@@ -1,0 +1,82 @@
+package operation
+
+import (
+	"encoding/json"
+
+	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/guard"
+	"github.com/toolcontract/toolcontract/internal/run"
+)
+
+// Replay answers with the stored result of an operation that is done.
+func (c *Call) Replay(r idempotency.Record) *errors.Error {
+	c.Approval, c.Approver = r.Approval, r.Approver
+	if r.Tombstone {
+		return run.WithNext(errors.Conflict("key_reused",
+			"This was already done, so long ago that its result is no longer kept. Nothing ran again."), errors.NextDoNotRetry)
+	}
+	c.Result.Replayed = true
+	// The output is not held to today's schema, which may be newer than it is.
+	if len(r.Output) == 0 {
+		return c.Tool.InvalidOutput()
+	}
+	if !json.Valid(r.Output) {
+		return c.Tool.InvalidOutput().Wrap(errors.New("the stored output is not JSON"))
+	}
+	c.Result.Output = r.Output
+	if len(r.Content) > 0 {
+		if err := json.Unmarshal(r.Content, &c.Result.Content); err != nil {
+			return c.Tool.InvalidOutput().Wrap(err)
+		}
+	}
+	return nil
+}
+
+func (c *Call) keyReused(r idempotency.Record) *errors.Error {
+	if r.CallerID != c.Scope.Caller.ID {
+		c.Result.Operation, c.Detail = "", "identity held by operation "+r.ID
+		return errors.Conflict("key_reused", "Another caller has already made or begun this operation. Nothing ran.")
+	}
+	return errors.Conflict("key_reused", "This operation was already made or begun with other arguments. Nothing ran.")
+}
+
+// keepDoubt reports a refused rerun as unknown, because the earlier attempt may
+// have had its effect, and may even be the reason for the refusal.
+func (c *Call) keepDoubt(step Step, refusal *errors.Error) *errors.Error {
+	rerun := step.Action == Start && step.Record != nil && step.Record.State == idempotency.Unknown
+	switch {
+	case !rerun || refusal == nil || refusal.Kind == errors.KindUnknown:
+		return refusal
+	case c.Result.Approval != "":
+		return errors.Authorization(refusal.Code, refusal.Message+" An earlier attempt may have taken effect; this one would find out.")
+	}
+	return run.OutcomeUnknown(refusal)
+}
+
+// InProgress does not say "retry later": by then the running operation may have
+// finished cleanly, and a retry under a new key would be a second one.
+func InProgress() *errors.Error {
+	return errors.Conflict("in_progress", "The same operation is still running from an earlier call. Check its result before you do anything else.")
+}
+
+// StoreDown reports a store's error from before any effect.
+func StoreDown(cause error) *errors.Error {
+	if _, panicked := errors.AsType[*guard.Panic](cause); panicked {
+		return run.Crashed(cause)
+	}
+	return errors.Dependency("store_unavailable", "The record of this call could not be read or written. Nothing ran.").Wrap(cause)
+}
+
+func (c *Call) storeFailure(err error) *errors.Error {
+	if ended := c.storeContext().Err(); ended != nil {
+		return run.Interrupted(errors.Join(ended, err))
+	}
+	return StoreDown(err)
+}
+
+// lostRace reports whether a store's error only says that another call got in first.
+func lostRace(err error) bool {
+	return errors.Is(err, idempotency.ErrConflict) || errors.Is(err, approval.ErrConflict) || errors.Is(err, ErrGone)
+}

@@ -1,0 +1,254 @@
+package operation
+
+import (
+	"context"
+	"time"
+
+	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/sideeffect"
+)
+
+// Stages are the parts of a call that the Executor supplies.
+type Stages interface {
+	// Check runs the tool's checks.
+	Check() *errors.Error
+	// Consent returns the request that would cover the call, and sets the
+	// call's Intent. Its Consent is NoConsent if nobody need be asked.
+	Consent() (approval.Request, *errors.Error)
+	// LogStart is called just before the handler.
+	LogStart()
+	// LogProblem warns of a record, with the call's secrets masked.
+	LogProblem(message string, r idempotency.Record, err *errors.Error)
+}
+
+// Call is an authorised call with valid arguments, on its way to an answer.
+type Call struct {
+	run.Invocation
+	Ledger *Ledger
+	Stages Stages
+	Began  time.Time
+	// Intent is set for writes, and for reads that need consent. Key is the
+	// digest of a write's key, or empty if it brought none.
+	Intent, Key string
+
+	// Result is the answer, apart from its error.
+	Result contract.Result
+	// Approval, Approver and Detail are for the log.
+	Approval, Approver, Detail string
+
+	request Request
+	trail   Trail
+	// stillUnknown is why Reconcile did not settle the operation.
+	stillUnknown error
+	// store ends at the call's deadline. See storeContext.
+	store      context.Context
+	closeStore context.CancelFunc
+	// leaveQueue is set while it is this call's turn in its intent's queue.
+	leaveQueue func()
+}
+
+// progress is what came of a step: an answer, a store's error, or else a newer view.
+type progress struct {
+	answered bool
+	refusal  *errors.Error // nil for a success
+	err      error
+	view     View
+}
+
+func answered(refusal *errors.Error) progress { return progress{answered: true, refusal: refusal} }
+
+// Run takes steps until the call has its answer. A read has no record, so its
+// first step is Start.
+func (c *Call) Run() *errors.Error {
+	defer c.cleanUp()
+	t := c.Tool
+	c.request = Request{Intent: c.Intent, Key: c.Key, Keyless: c.Key == "", Idempotent: t.Idempotent, CanReconcile: t.Reconcile != nil}
+
+	// If nothing stands between here and the claim, the claim itself finds any
+	// earlier operation, and the store is spared a read.
+	var now progress
+	if t.HasChecks() || t.MayNeedConsent() || t.Gate != nil {
+		now = c.look()
+	}
+	var step Step
+	for {
+		switch {
+		case now.answered:
+			return c.keepDoubt(step, now.refusal)
+		case now.err == nil:
+			step = Decide(c.request, now.view, c.trail)
+			now = c.take(step, now.view)
+		case !lostRace(now.err):
+			now = answered(c.storeFailure(now.err))
+		case t.IsWrite() && c.Interrupted() != nil:
+			now = answered(InProgress())
+		default:
+			now = c.look()
+		}
+	}
+}
+
+func (c *Call) cleanUp() {
+	c.setDeadline(c.Scope.Deadline)
+	if c.leaveQueue != nil {
+		c.leaveQueue()
+	}
+}
+
+// take takes one step.
+func (c *Call) take(step Step, view View) progress {
+	before := c.trail
+	c.trail, c.Result.Operation, c.Scope.Key = before.After(step), "", ""
+	var r idempotency.Record
+	if step.Record != nil {
+		r = *step.Record
+		c.Result.Operation = r.ID
+	}
+	var err error
+	switch step.Action {
+	case Start:
+		return c.start(step, view)
+	case Replay:
+		refusal := c.Replay(r)
+		if refusal == nil && c.trail.joined(&r) {
+			c.Ledger.collect(c.storeContext(), r)
+		}
+		return answered(refusal)
+	case RefuseReused:
+		return answered(c.keyReused(r))
+	case RefuseUnknown:
+		return answered(run.OutcomeUnknown(c.stillUnknown))
+	case Queue:
+		return c.waiting(func() progress { return c.queue(view) })
+	case Wait:
+		return c.waiting(func() progress { return c.wait(r) })
+	case Close:
+		c.Result.Operation, r.Open = "", false
+		r, err = c.Ledger.Operations.Swap(c.storeContext(), r)
+	case Expire:
+		r, err = c.Ledger.Expire(c.storeContext(), r)
+	case Join:
+		if r, err = c.join(step); err != nil {
+			c.trail = before
+		}
+	case Reconcile:
+		r, c.stillUnknown = c.Reconcile(c.storeContext(), r, nil)
+	}
+	return progress{view: view.With(c.query(), r), err: err}
+}
+
+// start takes the call through Check and consent, and then makes an attempt.
+func (c *Call) start(step Step, view View) progress {
+	if refusal := c.Stages.Check(); refusal != nil {
+		return c.refuseUnlessMoved(view, refusal)
+	}
+	want, refusal := c.Stages.Consent()
+	if refusal != nil {
+		return c.refuseUnlessMoved(view, refusal)
+	}
+	var given *approval.Request
+	if want.Consent != sideeffect.NoConsent {
+		consent, err := c.lookAtConsent(step)
+		if err != nil {
+			return progress{err: err}
+		}
+		switch DecideConsent(want, consent) {
+		case Withhold:
+			return answered(c.withheld(*consent.Current))
+		case Ask: // If a twin of this call used the approval up, nobody must be asked again.
+			return c.unlessMoved(view, func() progress { return c.ask(want, consent.Current) })
+		case Spend:
+			given = consent.Current
+		}
+	}
+	switch keyedByApproval := given != nil && c.approvalIsKey(); {
+	case keyedByApproval && ApprovalKey(given.ID) != c.request.Key:
+		return c.look() // The approval was given after the last look, which so had no key.
+	case !keyedByApproval && c.Tool.IsWrite() && c.request.Keyless && c.Tool.Controls.RequireKey:
+		return answered(run.WithNext(errors.Validation("missing_key",
+			"This call has no idempotency key, so a resend could repeat it. The host program must set Call.Key, or the tool an Identity."), errors.NextStop))
+	}
+	return c.attempt(step, view, given)
+}
+
+// approvalIsKey reports whether the call takes the approval that it spends as its key.
+func (c *Call) approvalIsKey() bool {
+	t := c.Tool
+	return t.IsWrite() && c.request.Keyless && t.MayNeedConsent() && (t.Controls.RequireKey || t.Effect == sideeffect.Irreversible)
+}
+
+func (c *Call) query() idempotency.Query {
+	return idempotency.Query{ID: c.trail.Follows, Key: c.request.Key, Intent: c.Intent}
+}
+
+// look reads what the call's key and intent lead to now.
+func (c *Call) look() progress {
+	if !c.Tool.IsWrite() {
+		return progress{}
+	}
+	if c.approvalIsKey() {
+		r, err := c.currentRequest()
+		if err != nil {
+			return progress{err: err}
+		}
+		if r != nil && !r.Expired() && (r.State == approval.Approved || r.State == approval.Spent) {
+			c.request.Key = ApprovalKey(r.ID)
+		}
+	}
+	view, err := c.Ledger.look(c.storeContext(), c.query())
+	return progress{view: view, err: err}
+}
+
+// unlessMoved goes on with next only if the view still holds.
+func (c *Call) unlessMoved(view View, next func() progress) progress {
+	if now := c.look(); now.err != nil || !now.view.Same(view) {
+		return now
+	}
+	return next()
+}
+
+// refuseUnlessMoved refuses the call only if the view still holds. A twin of
+// this call may have run meanwhile and be the very reason, as when Check finds
+// the draft paid. The right answer is then the twin's.
+func (c *Call) refuseUnlessMoved(view View, refusal *errors.Error) progress {
+	if c.Interrupted() != nil {
+		return answered(refusal)
+	}
+	return c.unlessMoved(view, func() progress { return answered(refusal) })
+}
+
+// join makes the call's key lead to the step's record from now on.
+func (c *Call) join(step Step) (idempotency.Record, error) {
+	r := withKey(*step.Record, c.request.Key)
+	if err := c.freeKey(step); err != nil || len(r.Keys) == len(step.Record.Keys) {
+		return r, err
+	}
+	return c.Ledger.Operations.Swap(c.storeContext(), r)
+}
+
+// freeKey takes the call's key off the step's stale record, if there is one.
+func (c *Call) freeKey(step Step) (err error) {
+	if step.Stale != nil {
+		_, err = c.Ledger.Operations.Swap(c.storeContext(), withoutKey(*step.Stale, c.request.Key))
+	}
+	return err
+}
+
+// storeContext returns the context for store calls. Most reads never need one.
+func (c *Call) storeContext() context.Context {
+	if c.store == nil {
+		c.store, c.closeStore = context.WithDeadline(c.Ctx, c.Scope.Deadline)
+	}
+	return c.store
+}
+
+func (c *Call) setDeadline(deadline time.Time) {
+	if c.store != nil {
+		c.closeStore()
+	}
+	c.Scope.Deadline, c.store = deadline, nil
+}

@@ -1,0 +1,147 @@
+package operation
+
+import (
+	"cmp"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/sideeffect"
+)
+
+var now = time.Unix(1e9, 0)
+
+// everyRecord returns a record in each condition that [Decide] can tell apart.
+func everyRecord(id string) (all []*idempotency.Record) {
+	for _, state := range []idempotency.State{idempotency.Running, idempotency.Done, idempotency.Released, idempotency.Unknown, "damaged"} {
+		for bits := range 1 << 5 {
+			has := func(bit int) bool { return bits&(1<<bit) != 0 }
+			r := idempotency.Record{ID: id, Intent: "mine", State: state, Attempt: id + "1", Open: has(0), WasUnknown: has(1), Since: now, AsOf: now, TTL: time.Hour}
+			if has(2) {
+				r.AsOf = now.Add(25 * time.Hour) // Past both the lease and the wait for a retry.
+			}
+			if has(3) {
+				r.Intent = "other"
+			}
+			if has(4) {
+				r.Keys = make([]string, maxKeys)
+			}
+			if r.Open || r.Settled() {
+				all = append(all, &r)
+			}
+		}
+	}
+	return all
+}
+
+func everyView(yield func(View) bool) {
+	isOpen := func(r *idempotency.Record) bool { return r != nil && r.Open && r.Intent == "mine" }
+	for _, byKey := range append(everyRecord("a"), nil) {
+		opens := []*idempotency.Record{byKey}
+		if !isOpen(byKey) {
+			opens = append(slices.DeleteFunc(everyRecord("b"), func(r *idempotency.Record) bool { return !isOpen(r) }), nil)
+		}
+		for _, open := range opens {
+			closed := slices.DeleteFunc(everyRecord("c"), func(r *idempotency.Record) bool { return r.Open || r.Intent != "mine" || r.Keys != nil })
+			for _, followed := range append(closed, nil, byKey, open) {
+				if (followed == nil || followed.Intent == "mine") && !yield(View{byKey, open, followed}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func TestEveryDecisionIsSafe(t *testing.T) {
+	reached := map[Action]int{}
+	for view := range everyView {
+		for bits := range 1 << 7 {
+			has := func(bit int) bool { return bits&(1<<bit) != 0 }
+			request := Request{Intent: "mine", Keyless: has(0), Idempotent: has(1), CanReconcile: has(2)}
+			trail := Trail{LostClaim: has(3), Queued: has(4)}
+			if view.Followed != nil {
+				trail.Follows, trail.Joined = view.Followed.ID, has(5)
+			}
+			if r := cmp.Or(view.ByKey, view.ByIntent); r != nil && has(6) {
+				trail.Reconciled = r.Attempt
+			}
+			step := Decide(request, view, trail)
+			reached[step.Action]++
+			if rule := brokenRule(request, view, trail, step); rule != "" {
+				t.Fatalf("%s\n%s on %+v\n%+v %+v\nby key %+v\nby intent %+v", rule, step.Action, step.Record, request, trail, view.ByKey, view.ByIntent)
+			}
+		}
+	}
+	t.Log(reached)
+	require.Len(t, reached, 10, "every action is reached")
+}
+
+func brokenRule(request Request, view View, trail Trail, step Step) string {
+	r, own, open := step.Record, view.ByKey, view.ByIntent
+	if step.Stale != nil {
+		own = nil
+	}
+	is := func(state idempotency.State) bool { return r != nil && r.State == state }
+	switch does := step.Action; {
+	case step.Stale != nil && step.Stale.State != idempotency.Released:
+		return "only a released record gives up its key"
+	case own != nil && r != own:
+		return "a key stays with its operation"
+	case (does == RefuseReused) != (r != nil && r.Intent != request.Intent):
+		return "a record with another intent refuses the call, and no other does"
+	case does == RefuseReused:
+		return ""
+	case does == Start && open != nil && r != open:
+		return "nothing starts beside an open intent"
+	case does == Start && r != nil && !is(idempotency.Released) && (!is(idempotency.Unknown) || !request.Idempotent):
+		return "only a released record, or an idempotent tool's unknown one, runs again"
+	case does == Replay && !is(idempotency.Done):
+		return "only a done record replays"
+	case (does == Replay || does == Start) && r != nil && r != own && !trail.joined(r):
+		return "a new key is joined before it is answered"
+	case does == Join && r != open && !request.Keyless && !r.WasUnknown && !trail.Joined:
+		return "a new key does not share a clean run"
+	case does == Close && (!r.Settled() || r.AwaitsRetry() || is(idempotency.Done) && isFull(*r)):
+		return "an intent stays open while a retry may come"
+	case (does == Expire) != (is(idempotency.Running) && r.Expired()):
+		return "a lease ends when it is over, and only then"
+	case (does == Start || does == RefuseUnknown) && is(idempotency.Unknown) && request.CanReconcile && trail.Reconciled != r.Attempt:
+		return "Reconcile is asked before a rerun or a refusal"
+	case (does == Queue || does == Join || does == Reconcile) && Decide(request, view, trail.After(step)).Action == does:
+		return "a step that may leave the store unchanged is not taken twice"
+	}
+	return ""
+}
+
+func TestEveryConsentDecisionIsSafe(t *testing.T) {
+	want := approval.Request{Description: "Pay 5", Consent: sideeffect.Approval}
+	require.Equal(t, Ask, DecideConsent(want, ConsentView{SpenderReleased: true}))
+	for _, state := range []approval.State{approval.Pending, approval.Approved, approval.Denied, approval.Spent, "damaged"} {
+		for bits := range 1 << 7 {
+			has := func(bit int) bool { return bits&(1<<bit) != 0 }
+			r := want
+			r.State, r.Since, r.AsOf, r.TTL, r.ValidUntil = state, now, now, time.Hour, now.Add(time.Hour)
+			view := ConsentView{Current: &r, SpenderReleased: has(0)}
+			for bit, change := range []func(){
+				1: func() { r.TTL = 0 },
+				2: func() { r.Description = "Pay 50" },
+				3: func() { r.Consent = sideeffect.Confirmation },
+				4: func() { r.ValidUntil = now },
+				5: func() { r.Operation = "a" },
+				6: func() { view.Rerun = "a" },
+			} {
+				if change != nil && has(bit) {
+					change()
+				}
+			}
+			covers, handedOn := !has(1) && !has(2) && !has(3), !has(4) && has(5) && (has(0) || has(6))
+			action := DecideConsent(want, view)
+			require.Equal(t, covers && (state == approval.Approved || state == approval.Spent && handedOn), action == Spend, "%+v", r)
+			require.Equal(t, covers && (state == approval.Pending || state == approval.Denied), action == Withhold, "%+v", r)
+		}
+	}
+}

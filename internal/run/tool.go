@@ -1,0 +1,28 @@
+package run
+
+import (
+	"github.com/toolcontract/toolcontract/internal/schema"
+	"github.com/toolcontract/toolcontract/internal/tool"
+	"github.com/toolcontract/toolcontract/sideeffect"
+)
+
+// Tool is a tool's contract, together with what one Executor adds to it.
+type Tool struct {
+	*tool.Tool
+	// Base is the tool that this one was first narrowed from, or else itself.
+	Base     *Tool
+	Controls sideeffect.Controls
+	// Gate is shared with Base.
+	Gate *Gate
+	// DefaultClassify is asked about errors that the tool's own Classify passed.
+	DefaultClassify Classifier
+	OutputLimits    *schema.Limits
+}
+
+// HasChecks reports whether the tool or a narrowing of it may refuse a call in Check.
+func (t *Tool) HasChecks() bool { return t.Check != nil || t.Narrowing != nil }
+
+// MayNeedConsent reports whether any call of the tool can need a person's consent.
+func (t *Tool) MayNeedConsent() bool {
+	return t.Consent != nil || t.Controls.Consent != sideeffect.NoConsent
+}

@@ -1,0 +1,106 @@
+package toolcontract
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/toolcontract/toolcontract/choice"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/safetext"
+)
+
+const maxNameText = 128
+
+// findTool answers the same for another role's tool as for none, so that a
+// model learns nothing of what it may not call. The log tells them apart.
+func (c *call) findTool() *errors.Error {
+	var names []string
+	r := c.executor.roles[c.Scope.Caller.Role]
+	if r != nil {
+		if t := r.tools[c.request.Name]; t != nil {
+			c.use(t)
+			return nil
+		}
+		names = r.names
+	}
+	switch {
+	case r == nil:
+		c.Detail = "unknown role"
+	case c.executor.tools[c.request.Name] != nil:
+		c.Detail = "tool outside the caller's role"
+	default:
+		c.Detail = "no such tool"
+	}
+	message := fmt.Sprintf("There is no tool named %q. ", safetext.Cut(c.request.Name, maxNameText))
+	if len(names) == 0 {
+		return run.WithNext(errors.Validation("unknown_tool", message+"You have no tools."), errors.NextStop)
+	}
+	return errors.Validation("unknown_tool", message+"Your tools are: "+strings.Join(names, ", ")+".")
+}
+
+func (c *call) checkScopes() *errors.Error {
+	var missing []string
+	for _, scope := range c.Tool.Scopes {
+		if !slices.Contains(c.Scope.Caller.Scopes, scope) {
+			missing = append(missing, scope)
+		}
+	}
+	if len(missing) > 0 {
+		return missingScope(missing...)
+	}
+	if c.Tool.Controls.RequireCallerID && c.Scope.Caller.ID == "" {
+		return missingID()
+	}
+	return nil
+}
+
+func missingScope(scopes ...string) *errors.Error {
+	return errors.Authorization("missing_scope", "The caller lacks the scope "+strings.Join(scopes, ", ")+".")
+}
+
+func missingID() *errors.Error {
+	return errors.Authorization("missing_caller_id", "This needs a caller with an ID, which the host program supplies.")
+}
+
+// checkOrder holds a call to its role's First and its turn's choice. Outside a
+// conversation p is zero: nothing is done, and there is no choice.
+func (c *call) checkOrder(p *place) *errors.Error {
+	name := c.Tool.Name
+	due := c.executor.roles[c.Scope.Caller.Role].nextFirst(p.done)
+	switch {
+	case p.missed != nil:
+		return run.Interrupted(p.missed)
+	case p.choice.Mode() == choice.ModeNone:
+		return run.WithNext(errors.Conflict("out_of_order", "No tool may be called in this turn. Answer in text."), errors.NextStop)
+	case p.choice.IsSerial() && p.position > 0:
+		return errors.Conflict("out_of_order", "Only one call may be made in this turn. Send this one in the next.")
+	case p.afterFailedWrite && c.Tool.IsWrite():
+		return errors.Conflict("skipped", "An earlier write of this turn did not succeed, so this one was not run. Deal with that first.")
+	case due != "" && name != due && !slices.Contains(p.done, name):
+		return errors.Conflict("out_of_order", fmt.Sprintf("%s must succeed before %s may be called.", due, name))
+	case due == "" && !p.choice.Allows(name):
+		return errors.Conflict("out_of_order", fmt.Sprintf("%s may not be called in this turn, only %v.", name, p.choice.Names()))
+	}
+	return nil
+}
+
+func (c *call) prepareArguments() *errors.Error {
+	if c.request.Incomplete {
+		return errors.Validation("incomplete_call", "The turn was cut off before this call was complete, so it did not run. Send it again, shorter if you can.")
+	}
+	mode := &c.executor.readMode
+	if c.Tool.IsWrite() {
+		mode = &c.executor.writeMode
+	}
+	arguments, repairs, err := c.Tool.Prepare(c.request.Arguments, mode)
+	if err != nil {
+		return c.escalated(err)
+	}
+	for _, r := range repairs {
+		c.Result.Repairs = append(c.Result.Repairs, contract.Repair(r))
+	}
+	return c.Decode(arguments)
+}
