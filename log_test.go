@@ -21,10 +21,11 @@ import (
 func TestACallIsOneStructuredEvent(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		r := newRig(t, sideeffect.Irreversible)
-		r.approve(r.pay("k"))
+		asked := r.pay("k")
+		r.approve(asked)
 		r.will(after(time.Second, pays))
 		operation := r.pay("k").Operation
-		refused := event{Level: "INFO", Msg: "tool call", Tool: "pay", Caller: "clerk", Tenant: "shop", Class: "irreversible", Outcome: "authorization"}
+		refused := event{Level: "INFO", Msg: "tool call", Tool: "pay", Caller: "clerk", Tenant: "shop", Class: "irreversible", Outcome: "authorization", Approval: asked.Approval}
 		starting, paid := refused, refused
 		starting.Msg, starting.Outcome, starting.Operation, starting.Approver = "tool call starting", "", operation, "manager"
 		paid.Outcome, paid.Operation, paid.Approver, paid.Duration = "ok", operation, "manager", time.Second

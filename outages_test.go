@@ -129,6 +129,7 @@ func TestAnAttemptThatNeverReachedItsHandlerIsReleased(t *testing.T) {
 				claimed.CompareAndSwap(nil, &r)
 				return nil
 			}))
+			approvals.beforeSwap = nil
 			id := r.pay("k").Approval
 			_ = guard.Do(func() error { return r.Approve(t.Context(), manager(), id) }) // It logs.
 			approvals.beforeSwap = func() { panic("a bug in the store") }

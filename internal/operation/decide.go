@@ -157,7 +157,7 @@ func Decide(request Request, view View, trail Trail) Step {
 // sharedResult returns the followed record if it is done and the call belongs to
 // it. A call with a key of its own that waited for a clean run is another operation.
 func sharedResult(request Request, followed *idempotency.Record, trail Trail) *idempotency.Record {
-	if followed != nil && followed.State == idempotency.Done && (request.Keyless || followed.WasUnknown || trail.Joined) {
+	if followed != nil && followed.ID == trail.Follows && followed.State == idempotency.Done && (request.Keyless || followed.WasUnknown || trail.Joined) {
 		return followed
 	}
 	return nil

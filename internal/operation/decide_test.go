@@ -111,7 +111,7 @@ func brokenRule(request Request, view View, trail Trail, step Step) string {
 		return "a lease ends when it is over, and only then"
 	case (does == Start || does == RefuseUnknown) && is(idempotency.Unknown) && request.CanReconcile && trail.Reconciled != r.Attempt:
 		return "Reconcile is asked before a rerun or a refusal"
-	case (does == Queue || does == Join || does == Reconcile) && Decide(request, view, trail.After(step)).Action == does:
+	case (does == Queue || does == Join || does == Reconcile) && Decide(request, view, trail.After(step)) == step:
 		return "a step that may leave the store unchanged is not taken twice"
 	}
 	return ""

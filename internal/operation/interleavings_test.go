@@ -74,9 +74,9 @@ func (w *world) appendTo(b []byte) []byte {
 }
 
 func TestNoInterleavingBreaksAPromise(t *testing.T) {
-	crowds := [][]string{{"a1", "a1"}, {"a1", "a2"}, {"a1", "b1"}, {"a1", "a"}, {"a", "a"}, {"a1", "a1", "a2"}}
+	crowds := [][]string{{"a1", "a1"}, {"a1", "a2"}, {"a1", "b1"}, {"a1", "a"}, {"a", "a"}}
 	if os.Getenv("CI") == "true" {
-		crowds = append(crowds, []string{"a1", "a2", "a3"}, []string{"a1", "b1", "a2"}, []string{"a1", "a2", "a"})
+		crowds = append(crowds, []string{"a1", "a1", "a2"}, []string{"a1", "a2", "a3"}, []string{"a1", "b1", "a2"}, []string{"a1", "a2", "a"})
 	}
 	total := 0
 	for _, callers := range crowds {

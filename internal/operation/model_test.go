@@ -1,9 +1,15 @@
 package operation
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/run"
-	"github.com/toolcontract/toolcontract/approval"
 )
 
 // The model is a few callers, a store and a bank. A move is one store call or
@@ -195,8 +201,8 @@ func (w *world) step(i int) {
 	case Replay:
 		if c.trail.joined(r) {
 			w.write(collected(*w.records[index(r)]))
+			w.facts[index(r)].collected = true
 		}
-		w.facts[index(r)].collected = true
 		w.answer(i, r.ID, false)
 	case RefuseReused:
 		w.answer(i, "", true)
@@ -273,7 +279,7 @@ func (w *world) claim(i int, request Request, earlier *idempotency.Record) {
 		w.answer(i, "", false)
 	} else if c.record = w.write(r); c.record == nil {
 		w.saw(i, nil)
-	} else if c.phase, c.view, c.attempts = handling, View{}, c.attempts+1; w.consent {
+	} else if c.phase, c.view, c.attempts = handling, (View{}), c.attempts+1; w.consent {
 		c.phase = spending
 	}
 }
@@ -315,7 +321,7 @@ func (w *world) report(i int) {
 	case c.outcome == "": // It lost the approval to another call.
 		w.saw(i, nil)
 	case state == idempotency.Done:
-		w.facts[index(c.record)].collected = true
+		w.facts[index(c.record)].collected = w.facts[index(c.record)].collected || p.isRetry
 		w.answer(i, c.record.ID, false)
 	default:
 		w.answer(i, "", state == idempotency.Released)

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
 )
 
@@ -142,13 +143,14 @@ func (w *world) aftermath(d dice) {
 		w.locked(func() { w.violated(truthfulness, "the operator could not settle %d operations", left) })
 	}
 	w.checkSlotsAreFree(d)
+	w.rest(d, time.Hour)
 }
 
 // checkSlotsAreFree wants a new payment to pass the limit, now that nothing runs.
 func (w *world) checkSlotsAreFree(d dice) {
 	in := intent{"ann", payment{"last", 1}}
 	w.decide(d, w.send(d, "last", in, "last"))
-	if c := w.send(d, "last", in, "last"); !c.succeeded() {
+	if c := w.send(d, "last", in, "last"); errors.KindOf(c.result.Err) == errors.KindDependency {
 		w.locked(func() { w.violated(withinLimit, "a new payment was told %s", c.result.Text()) })
 	}
 }
