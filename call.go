@@ -2,6 +2,7 @@ package toolcontract
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/toolcontract/toolcontract/contract"
@@ -42,8 +43,15 @@ func (e *Executor) execute(ctx context.Context, caller contract.Caller, request 
 	c.answer(c.guarded(func() *errors.Error { return c.stages(turn) }))
 	c.logResult("tool call")
 	c.finishObserving(observed)
-	return c.Result
+	result := c.Result
+	*c = call{}
+	spareCalls.Put(c)
+	return result
 }
+
+// spareCalls saves half of the garbage of a small read. Nothing that outlives a
+// call, such as a late handler or a background write, may point to it.
+var spareCalls = sync.Pool{New: func() any { return new(call) }}
 
 // stages is the one path of every call. The first stage that refuses ends it.
 func (c *call) stages(turn *place) *errors.Error {
@@ -71,7 +79,8 @@ func (c *call) stages(turn *place) *errors.Error {
 }
 
 func (e *Executor) newCall(ctx context.Context, caller contract.Caller, request contract.Call) *call {
-	c := &call{executor: e, request: request}
+	c := spareCalls.Get().(*call)
+	c.executor, c.request = e, request
 	c.Ctx, c.Ledger, c.Stages, c.Began = ctx, e.ledger, c, time.Now()
 	c.Scope.Caller = caller
 	c.Result = contract.Result{CallID: request.ID, Name: request.Name, MaxText: e.maxResultText}

@@ -29,7 +29,7 @@ type conversationState struct {
 type progress struct {
 	// Done are the First tools that have succeeded.
 	Done []string `json:"done,omitempty"`
-	// Forced counts the turns in which the next one was due and did not.
+	// Forced counts the turns in which the required First tool did not succeed.
 	Forced int `json:"forced,omitzero"`
 	// Choice is that of SetChoice.
 	Choice *choice.Choice `json:"choice,omitzero"`

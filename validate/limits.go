@@ -30,7 +30,8 @@ type Limits struct {
 	ErrorBytes int
 	// PatternTime is what one document may spend, in all, on patterns that can
 	// be slow: those that Go's regexp cannot compile, and large ones on long
-	// strings. It is 250 ms by the wall clock, so raise it on a machine that
-	// stalls for longer. A match may overrun it by about 200 ms.
+	// strings. It is 250 ms. Go's patterns are charged by the step, so load never
+	// changes their verdict. The others go by the wall clock, and may overrun it
+	// by about 200 ms: for them, raise it on a machine that stalls for longer.
 	PatternTime time.Duration
 }

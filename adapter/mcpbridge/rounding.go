@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
 
 // The SDK's client puts every number that it reads through float64.
@@ -47,9 +49,9 @@ func withoutRoundedDefaults(schema any) any {
 			switch named, isObject := value.(map[string]any); {
 			case keyword == "default" && mayBeRounded(value):
 				delete(s, keyword)
-			case slices.Contains(holdSchemas, keyword), slices.Contains(holdTheRest, keyword):
+			case tree.HeldBy(keyword) == tree.One, tree.HeldBy(keyword) == tree.Several:
 				s[keyword] = withoutRoundedDefaults(value)
-			case isObject && slices.Contains(holdByName, keyword):
+			case isObject && tree.HeldBy(keyword).ByName():
 				named = maps.Clone(named)
 				for name := range named {
 					named[name] = withoutRoundedDefaults(named[name])

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"slices"
+	"strings"
 
 	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
@@ -62,13 +62,10 @@ func outputSchema(schema []byte) (json.RawMessage, shape) {
 		Set("required", []byte(`["result"]`)).JSON(), wrapped
 }
 
-// The keywords that hold schemas, in every draft.
-var (
-	holdSchemas = []string{"items", "prefixItems", "contains", "propertyNames", "allOf", "anyOf", "oneOf", "not", "if", "then", "else", "contentSchema"}
-	holdByName  = []string{"properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies"}
-	// Every client takes a boolean in these.
-	holdTheRest = []string{"additionalProperties", "unevaluatedProperties", "additionalItems", "unevaluatedItems"}
-)
+// takesBoolean reports whether every client takes a boolean schema in the keyword.
+func takesBoolean(keyword string) bool {
+	return strings.HasPrefix(keyword, "additional") || strings.HasPrefix(keyword, "unevaluated")
+}
 
 // rewriter walks a schema, and notes whether any part of it is unportable.
 type rewriter struct{ unportable bool }
@@ -93,15 +90,11 @@ func (r *rewriter) rewrite(schema []byte) []byte {
 	}
 	r.unportable = r.unportable || !portable(members)
 	for i, m := range members {
-		switch isObject := bytes.HasPrefix(m.Value, []byte("{")); {
-		case slices.Contains(holdSchemas, m.Name), isObject && slices.Contains(holdTheRest, m.Name):
+		switch holds := tree.HeldBy(m.Name); {
+		case holds.ByName():
+			members[i].Value = tree.EditMembers(m.Value, r.rewrite)
+		case holds == tree.Several, holds == tree.One && (!takesBoolean(m.Name) || bytes.HasPrefix(m.Value, []byte("{"))):
 			members[i].Value = r.rewrite(m.Value)
-		case isObject && slices.Contains(holdByName, m.Name):
-			named, _ := tree.Parse(m.Value) // It was parsed as part of its parent.
-			for j := range named {
-				named[j].Value = r.rewrite(named[j].Value)
-			}
-			members[i].Value = named.JSON()
 		}
 	}
 	return members.JSON()

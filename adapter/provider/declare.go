@@ -10,6 +10,7 @@ import (
 	"github.com/toolcontract/toolcontract/choice"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/internal/schema/dialect"
+	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
 
 // api is what one API takes in its list of tools.
@@ -71,14 +72,14 @@ func fault(api string, err error) error { return fmt.Errorf("provider: %s: %w", 
 
 // project adds the tool's losses to r.
 func (a api) project(def contract.Definition, r *Request) (declared, error) {
-	schema, err := dialect.Read(def.InputSchema)
+	schema, err := tree.Read(def.InputSchema)
 	if err != nil {
 		return declared{}, fmt.Errorf("input schema: %w", err)
 	}
 	var p dialect.Projection
 	strict := false
 	if a.strict != nil {
-		p, err = schema.Project(a.strict.dialect)
+		p, err = dialect.Project(schema, a.strict.dialect)
 		refusal, _ := errors.AsType[*dialect.NotStrictError](err)
 		if err == nil {
 			refusal = &dialect.NotStrictError{Message: a.strict.admit(p.Size)}
@@ -89,7 +90,7 @@ func (a api) project(def contract.Definition, r *Request) (declared, error) {
 		}
 	}
 	if !strict {
-		if p, err = schema.Project(a.dialect); err != nil {
+		if p, err = dialect.Project(schema, a.dialect); err != nil {
 			return declared{}, fmt.Errorf("input schema: %w", err)
 		}
 	}

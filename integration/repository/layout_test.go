@@ -3,6 +3,7 @@ package repository_test
 import (
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -14,7 +15,7 @@ const (
 	module = "github.com/toolcontract/toolcontract"
 )
 
-// row returns a package's row in docs/architecture.md. Machinery has none.
+// row returns a package's row in docs/architecture.md. Those under internal/ have none.
 func row(t *testing.T, path string) (n int, public bool) {
 	rest, ours := strings.CutPrefix(path+"/", module+"/")
 	top, _, _ := strings.Cut(rest, "/")
@@ -30,8 +31,10 @@ func row(t *testing.T, path string) (n int, public bool) {
 }
 
 // dependencies returns all that each package of the published module imports, directly or not.
-func dependencies(t *testing.T) map[string][]string {
-	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")
+func dependencies(t *testing.T) map[string][]string { return listPackages(t, ".Deps") }
+
+func listPackages(t *testing.T, field string) map[string][]string {
+	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join `+field+` " "}}`, "./...")
 	list.Dir, list.Stderr = root, os.Stderr
 	out, err := list.Output()
 	require.NoError(t, err)
@@ -70,4 +73,45 @@ func TestOnlyItsAdapterBringsInALargeDependency(t *testing.T) {
 			}
 		}
 	}
+}
+
+// internalFolders returns what docs/architecture.md says that each folder of internal/ may import from internal/.
+func internalFolders(t *testing.T) map[string][]string {
+	page, err := os.ReadFile(root + "/docs/architecture.md")
+	require.NoError(t, err)
+	folders := map[string][]string{}
+	for _, row := range regexp.MustCompile(`(?m)^\| .internal/(\w+). \|.+\| (.*)\|$`).FindAllStringSubmatch(string(page), -1) {
+		folders[row[1]] = regexp.MustCompile(`\w+`).FindAllString(row[2], -1)
+	}
+	return folders
+}
+
+func internalFolder(path string) (string, bool) {
+	rest, internal := strings.CutPrefix(path, module+"/internal/")
+	folder, _, _ := strings.Cut(rest, "/")
+	return folder, internal
+}
+
+func TestAnInternalFolderImportsOnlyWhatTheManualSays(t *testing.T) {
+	folders := internalFolders(t)
+	for path, imports := range listPackages(t, ".Imports") {
+		own, internal := internalFolder(path)
+		if internal {
+			require.Contains(t, folders, own, "docs/architecture.md does not name its job")
+		}
+		for _, imported := range imports {
+			other, counts := internalFolder(imported)
+			if internal && counts && other != own {
+				require.Contains(t, folders[own], other, "%s imports %s", path, imported)
+			}
+			if other == "testkit" && own != "testkit" {
+				require.True(t, strings.HasPrefix(path, module+"/contracttest") || strings.HasPrefix(path, module+"/cmd/"), "%s imports %s", path, imported)
+			}
+			require.False(t, other == "selftest" && own != "selftest", "%s imports %s", path, imported)
+		}
+	}
+}
+
+func TestTheSQLStoreDoesNotLinkTheValidator(t *testing.T) {
+	require.NotContains(t, strings.Join(dependencies(t)[module+"/adapter/sqlstore"], " "), "jsonschema")
 }

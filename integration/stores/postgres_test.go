@@ -2,6 +2,7 @@ package stores
 
 import (
 	"bytes"
+	"context"
 	"database/sql"
 	"fmt"
 	"log"
@@ -13,10 +14,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/adapter/sqlstore"
 	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/integration/internal/pgtest"
+	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 // warnings collects what the default logger is given until the test ends.
@@ -171,4 +175,25 @@ func TestRoleThatMayNotReplaceTheTriggerIsWarned(t *testing.T) {
 	s.DSN += "&role=app"
 	claim(t, s.store(t), "a")
 	require.Contains(t, logged.String(), "ALTER FUNCTION public.toolcontract_keys_follow()")
+}
+
+func TestCallersWhoCancelDuringTheClaimLeaveNothingUnknown(t *testing.T) {
+	s := newPostgres(t)
+	opened := s.store(t)
+	exec, err := toolcontract.New(toolcontract.Config{
+		Operations: opened.Operations(), Logger: slog.New(slog.DiscardHandler),
+		Tools: []*contract.Tool{contract.MustNew(contract.Spec[struct{ N int }, int]{
+			Name: "note", Effect: sideeffect.Reversible, Recovery: "Delete it.",
+			Handler: func(context.Context, struct{ N int }) (int, error) { return 1, nil },
+		})},
+	})
+	require.NoError(t, err)
+	for i := range 300 {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(i)*5*time.Microsecond)
+		exec.Execute(ctx, contract.Caller{ID: "ann"}, contract.Call{Name: "note", Key: fmt.Sprint(i), Arguments: fmt.Appendf(nil, `{"N":%d}`, i)})
+		cancel()
+	}
+	require.NoError(t, exec.Shutdown(t.Context()))
+	require.Zero(t, value[int](t, s.db(t), "SELECT count(*) FROM toolcontract_operations WHERE state IN ('running', 'unknown')"))
+	require.Positive(t, value[int](t, s.db(t), "SELECT count(*) FROM toolcontract_operations WHERE state = 'released'"), "no cancellation met a claim")
 }

@@ -161,8 +161,12 @@ func (a *attempt) settleLate(out run.Outcome) {
 
 // report records the outcome in the background, and tries for at least the
 // lease. If the store stays down for longer, the operation becomes unknown.
+// The channel is nil if the outcome is recorded already.
 func (a *attempt) report(out run.Outcome, unheard bool) <-chan struct{} {
 	l, r := a.ledger, report{Outcome: out, unheard: unheard, isRetry: a.isRetry, idempotent: a.tool.Idempotent}
+	if l.inMemory && l.finish(context.WithoutCancel(a.ctx), a.record, r) == nil {
+		return nil
+	}
 	drop := l.local.hold(a)
 	return retry.Keep(a.ctx, a.record.TTL, func(ctx context.Context) error {
 		return l.finish(ctx, a.record, r)

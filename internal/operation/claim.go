@@ -89,12 +89,15 @@ func (c *Call) recordToStart(step Step, given *approval.Request) idempotency.Rec
 // sendClaim writes the attempt's record. The write is not cancelled as soon as
 // the call is, because a database may still commit a cancelled statement.
 func (a *attempt) sendClaim(ctx context.Context) (idempotency.Record, error) {
-	ctx, cancel := retry.Linger(ctx, claimGrace)
-	defer cancel()
 	r, write := a.record, a.ledger.rawOperations.Swap
 	if r.Version == 0 {
 		write = a.ledger.rawOperations.Claim
 	}
+	if a.ledger.inMemory {
+		return write(context.WithoutCancel(ctx), r)
+	}
+	ctx, cancel := retry.Linger(ctx, claimGrace)
+	defer cancel()
 	drop := a.ledger.local.hold(a)
 	stored, err := retry.Await(ctx, func() (idempotency.Record, error) { return write(ctx, r) }, func() {
 		a.disown()

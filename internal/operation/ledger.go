@@ -3,6 +3,7 @@ package operation
 import (
 	"context"
 	"log/slog"
+	"reflect"
 	"time"
 
 	"github.com/toolcontract/toolcontract/approval"
@@ -26,9 +27,12 @@ type Ledger struct {
 	Settings
 	// rawOperations is the store as it was given.
 	rawOperations idempotency.Store
-	local         local
-	queues        queues
-	sweeper       sweeper
+	// inMemory says that it is this module's memory store, which neither fails
+	// nor blocks, and so needs no goroutine between it and a call.
+	inMemory bool
+	local    local
+	queues   queues
+	sweeper  sweeper
 }
 
 // NewLedger returns a Ledger over the stores in s.
@@ -40,7 +44,12 @@ func NewLedger(s Settings) *Ledger {
 		queues:        queues{byIntent: map[string]*queue{}},
 		sweeper:       newSweeper(),
 	}
-	l.Operations, l.Approvals = awaitedOperations{s.Operations}, awaitedApprovals{s.Approvals}
+	if l.inMemory = reflect.TypeOf(s.Operations) == reflect.TypeOf(idempotency.NewMemory()); !l.inMemory {
+		l.Operations = awaitedOperations{s.Operations}
+	}
+	if reflect.TypeOf(s.Approvals) != reflect.TypeOf(approval.NewMemory()) {
+		l.Approvals = awaitedApprovals{s.Approvals}
+	}
 	return l
 }
 

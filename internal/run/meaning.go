@@ -16,7 +16,7 @@ import (
 // Classifier gives a kind to a foreign error, or returns nil. It may be nil.
 type Classifier = func(error) *errors.Error
 
-// Meaning is the meaning of an error.
+// Meaning is what an error says about its call.
 type Meaning struct {
 	// Err is nil if the error is unclassified.
 	Err *errors.Error

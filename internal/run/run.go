@@ -6,6 +6,7 @@ package run
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolcontract/toolcontract/approval"
@@ -41,7 +42,9 @@ type run struct {
 	f      tool.Func
 	in     any
 	late   func(Return)
-	wake   chan struct{} // closed when f has returned
+	// wake is done when f has returned, or its time is up.
+	wake  sync.WaitGroup
+	woken atomic.Bool
 
 	mu        sync.Mutex
 	ret       Return
@@ -55,20 +58,22 @@ type run struct {
 // first, Call reports false at once, and f's return goes to late, if that is not
 // nil, whenever it comes.
 func Call(ctx context.Context, scope Scope, f tool.Func, in any, late func(Return)) (Return, bool) {
-	r := &run{parent: ctx, scope: scope, f: f, in: in, late: late, wake: make(chan struct{})}
+	r := &run{parent: ctx, scope: scope, f: f, in: in, late: late}
+	r.wake.Add(1)
 	// A bare timer is cheaper than the context with a deadline, which most
 	// functions never ask for.
-	timer := time.NewTimer(time.Until(scope.Deadline))
-	defer timer.Stop()
+	wakeUp := r.wakeUp
+	defer time.AfterFunc(time.Until(scope.Deadline), wakeUp).Stop()
+	if ctx.Done() != nil {
+		defer context.AfterFunc(ctx, wakeUp)()
+	}
 	go r.call()
 
 	// Blocking hands this core straight to f, and f's return hands it back.
 	// Yielding would queue this goroutine behind every busy one in the process.
-	select {
-	case <-r.wake:
+	r.wake.Wait()
+	if r.hasReturned() {
 		return r.ret, true
-	case <-ctx.Done():
-	case <-timer.C:
 	}
 	<-r.Done() // From here on, f's context reports why it ended.
 
@@ -79,6 +84,18 @@ func Call(ctx context.Context, scope Scope, f tool.Func, in any, late func(Retur
 	}
 	r.abandoned = true
 	return Return{Err: r.timed.Err()}, false
+}
+
+func (r *run) wakeUp() {
+	if !r.woken.Swap(true) {
+		r.wake.Done()
+	}
+}
+
+func (r *run) hasReturned() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.returned
 }
 
 func (r *run) call() {
@@ -103,7 +120,7 @@ func (r *run) finish(value any, err error) {
 	if cancel != nil {
 		cancel()
 	}
-	close(r.wake)
+	r.wakeUp()
 	if abandoned && r.late != nil {
 		r.late(r.ret)
 	}

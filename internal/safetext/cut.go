@@ -1,4 +1,4 @@
-// Package clip cuts text and errors down to a size.
+// Package safetext makes text safe to show or log: it cuts it to size, and masks secrets.
 package safetext
 
 import (

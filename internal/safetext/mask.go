@@ -1,4 +1,3 @@
-// Package redact keeps the values of secret properties out of logs.
 package safetext
 
 import (
@@ -15,6 +14,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 )
+
+// This file keeps the values of secret properties out of logs.
 
 const mask = "[redacted]"
 

@@ -43,7 +43,7 @@ func pointers(err *errors.Error) (list []string) {
 
 // streamed reports whether the checker accepts doc in one pass, as arguments that need no change.
 func streamed(s *Schema, doc []byte) bool {
-	return check.Accepts(s.judge.Root, doc, defaultMode().Limits.rules(), true)
+	return check.Accepts(s.full.Root, doc, defaultMode().Limits.rules(), true)
 }
 
 // verify returns the checker's verdict from a tape, and requires its one pass to agree.
@@ -53,7 +53,7 @@ func verify(t testing.TB, s *Schema, doc []byte) check.Verdict {
 	defer r.End()
 	verdict := check.No
 	if fault == nil {
-		verdict = r.Check(s.judge.Root, 0)
+		verdict = r.Check(s.full.Root, 0)
 	}
 	if streamed(s, doc) {
 		require.True(t, verdict == check.Yes && !r.AbsentDefault && !r.OddInteger, "%s\n%s", s.JSON(), doc)
@@ -205,7 +205,7 @@ func TestCheckerCoversNearlyEverySchemaInTheData(t *testing.T) {
 		}
 	}
 	covered := func(s *Schema) bool {
-		for _, n := range s.judge.Nodes {
+		for _, n := range s.full.Nodes {
 			if n.Dynamic {
 				return false
 			}

@@ -30,7 +30,7 @@ func (s *Schema) Prepare(args []byte, m *Mode) (value []byte, repairs []Repair, 
 	if len(args) > m.Limits.DocumentBytes {
 		return nil, nil, refuse.size()
 	}
-	if scan.Peek(args, scan.SkipSpace(args, 0)) == '{' && check.Accepts(s.judge.Root, args, m.Limits.rules(), true) {
+	if scan.Peek(args, scan.SkipSpace(args, 0)) == '{' && check.Accepts(s.full.Root, args, m.Limits.rules(), true) {
 		return args, nil, nil
 	}
 	if text := bytes.Trim(args, " \t\r\n"); len(text) == 0 || string(text) == "null" {
@@ -47,10 +47,10 @@ func (s *Schema) Prepare(args []byte, m *Mode) (value []byte, repairs []Repair, 
 	if fault != nil {
 		return nil, nil, refuse.text(fault, "")
 	}
-	d := draft{args, r, r.Check(s.judge.Root, 0)}
+	d := draft{args, r, r.Check(s.full.Root, 0)}
 
 	for pass := 0; pass < repairPasses && !m.Strict && !d.sound(); pass++ {
-		mended := Slips(d.run, s.judge.Root, rules, m.Limits.DocumentBytes)
+		mended := Slips(d.run, s.full.Root, rules, m.Limits.DocumentBytes)
 		if mended.Text == nil && mended.Fault == nil {
 			break
 		}
@@ -75,7 +75,7 @@ func (s *Schema) checkCase(d draft, refuse refuser) *errors.Error {
 	if d.verdict == check.Yes && !d.run.Undeclared {
 		return nil
 	}
-	if violations := Miscased(d.run, s.judge.Root); violations != nil {
+	if violations := Miscased(d.run, s.full.Root); violations != nil {
 		return refuse.misfit(violations, 0)
 	}
 	return refuse.cost(d.run.Spent)
@@ -113,7 +113,7 @@ func (s *Schema) complete(d draft, refuse refuser) ([]byte, *errors.Error) {
 
 // withDefaults returns d with defaults, or nil if it lacks none or is then invalid.
 func (s *Schema) withDefaults(d draft, refuse refuser, careful bool) ([]byte, *errors.Error) {
-	outcome := Defaults(d.run, s.judge.Root, refuse.limits.rules(), refuse.limits.DocumentBytes, careful)
+	outcome := Defaults(d.run, s.full.Root, refuse.limits.rules(), refuse.limits.DocumentBytes, careful)
 	if outcome.Text == nil {
 		return nil, nil
 	}
@@ -143,5 +143,5 @@ func (s *Schema) redraft(r *check.Run, o Outcome, refuse refuser) (draft, *error
 		next.End()
 		return draft{}, refuse.text(fault, "")
 	}
-	return draft{o.Text, next, next.Check(s.judge.Root, 0)}, nil
+	return draft{o.Text, next, next.Check(s.full.Root, 0)}, nil
 }

@@ -1,6 +1,3 @@
-// Package repair rewrites arguments by their schema: it mends the slips that
-// lose nothing, and fills in defaults. It decides nothing. What it returns is
-// validated like any other document.
 package schema
 
 import (
@@ -13,6 +10,10 @@ import (
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/schema/check"
 )
+
+// This file rewrites arguments by their schema: it mends the slips that
+// lose nothing, and fills in defaults. It decides nothing. What it returns is
+// validated like any other document.
 
 // Repair is one slip that was mended.
 type Repair struct {

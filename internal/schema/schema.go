@@ -1,9 +1,9 @@
 // Package schema compiles JSON Schemas, and checks and prepares documents
 // within limits.
 //
-// A document is first shown to the fast checker (package checker), which may
-// only accept. Whatever that does not accept goes
-// to the validator (package judge), arguments by way of package repair.
+// A document is first shown to the fast checker (package check), which may
+// only accept. Whatever that does not accept goes to the validator (package
+// explain). Arguments are repaired on the way.
 package schema
 
 import (
@@ -26,7 +26,7 @@ import (
 // Schema is a compiled schema. It is safe for concurrent use.
 type Schema struct {
 	text       []byte
-	judge      *explain.Schema
+	full       *explain.Schema
 	plain      func() *jsonschema.Schema
 	defaults   bool // some property has a default
 	parameters bool // the root describes some member
@@ -54,12 +54,12 @@ func Compile(text []byte, l Limits) (*Schema, error) {
 		return nil, fmt.Errorf("the schema is not acceptable JSON: %w", fault)
 	}
 	s := &Schema{text: bytes.Clone(text)}
-	if s.judge, err = explain.Load(&r.Tape, max(l.SchemaBytes, defaultSchemaBytes)/bytesPerSubschema, *r.Budget); err != nil {
+	if s.full, err = explain.Load(&r.Tape, max(l.SchemaBytes, defaultSchemaBytes)/bytesPerSubschema, *r.Budget); err != nil {
 		return nil, err
 	}
-	s.plain = sync.OnceValue(func() *jsonschema.Schema { return s.judge.Plain(l.PatternTime) })
-	s.defaults = slices.ContainsFunc(s.judge.Nodes, (*check.Node).HasDefaults)
-	for n := range s.judge.Root.Family() {
+	s.plain = sync.OnceValue(func() *jsonschema.Schema { return s.full.Plain(l.PatternTime) })
+	s.defaults = slices.ContainsFunc(s.full.Nodes, (*check.Node).HasDefaults)
+	for n := range s.full.Root.Family() {
 		s.parameters = s.parameters || n.TakesMembers()
 	}
 	return s, nil
@@ -74,7 +74,7 @@ func (s *Schema) Compiled() *jsonschema.Schema { return s.plain() }
 
 // Declares reports whether the schema names that property, at any depth.
 func (s *Schema) Declares(name string) bool {
-	return slices.ContainsFunc(s.judge.Nodes, func(n *check.Node) bool { return n.Property([]byte(name)) != nil })
+	return slices.ContainsFunc(s.full.Nodes, func(n *check.Node) bool { return n.Property([]byte(name)) != nil })
 }
 
 // KnownFormat reports whether a format is asserted. Others are ignored.
@@ -86,7 +86,7 @@ func (s *Schema) Validate(doc []byte, l *Limits) *errors.Error {
 	if len(doc) > l.DocumentBytes {
 		return refuse.size()
 	}
-	if check.Accepts(s.judge.Root, doc, l.rules(), false) {
+	if check.Accepts(s.full.Root, doc, l.rules(), false) {
 		return nil
 	}
 	r, fault := check.Start(doc, l.rules(), l.budget(len(doc)))
@@ -94,7 +94,7 @@ func (s *Schema) Validate(doc []byte, l *Limits) *errors.Error {
 	if fault != nil {
 		return refuse.text(fault, "")
 	}
-	return s.decide(r, r.Check(s.judge.Root, 0), refuse)
+	return s.decide(r, r.Check(s.full.Root, 0), refuse)
 }
 
 // decide has the validator rule on what the checker did not accept.
@@ -103,7 +103,7 @@ func (s *Schema) decide(r *check.Run, verdict check.Verdict, refuse refuser) *er
 		return refuse.misfit([]errors.Violation{{Message: "must be an object, with a property for each argument"}}, 0)
 	}
 	if verdict != check.Yes && r.Spent == check.NotSpent {
-		if violations, omitted := s.judge.Decide(r, refuse.limits.Violations); violations != nil {
+		if violations, omitted := s.full.Decide(r, refuse.limits.Violations); violations != nil {
 			return refuse.misfit(violations, omitted)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package engine holds a tool with its Go types erased: the form that the
+// Package tool holds a tool with its Go types erased: the form that the
 // Executor runs, narrowing derives from, and the test kit probes.
 //
 // It is internal so that no program can reach a handler except through an
@@ -44,7 +44,7 @@ type Tool struct {
 	// Flat says that a Func cannot change a decoded value, so all may share one.
 	Flat bool
 
-	// Handler and Reconcile give the output, for codec.Encode. Consent gives a
+	// Handler and Reconcile give the output, for bind.Encode. Consent gives a
 	// sideeffect.Consent, and Describe and Identity a string. All but Handler
 	// may be nil.
 	Handler, Reconcile          Func
@@ -82,7 +82,7 @@ func (h *Handle) Open() *Tool {
 	return h.tool
 }
 
-// ScopeKey is the context key of the running call's scope. Package invoke
+// ScopeKey is the context key of the running call's scope. Package run
 // provides the value, and package contract reads it.
 type ScopeKey struct{}
 

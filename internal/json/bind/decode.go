@@ -1,7 +1,7 @@
-// Package codec moves values between JSON and Go.
+// Package bind moves values between JSON and Go.
 //
 // Encoding is the JSON library's, set to agree with encoding/json. Decoding
-// is done here, from the tokens of package tape, because no setting of the
+// is done here, from the tokens of package scan, because no setting of the
 // library both takes the structs that encoding/json takes and says where a
 // fault is, and none refuses a value that would be rounded, cut or zeroed.
 package bind

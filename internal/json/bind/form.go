@@ -1,6 +1,3 @@
-// Package gotype says how a Go type appears in JSON, by the rules of
-// encoding/json. Schema inference and the codec both go by it, so that a schema
-// cannot disagree with the wire.
 package bind
 
 import (
@@ -14,6 +11,10 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
+
+// This file says how a Go type appears in JSON, by the rules of
+// encoding/json. Schema inference and decoding both go by it, so that a schema
+// cannot disagree with the wire.
 
 // Form is what decides the JSON of a type.
 type Form uint8

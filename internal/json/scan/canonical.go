@@ -1,10 +1,3 @@
-// Package canon writes JSON in a canonical form: two texts have the same form
-// exactly when they mean the same. Key order, spacing, escapes and the spelling
-// of numbers make no difference, and no number is rounded.
-//
-// Stored digests are made of this form, so it must never change. People also
-// read it when they approve a call, so ordinary numbers have no exponent, and
-// characters that are invisible or reorder text are escaped.
 package scan
 
 import (
@@ -13,6 +6,14 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 )
+
+// This file writes JSON in a canonical form: two texts have the same form
+// exactly when they mean the same. Key order, spacing, escapes and the spelling
+// of numbers make no difference, and no number is rounded.
+//
+// Stored digests are made of this form, so it must never change. People also
+// read it when they approve a call, so ordinary numbers have no exponent, and
+// characters that are invisible or reorder text are escaped.
 
 var tapes = sync.Pool{New: func() any { return new(Tape) }}
 

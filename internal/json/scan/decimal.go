@@ -1,5 +1,3 @@
-// Package decimal reads JSON numbers exactly, in time that does not depend on
-// their exponents and, for those of ordinary length, without allocating.
 package scan
 
 import (
@@ -9,6 +7,9 @@ import (
 )
 
 // Decimal is a view of a number's text. The zero value is 0.
+// Decimal reads a JSON number exactly, in time that does not depend on its
+// exponent and, at ordinary lengths, without allocating. It is a view of the
+// number's text. The zero value is 0.
 type Decimal struct {
 	// The significant digits are head and then tail, which the text's decimal
 	// point parts. They neither start nor end with a zero.

@@ -1,4 +1,4 @@
-// Package tape reads strict JSON into a flat list of tokens, which point into
+// Package scan reads strict JSON into a flat list of tokens, which point into
 // the text. A value can be skipped or read again at no cost, and a tape that is
 // used again allocates nothing.
 //

@@ -114,7 +114,7 @@ func (r *Run) string(n *Node, s []byte) Verdict {
 	if n.format != nil {
 		r.Work -= int64(len(s) / 4)
 		if n.usual == nil || !n.usual(s) {
-			if !r.Spend(FormatCost(n.format.Name, len(s))) {
+			if !r.Spend(FormatCost(n.format.Name, string(s))) {
 				return Doubt
 			}
 			if n.format.Validate(string(s)) != nil {
@@ -129,11 +129,11 @@ func (r *Run) string(n *Node, s []byte) Verdict {
 }
 
 // FormatCost returns the steps that the validator takes over a format.
-func FormatCost(name string, size int) int {
-	if name == "regex" {
-		return 64 * min(size, 1<<24)
+func FormatCost(name, value string) int {
+	if name != "regex" {
+		return 16 + len(value)/2
 	}
-	return 16 + size/2
+	return 56*min(len(value), 1<<24) + ParseCost(value)
 }
 
 func (r *Run) number(n *Node, i int) Verdict {

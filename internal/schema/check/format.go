@@ -1,5 +1,3 @@
-// Package format adds to the validator's formats: rules that it leaves out,
-// examples for messages, and quick tests for the usual spellings.
 package check
 
 import (
@@ -8,6 +6,9 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
+
+// This file adds to the validator's formats: rules that it leaves out,
+// examples for messages, and quick tests for the usual spellings.
 
 // FormatExample returns a value of the format, or "" if the format is not asserted.
 func FormatExample(name string) string {

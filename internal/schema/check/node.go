@@ -1,14 +1,14 @@
-// Package checker is the fast way to find that a document fits its schema. It
+// Package check is the fast way to find that a document fits its schema. It
 // is compiled from the validator's own form of the schema, builds no tree, and
 // allocates nothing on the usual path.
 //
-// It has two gears. [Accepts] reads the text once, and knows the keywords that
+// It works in two ways. [Accepts] reads the text once, and knows the keywords that
 // ordinary tools use. [Run.Check] reads a tape of tokens, and knows all but
 // dynamic references.
 //
 // Only [Yes] accepts a document. On [No] or [Doubt] the validator decides and
-// explains. No must be right all the same: "not" turns it into Yes, and it
-// steers repairs.
+// explains. A No result must also be correct, because "not" inverts it and
+// repairs go by it.
 package check
 
 import (

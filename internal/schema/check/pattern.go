@@ -1,52 +1,66 @@
-// Package pattern matches the regular expressions of schemas at a bounded cost.
-//
-// Go's regexp takes every pattern that it can compile. The rest, such as those
-// with lookahead, go to regexp2, which backtracks and so runs against the clock.
 package check
 
 import (
-	"bytes"
-	"io"
 	"regexp"
 	"regexp/syntax"
+	"sync"
 	"time"
 
 	"github.com/dlclark/regexp2/v2"
 )
 
 const (
-	// Go's regexp takes time in proportion to the text times the program. Up to
-	// smallProgram instructions, or quickProduct of the two, it is not timed.
+	// A linear pattern takes time in proportion to the text times the program. Up
+	// to smallProgram instructions, or quickProduct of the two, it is not metered.
 	smallProgram = 16
 	quickProduct = 1 << 14
-	// When it is timed, this much a byte is free, so that length alone refuses nothing.
-	linearAllowance = 150 * time.Nanosecond
+	// Go's regexp is used up to this weight. It copies each class for every
+	// instruction that uses it, which is too much memory for a heavier pattern.
+	lightPattern = 1000
 	// backtrackSlots lets a group repeat over some hundred kilobytes.
 	backtrackSlots = 1 << 22
 )
 
 // Pattern is a compiled regular expression. It is safe for concurrent use.
+//
+// A pattern in Go's syntax is linear, and its cost is counted in steps, so load
+// never changes its verdict. The rest, such as those with lookahead, go to
+// regexp2, which backtracks and so runs against the clock.
 type Pattern struct {
 	text         string
-	linear       *regexp.Regexp
 	instructions int
+	// program is set for a linear pattern, and light if that is also light.
+	program      func() *program
+	light        *regexp.Regexp
 	backtracking *regexp2.Regexp
 }
 
-// CompilePattern compiles a pattern.
-func CompilePattern(text string) (*Pattern, error) {
+// CompilePattern compiles a pattern at the allowance's expense.
+func CompilePattern(text string, allowance *PatternAllowance) (*Pattern, error) {
+	if allowance.Parsing -= ParseCost(text); allowance.Parsing < 0 {
+		return nil, ErrCostlyPatterns
+	}
 	p := &Pattern{text: text}
 	tree, err := syntax.Parse(text, syntax.Perl)
 	if err != nil {
 		p.backtracking, err = compileBacktracking(text)
 		return p, err
 	}
-	p.instructions = size(tree)
-	p.linear, err = regexp.Compile(text)
-	return p, err
+	var weight int
+	p.instructions, weight = size(tree)
+	if weight > lightPattern {
+		weight = p.instructions
+	} else if p.light, err = regexp.Compile(text); err != nil {
+		return nil, err
+	}
+	if allowance.Instructions -= weight; allowance.Instructions < 0 {
+		return nil, ErrCostlyPatterns
+	}
+	p.program = sync.OnceValue(func() *program { return newProgram(tree) })
+	return p, nil
 }
 
-// ValidPattern returns the error that CompilePattern would, without building a program.
+// ValidPattern says why text is no pattern, without building a program. It takes about [ParseCost] steps.
 func ValidPattern(text string) error {
 	_, err := syntax.Parse(text, syntax.Perl)
 	if err != nil {
@@ -66,51 +80,27 @@ func compileBacktracking(text string) (*regexp2.Regexp, error) {
 	return regexp2.Compile(text, regexp2.RE2, stack)
 }
 
-// size estimates the instructions that a pattern compiles to.
-func size(re *syntax.Regexp) int {
-	n := 0
-	for _, sub := range re.Sub {
-		n += size(sub)
-	}
-	switch re.Op {
-	case syntax.OpRepeat:
-		return n*max(re.Min, re.Max, 1) + 1
-	case syntax.OpLiteral:
-		return len(re.Rune)
-	}
-	return n + 1
-}
-
 // String returns the pattern as written.
 func (p *Pattern) String() string { return p.text }
 
 // Match reports whether s holds a match. A match that could take long takes its
-// time from left; if that runs out, there is no answer and done is false.
+// time from left. If that runs out, there is no answer and done is false.
 func (p *Pattern) Match(s []byte, left *time.Duration) (matched, done bool) {
-	if p.quick(s) {
-		return p.linear.Match(s), true
-	}
-	return p.timedMatch(s, left)
-}
-
-// MatchesQuickly reports whether s holds a match that can be found untimed.
-func (p *Pattern) MatchesQuickly(s []byte) bool { return p.quick(s) && p.linear.Match(s) }
-
-func (p *Pattern) quick(s []byte) bool {
-	return p.linear != nil && (p.instructions <= smallProgram || len(s) <= quickProduct/p.instructions)
-}
-
-func (p *Pattern) timedMatch(s []byte, left *time.Duration) (matched, done bool) {
-	if *left <= 0 {
+	switch {
+	case p.quick(s):
+		return p.MatchesQuickly(s), true
+	case *left <= 0:
 		return false, false
+	case p.program != nil:
+		return p.program().match(s, left)
 	}
 	onRealClock(func() {
 		var took time.Duration
-		matched, done, took = p.attempt(s, *left)
+		matched, done, took = p.backtrack(s, *left)
 		if done && took > *left/8 {
 			// On a busy machine the time may have gone to other goroutines. Trying
 			// again tells, and keeps one stall from refusing a harmless call.
-			_, _, again := p.attempt(s, *left)
+			_, _, again := p.backtrack(s, *left)
 			took = min(took, again)
 		}
 		*left -= took
@@ -118,32 +108,26 @@ func (p *Pattern) timedMatch(s []byte, left *time.Duration) (matched, done bool)
 	return matched && done, done
 }
 
-func (p *Pattern) attempt(s []byte, limit time.Duration) (matched, done bool, took time.Duration) {
-	start, limit := time.Now(), min(limit, 24*time.Hour)
-	if p.linear != nil {
-		start = start.Add(time.Duration(len(s)) * linearAllowance)
-		r := &timedReader{Reader: bytes.NewReader(s), deadline: start.Add(limit)}
-		matched = p.linear.MatchReader(r)
-		return matched, !r.late, max(time.Since(start), 0)
+// MatchesQuickly reports whether s holds a match that can be found unmetered.
+func (p *Pattern) MatchesQuickly(s []byte) bool {
+	switch {
+	case !p.quick(s):
+		return false
+	case p.light != nil:
+		return p.light.Match(s)
 	}
+	matched, _ := p.program().match(s, new(time.Hour))
+	return matched
+}
+
+func (p *Pattern) quick(s []byte) bool {
+	return p.program != nil && (p.instructions <= smallProgram || len(s) < quickProduct/p.instructions)
+}
+
+func (p *Pattern) backtrack(s []byte, limit time.Duration) (matched, done bool, took time.Duration) {
+	start := time.Now()
 	re := *p.backtracking // The timeout is a field, and the original is shared.
-	re.MatchTimeout = limit
+	re.MatchTimeout = min(limit, 24*time.Hour)
 	matched, err := re.MatchString(string(s))
 	return matched, err == nil, time.Since(start)
-}
-
-// timedReader ends early at its deadline.
-type timedReader struct {
-	*bytes.Reader
-	deadline time.Time
-	read     int
-	late     bool
-}
-
-func (r *timedReader) ReadRune() (rune, int, error) {
-	if r.read++; r.late || r.read%64 == 0 && time.Now().After(r.deadline) {
-		r.late = true
-		return 0, 0, io.EOF
-	}
-	return r.Reader.ReadRune()
 }

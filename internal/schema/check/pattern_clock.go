@@ -3,7 +3,6 @@ package check
 import (
 	"runtime"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -13,7 +12,7 @@ import (
 // would fire. Worse, regexp2 keeps one clock goroutine for the whole process,
 // and one that started in a bubble would break timeouts outside it too. A
 // cleanup is the documented way to have code run outside every bubble, and its
-// price, a garbage collection, is paid only in such tests.
+// price, one garbage collection, is paid only in such tests.
 func onRealClock(f func()) {
 	// A bubble's clock is the one that has no monotonic reading, which
 	// == compares and Equal does not.
@@ -21,19 +20,18 @@ func onRealClock(f func()) {
 		f()
 		return
 	}
-	var started atomic.Bool
 	var running sync.Mutex // Unlike a channel, it may cross the bubble's edge.
 	running.Lock()
-	runtime.AddCleanup(new(*int), func(f func()) {
-		started.Store(true)
+	start := sync.OnceFunc(func() {
 		go func() {
 			defer running.Unlock()
 			f()
 		}()
-	}, f)
-	for !started.Load() {
-		runtime.GC()
-		runtime.Gosched()
+	})
+	// A stale pointer on some stack could keep one object alive, but not all.
+	for range 8 {
+		runtime.AddCleanup(new(*int), func(start func()) { start() }, start)
 	}
+	runtime.GC()
 	running.Lock()
 }

@@ -1,4 +1,4 @@
-// Package projection rewrites a tool's input schema into the part of JSON
+// Package dialect rewrites a tool's input schema into the part of JSON
 // Schema that one model API takes.
 //
 // A projection accepts every document that the original does. A constraint
@@ -13,6 +13,8 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+
+	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
 
 const (
@@ -20,9 +22,9 @@ const (
 	// object, and maxMerges the members of allOf that one projection merges.
 	// Those that remain are moved.
 	maxFollows, maxMerges = 64, 1000
-	// maxNesting is the most levels of JSON in a schema, and maxProjected in its
+	// maxProjected is the most levels of JSON in a
 	// projection. JSON encoders stop at 10,000.
-	maxNesting, maxProjected = 1000, 9000
+	maxProjected = 9000
 )
 
 // Dialect says what an API takes.
@@ -75,16 +77,16 @@ type projector struct {
 
 	follows, merges int
 
-	targets []*node // of the references that stay
-	defined map[*node]*node
-	names   map[*node]string
+	targets []*tree.Node // of the references that stay
+	defined map[*tree.Node]*tree.Node
+	names   map[*tree.Node]string
 	taken   map[string]bool
 
-	nulls map[*node]bool // what admitsNull has found
+	nulls map[*tree.Node]bool // what admitsNull has found
 	// unsureReference says that a union refers to a definition, and
 	// nullInDefinition is a property of a definition that was made nullable.
 	unsureReference  bool
-	nullInDefinition *node
+	nullInDefinition *tree.Node
 
 	losses []Loss
 	lost   map[Loss]bool
@@ -92,37 +94,37 @@ type projector struct {
 }
 
 // Project returns s in a dialect. Equal inputs give equal bytes.
-func (s *Schema) Project(d Dialect) (Projection, error) {
+func Project(s *tree.Schema, d Dialect) (Projection, error) {
 	p := &projector{
-		Dialect: d, exact: s.exact,
-		defined: map[*node]*node{}, names: map[*node]string{}, taken: map[string]bool{},
-		nulls: map[*node]bool{}, lost: map[Loss]bool{},
+		Dialect: d, exact: s.Exact,
+		defined: map[*tree.Node]*tree.Node{}, names: map[*tree.Node]string{}, taken: map[string]bool{},
+		nulls: map[*tree.Node]bool{}, lost: map[Loss]bool{},
 	}
 	if !p.takesDefinitions() {
-		walk(s.root, map[*node]bool{}, func(n *node) { p.exact = p.exact && !n.has("$ref") })
+		tree.Walk(s.Root, map[*tree.Node]bool{}, func(n *tree.Node) { p.exact = p.exact && !n.Has("$ref") })
 	}
 
-	root := p.object(s.root)
-	if root.has("type") && !root.hasType("object") {
+	root := p.object(s.Root)
+	if root.Has("type") && !root.HasType("object") {
 		return Projection{}, errors.New("it does not describe an object")
 	}
-	root.setTypes([]string{"object"})
-	root.move("$ref")
+	root.SetTypes([]string{"object"})
+	root.Move("$ref")
 	noArguments := takesNoArguments(root)
 	if d.NotAtRoot != nil {
-		root.moveIf(func(k keyword) bool { return d.NotAtRoot(k.name) })
+		root.MoveIf(func(k tree.Keyword) bool { return d.NotAtRoot(k.Name) })
 	}
-	if noArguments && d.Strict && !root.has("properties") {
-		root.set(keyword{name: "properties"})
+	if noArguments && d.Strict && !root.Has("properties") {
+		root.Set(tree.Keyword{Name: "properties"})
 	}
 	p.lowerInPlace(root, position{})
 	note := p.note(root)
 
-	definitions := keyword{name: "$defs"}
+	definitions := tree.Keyword{Name: "$defs"}
 	for i := 0; i < len(p.targets); i++ { // The list grows.
 		target := p.targets[i]
 		p.defined[target] = p.lower(target, position{defined: true})
-		definitions.names, definitions.subs = append(definitions.names, p.nameOf(target)), append(definitions.subs, p.defined[target])
+		definitions.Names, definitions.Subs = append(definitions.Names, p.nameOf(target)), append(definitions.Subs, p.defined[target])
 	}
 	if p.unsureReference && p.nullInDefinition != nil {
 		p.notStrict(p.nullInDefinition, optionalInUnion)
@@ -134,23 +136,23 @@ func (s *Schema) Project(d Dialect) (Projection, error) {
 	if d.Strict {
 		size = p.measure(root)
 	}
-	if definitions.subs != nil {
-		root.set(definitions)
+	if definitions.Subs != nil {
+		root.Set(definitions)
 	}
-	text := p.appendSchema(make([]byte, 0, s.size), root)
-	if nestsDeeper(text, maxProjected) {
+	text := p.appendSchema(make([]byte, 0, s.Size), root)
+	if tree.NestsDeeper(text, maxProjected) {
 		return Projection{}, errors.New("its references nest too deeply")
 	}
 	return Projection{text, note, p.losses, noArguments, size}, nil
 }
 
 // takesNoArguments tells a tool without parameters from one that takes any object.
-func takesNoArguments(root *node) bool {
-	others := slices.ContainsFunc(root.keywords, func(k keyword) bool {
-		return !isAnnotation(k.name) && k.name != "type" && k.name != "properties" && k.name != "additionalProperties" && string(k.raw) != "[]"
+func takesNoArguments(root *tree.Node) bool {
+	others := slices.ContainsFunc(root.Keywords, func(k tree.Keyword) bool {
+		return !tree.IsAnnotation(k.Name) && k.Name != "type" && k.Name != "properties" && k.Name != "additionalProperties" && string(k.Raw) != "[]"
 	})
-	return !others && len(root.moved) == 0 && len(root.branches("properties")) == 0 &&
-		(root.isClosed() || root.has("properties") && !root.has("additionalProperties"))
+	return !others && len(root.Moved) == 0 && len(root.Branches("properties")) == 0 &&
+		(root.IsClosed() || root.Has("properties") && !root.Has("additionalProperties"))
 }
 
 func (p *projector) takesDefinitions() bool { return p.NotAtRoot == nil || !p.NotAtRoot("$defs") }
@@ -168,6 +170,6 @@ func (p *projector) fail(err error) {
 	}
 }
 
-func (p *projector) notStrict(n *node, why string) {
-	p.fail(&NotStrictError{string(n.pointer()), why})
+func (p *projector) notStrict(n *tree.Node, why string) {
+	p.fail(&NotStrictError{string(n.Pointer()), why})
 }

@@ -3,6 +3,8 @@ package dialect
 import (
 	"fmt"
 	"slices"
+
+	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
 
 // position is what is known of the place of a schema.
@@ -15,35 +17,37 @@ type position struct {
 }
 
 // lower returns n in the dialect, with what had to move in its description.
-func (p *projector) lower(n *node, at position) *node {
+func (p *projector) lower(n *tree.Node, at position) *tree.Node {
 	if p.Takes == nil {
-		n = n.clone()
+		n = n.Clone()
 	} else {
 		n = p.flatten(n, false)
 	}
 	p.lowerInPlace(n, at)
 	if note := p.note(n); note != "" {
-		n.set(keyword{name: "description", raw: quote(nil, paragraphs(n.text("description"), note))})
+		n.Set(tree.Keyword{Name: "description", Raw: quote(nil, tree.Paragraphs(n.Text("description"), note))})
 	}
-	n.moved = nil
-	if k := n.get("$ref"); p.Takes != nil && k != nil && len(n.keywords) > 1 { // Nothing may stand beside it.
-		*k = keyword{name: "anyOf", owner: n, subs: []*node{n.beside(*k)}}
+	n.Moved = nil
+	if k := n.Get("$ref"); p.Takes != nil && k != nil && len(n.Keywords) > 1 { // Nothing may stand beside it.
+		*k = tree.Keyword{Name: "anyOf", Owner: n, Subs: []*tree.Node{n.Beside(*k)}}
 	}
 	return n
 }
 
 // lowerInPlace leaves the keywords that n loses in n.moved.
-func (p *projector) lowerInPlace(n *node, at position) {
-	n.moveIf(func(k keyword) bool { return isReference(k.name) && (k.target == nil || !p.takesDefinitions()) })
+func (p *projector) lowerInPlace(n *tree.Node, at position) {
+	n.MoveIf(func(k tree.Keyword) bool {
+		return tree.IsReference(k.Name) && (k.Target == nil || !p.takesDefinitions())
+	})
 	if !p.exact {
-		n.move("dependencies", "unevaluatedItems", "unevaluatedProperties", "maxContains", "if", "then", "else")
-		n.moveIf(func(k keyword) bool { return k.name == "not" && len(k.subs[0].keywords) > 0 })
+		n.Move("dependencies", "unevaluatedItems", "unevaluatedProperties", "maxContains", "if", "then", "else")
+		n.MoveIf(func(k tree.Keyword) bool { return k.Name == "not" && len(k.Subs[0].Keywords) > 0 })
 	}
-	if k := n.get("oneOf"); k != nil && (!p.exact || p.Takes != nil) && !n.has("anyOf") {
-		p.lose(string(k.owner.pointer().AppendToken("oneOf")), "oneOf sent as anyOf")
-		k.name = "anyOf"
+	if k := n.Get("oneOf"); k != nil && (!p.exact || p.Takes != nil) && !n.Has("anyOf") {
+		p.lose(string(k.Owner.Pointer().AppendToken("oneOf")), "oneOf sent as anyOf")
+		k.Name = "anyOf"
 	} else if !p.exact {
-		n.move("oneOf")
+		n.Move("oneOf")
 	}
 	if p.Takes != nil {
 		p.restrict(n)
@@ -51,105 +55,105 @@ func (p *projector) lowerInPlace(n *node, at position) {
 	if p.Strict {
 		p.tighten(n)
 	}
-	if n.hasType("array") && !n.has("items") {
-		items := n.beside()
-		if rest := n.sub("unevaluatedItems"); rest != nil && !n.has("allOf", "anyOf", "oneOf", "if", "$ref", "contains") {
+	if n.HasType("array") && !n.Has("items") {
+		items := n.Beside()
+		if rest := n.Sub("unevaluatedItems"); rest != nil && !n.Has("allOf", "anyOf", "oneOf", "if", "$ref", "contains") {
 			items = rest
 		}
-		n.set(keyword{name: "items", subs: []*node{items}})
+		n.Set(tree.Keyword{Name: "items", Subs: []*tree.Node{items}})
 	}
-	if n.hasType("object") && !n.has("properties") {
-		n.set(keyword{name: "properties"})
+	if n.HasType("object") && !n.Has("properties") {
+		n.Set(tree.Keyword{Name: "properties"})
 	}
-	at.unsure = at.unsure || slices.ContainsFunc(n.moved, isConditional)
-	if k := n.get("$ref"); k != nil {
-		p.define(k.target)
+	at.unsure = at.unsure || slices.ContainsFunc(n.Moved, isConditional)
+	if k := n.Get("$ref"); k != nil {
+		p.define(k.Target)
 		p.unsureReference = p.unsureReference || at.unsure
 	}
 	p.checkNames(n)
 
 	optional := p.optional(n, at)
-	for i := range n.keywords {
-		k := &n.keywords[i]
-		if k.subs == nil || k.name == "additionalProperties" && k.subs[0].isFalse() {
+	for i := range n.Keywords {
+		k := &n.Keywords[i]
+		if k.Subs == nil || k.Name == "additionalProperties" && k.Subs[0].IsFalse() {
 			continue
 		}
 		below := at
-		below.unsure = at.unsure || k.name == "anyOf" && isAmbiguous(k.subs)
-		k.subs = slices.Clone(k.subs)
-		for j, sub := range k.subs {
-			k.subs[j] = p.lower(sub, below)
-			if k.name == "properties" && optional[k.names[j]] {
-				k.subs[j] = nullable(k.subs[j])
+		below.unsure = at.unsure || k.Name == "anyOf" && isAmbiguous(k.Subs)
+		k.Subs = slices.Clone(k.Subs)
+		for j, sub := range k.Subs {
+			k.Subs[j] = p.lower(sub, below)
+			if k.Name == "properties" && optional[k.Names[j]] {
+				k.Subs[j] = nullable(k.Subs[j])
 			}
 		}
 	}
-	if p.AllRequired && n.hasType("object") {
-		n.set(listing("required", n.get("properties").names))
+	if p.AllRequired && n.HasType("object") {
+		n.Set(tree.Listing("required", n.Get("properties").Names))
 	}
 }
 
 // define has the target of a reference written under $defs.
-func (p *projector) define(target *node) {
+func (p *projector) define(target *tree.Node) {
 	if _, known := p.defined[target]; !known {
 		p.defined[target] = nil
 		p.targets = append(p.targets, target)
 	}
 }
 
-func (p *projector) checkNames(n *node) {
-	k := n.get("properties")
+func (p *projector) checkNames(n *tree.Node) {
+	k := n.Get("properties")
 	if k == nil || p.PropertyName == nil {
 		return
 	}
-	for i, name := range k.names {
+	for i, name := range k.Names {
 		if !p.PropertyName.MatchString(name) {
-			p.fail(fmt.Errorf("the name of the property %q, at %q, must match %s", name, k.subs[i].pointer(), p.PropertyName))
+			p.fail(fmt.Errorf("the name of the property %q, at %q, must match %s", name, k.Subs[i].Pointer(), p.PropertyName))
 		}
 	}
 }
 
 // restrict moves the keywords that the dialect does not take.
-func (p *projector) restrict(n *node) {
-	if n.has("$ref") {
-		n.moveIf(func(k keyword) bool { return k.name != "$ref" && k.name != "description" })
+func (p *projector) restrict(n *tree.Node) {
+	if n.Has("$ref") {
+		n.MoveIf(func(k tree.Keyword) bool { return k.Name != "$ref" && k.Name != "description" })
 	}
-	if k := n.get("const"); k != nil && !p.Takes("const", k.raw) && !n.has("enum") {
-		if one := slices.Concat([]byte("["), k.raw, []byte("]")); p.Takes("enum", one) {
-			k.name, k.raw = "enum", one
+	if k := n.Get("const"); k != nil && !p.Takes("const", k.Raw) && !n.Has("enum") {
+		if one := slices.Concat([]byte("["), k.Raw, []byte("]")); p.Takes("enum", one) {
+			k.Name, k.Raw = "enum", one
 		}
 	}
-	if !n.has("type") {
+	if !n.Has("type") {
 		if types := typesOfValues(n); types != nil {
-			n.setTypes(types)
+			n.SetTypes(types)
 		}
 	}
 	// A keyword that speaks of the rest means more once its partner is gone.
-	if n.has("patternProperties") {
-		n.move("patternProperties", "additionalProperties")
+	if n.Has("patternProperties") {
+		n.Move("patternProperties", "additionalProperties")
 	}
-	if n.has("prefixItems") && !p.Takes("prefixItems", nil) {
-		n.move("prefixItems", "items")
+	if n.Has("prefixItems") && !p.Takes("prefixItems", nil) {
+		n.Move("prefixItems", "items")
 	}
-	n.moveIf(func(k keyword) bool {
-		switch k.name {
+	n.MoveIf(func(k tree.Keyword) bool {
+		switch k.Name {
 		case "type", "description", "properties", "required", "additionalProperties", "items", "prefixItems", "anyOf", "$ref":
 			return false
 		}
-		return shapeOf(k.name) != plain || !p.Takes(k.name, k.raw)
+		return !tree.HeldBy(k.Name).IsRaw() || !p.Takes(k.Name, k.Raw)
 	})
 }
 
 // typesOfValues returns the types of a schema's const or enum.
-func typesOfValues(n *node) (types []string) {
-	k := n.get("const")
+func typesOfValues(n *tree.Node) (types []string) {
+	k := n.Get("const")
 	if k == nil {
-		k = n.get("enum")
+		k = n.Get("enum")
 	}
 	if k == nil {
 		return nil
 	}
-	for _, value := range k.values() {
+	for _, value := range k.Values() {
 		t := "number"
 		switch value[0] {
 		case '"':

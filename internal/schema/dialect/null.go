@@ -4,20 +4,22 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
 
 const optionalInUnion = "the property is optional under a union or a condition, where its null could not be told from a value"
 
 // optional returns the properties of n that must be made nullable. The Executor
 // reads such a null as absent only where the original refuses null.
-func (p *projector) optional(n *node, at position) map[string]bool {
-	k := n.get("properties")
+func (p *projector) optional(n *tree.Node, at position) map[string]bool {
+	k := n.Get("properties")
 	if !p.AllRequired || k == nil {
 		return nil
 	}
-	optional, required := map[string]bool{}, setOf(n.strings("required"))
-	for i, name := range k.names {
-		switch sub := k.subs[i]; {
+	optional, required := map[string]bool{}, setOf(n.Strings("required"))
+	for i, name := range k.Names {
+		switch sub := k.Subs[i]; {
 		case required[name]:
 			continue
 		case p.admitsNull(sub):
@@ -32,15 +34,15 @@ func (p *projector) optional(n *node, at position) map[string]bool {
 	return optional
 }
 
-func isConditional(k keyword) bool {
-	return shapeOf(k.name) == listed && k.name != "prefixItems" || k.name == "if" || k.name == "dependentSchemas" || isReference(k.name)
+func isConditional(k tree.Keyword) bool {
+	return tree.HeldBy(k.Name) == tree.Several && k.Name != "prefixItems" || k.Name == "if" || k.Name == "dependentSchemas" || tree.IsReference(k.Name)
 }
 
 // isAmbiguous reports whether more than one branch may hold an object.
-func isAmbiguous(branches []*node) bool {
+func isAmbiguous(branches []*tree.Node) bool {
 	holders := 0
 	for _, b := range branches {
-		if !b.has("type") || b.hasType("object") || b.hasType("array") {
+		if !b.Has("type") || b.HasType("object") || b.HasType("array") {
 			holders++
 		}
 	}
@@ -50,7 +52,7 @@ func isAmbiguous(branches []*node) bool {
 func isNull(value jsontext.Value) bool { return value[0] == 'n' }
 
 // admitsNull reports whether null is valid under n. Where it cannot tell, it says yes.
-func (p *projector) admitsNull(n *node) bool {
+func (p *projector) admitsNull(n *tree.Node) bool {
 	if n == nil {
 		return true
 	}
@@ -58,18 +60,18 @@ func (p *projector) admitsNull(n *node) bool {
 		return admits
 	}
 	p.nulls[n] = true // For a cycle.
-	p.nulls[n] = !slices.ContainsFunc(n.keywords, func(k keyword) bool {
-		switch k.name {
+	p.nulls[n] = !slices.ContainsFunc(n.Keywords, func(k tree.Keyword) bool {
+		switch k.Name {
 		case "type":
-			return !n.hasType("null")
+			return !n.HasType("null")
 		case "enum", "const":
-			return !slices.ContainsFunc(k.values(), isNull)
+			return !slices.ContainsFunc(k.Values(), isNull)
 		case "$ref":
-			return !p.admitsNull(k.target)
+			return !p.admitsNull(k.Target)
 		case "anyOf", "oneOf":
-			return !slices.ContainsFunc(k.subs, p.admitsNull)
+			return !slices.ContainsFunc(k.Subs, p.admitsNull)
 		case "allOf":
-			return slices.ContainsFunc(k.subs, func(sub *node) bool { return !p.admitsNull(sub) })
+			return slices.ContainsFunc(k.Subs, func(sub *tree.Node) bool { return !p.admitsNull(sub) })
 		}
 		return false
 	})
@@ -77,24 +79,24 @@ func (p *projector) admitsNull(n *node) bool {
 }
 
 // nullable makes a lowered schema accept null.
-func nullable(n *node) *node {
-	null := n.beside(keyword{name: "type", raw: []byte(`"null"`), names: []string{"null"}})
-	if k := n.get("anyOf"); k != nil {
-		k.subs = append(k.subs, null)
+func nullable(n *tree.Node) *tree.Node {
+	null := n.Beside(tree.Keyword{Name: "type", Raw: []byte(`"null"`), Names: []string{"null"}})
+	if k := n.Get("anyOf"); k != nil {
+		k.Subs = append(k.Subs, null)
 		return n
 	}
-	if n.has("$ref", "const") {
-		return n.beside(keyword{name: "anyOf", subs: []*node{n, null}})
+	if n.Has("$ref", "const") {
+		return n.Beside(tree.Keyword{Name: "anyOf", Subs: []*tree.Node{n, null}})
 	}
-	if !n.hasType("null") {
-		n.setTypes(append(slices.Clip(n.strings("type")), "null"))
+	if !n.HasType("null") {
+		n.SetTypes(append(slices.Clip(n.Strings("type")), "null"))
 	}
-	if k := n.get("enum"); k != nil && !slices.ContainsFunc(k.values(), isNull) {
+	if k := n.Get("enum"); k != nil && !slices.ContainsFunc(k.Values(), isNull) {
 		separator := ","
-		if len(k.values()) == 0 {
+		if len(k.Values()) == 0 {
 			separator = ""
 		}
-		k.raw = slices.Concat(k.raw[:len(k.raw)-1], []byte(separator+"null]"))
+		k.Raw = slices.Concat(k.Raw[:len(k.Raw)-1], []byte(separator+"null]"))
 	}
 	return n
 }

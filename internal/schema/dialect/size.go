@@ -1,6 +1,10 @@
 package dialect
 
-import "unicode/utf8"
+import (
+	"unicode/utf8"
+
+	"github.com/toolcontract/toolcontract/internal/schema/tree"
+)
 
 // Size is what the limits of strict modes count. A definition counts once for
 // each reference to it, except within itself.
@@ -31,26 +35,26 @@ func (s *Size) add(more Size) {
 	s.Recursive = s.Recursive || more.Recursive
 }
 
-func (p *projector) measure(root *node) Size {
-	definitions := map[*node]Size{}
-	var measure func(*node) Size
-	measure = func(n *node) Size {
+func (p *projector) measure(root *tree.Node) Size {
+	definitions := map[*tree.Node]Size{}
+	var measure func(*tree.Node) Size
+	measure = func(n *tree.Node) Size {
 		s := ownSize(n)
-		for _, k := range n.keywords {
-			for _, sub := range k.subs {
+		for _, k := range n.Keywords {
+			for _, sub := range k.Subs {
 				s.add(measure(sub))
 			}
-			if k.target == nil {
+			if k.Target == nil {
 				continue
 			}
-			if _, known := definitions[k.target]; !known {
-				definitions[k.target] = Size{Recursive: true} // As seen from within.
-				definitions[k.target] = measure(p.defined[k.target])
+			if _, known := definitions[k.Target]; !known {
+				definitions[k.Target] = Size{Recursive: true} // As seen from within.
+				definitions[k.Target] = measure(p.defined[k.Target])
 			}
-			s.add(definitions[k.target])
-			s.Characters += len(p.nameOf(k.target))
+			s.add(definitions[k.Target])
+			s.Characters += len(p.nameOf(k.Target))
 		}
-		if n.hasType("object") || n.hasType("array") {
+		if n.HasType("object") || n.HasType("array") {
 			s.Depth++
 		}
 		return s
@@ -58,15 +62,15 @@ func (p *projector) measure(root *node) Size {
 	return measure(root)
 }
 
-func ownSize(n *node) (s Size) {
-	if n.has("anyOf") || len(n.strings("type")) > 1 {
+func ownSize(n *tree.Node) (s Size) {
+	if n.Has("anyOf") || len(n.Strings("type")) > 1 {
 		s.Unions = 1
 	}
-	for _, k := range n.keywords {
-		switch k.name {
+	for _, k := range n.Keywords {
+		switch k.Name {
 		case "properties":
-			required := setOf(n.strings("required"))
-			for _, name := range k.names {
+			required := setOf(n.Strings("required"))
+			for _, name := range k.Names {
 				s.Properties++
 				s.Characters += utf8.RuneCountInString(name)
 				if !required[name] {
@@ -74,16 +78,16 @@ func ownSize(n *node) (s Size) {
 				}
 			}
 		case "enum", "const":
-			characters, values := 0, k.values()
+			characters, values := 0, k.Values()
 			for _, value := range values {
 				if value[0] == '"' {
-					characters += utf8.RuneCountInString(unquote(value))
+					characters += utf8.RuneCountInString(tree.Unquote(value))
 				} else {
 					characters += len(value)
 				}
 			}
 			s.Characters += characters
-			if k.name == "enum" {
+			if k.Name == "enum" {
 				s.EnumValues = len(values)
 			}
 			if len(values) > 250 {

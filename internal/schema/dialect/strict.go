@@ -3,107 +3,109 @@ package dialect
 import (
 	"encoding/json"
 	"slices"
+
+	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
 
 // tighten gives n the form that constrained decoding needs, or says why it has none.
-func (p *projector) tighten(n *node) {
-	if k := n.get("anyOf"); k != nil {
+func (p *projector) tighten(n *tree.Node) {
+	if k := n.Get("anyOf"); k != nil {
 		p.isolateUnion(n, *k)
 	}
 	switch {
-	case n.has("$ref", "anyOf"):
-		if declaresOthers(n.moved, nil) {
+	case n.Has("$ref", "anyOf"):
+		if declaresOthers(n.Moved, nil) {
 			p.notStrict(n, "it adds properties to a reference or a union")
 		}
 		return
-	case !n.has("type"):
+	case !n.Has("type"):
 		p.notStrict(n, "the value has no type")
 	}
-	if n.hasType("object") {
+	if n.HasType("object") {
 		p.close(n)
 	} else {
-		n.remove("properties", "required", "additionalProperties") // They say nothing of other types.
+		n.Remove("properties", "required", "additionalProperties") // They say nothing of other types.
 	}
-	if !n.hasType("array") {
-		n.remove("items")
-	} else if !n.has("items") {
+	if !n.HasType("array") {
+		n.Remove("items")
+	} else if !n.Has("items") {
 		p.notStrict(n, "the array's items have no one schema")
 	}
 }
 
 // isolateUnion leaves either anyOf or the constraints beside it.
-func (p *projector) isolateUnion(n *node, union keyword) {
-	if n.has("properties", "items") && n.has("type") {
-		n.move("anyOf")
+func (p *projector) isolateUnion(n *tree.Node, union tree.Keyword) {
+	if n.Has("properties", "items") && n.Has("type") {
+		n.Move("anyOf")
 		return
 	}
-	shared := n.beside()
-	n.keywords = slices.DeleteFunc(n.keywords, func(k keyword) bool {
-		if k.name == "anyOf" || isAnnotation(k.name) {
+	shared := n.Beside()
+	n.Keywords = slices.DeleteFunc(n.Keywords, func(k tree.Keyword) bool {
+		if k.Name == "anyOf" || tree.IsAnnotation(k.Name) {
 			return false
 		}
-		if k.subs == nil {
-			shared.set(k)
+		if k.Subs == nil {
+			shared.Set(k)
 		} else {
-			n.moved = append(n.moved, k)
+			n.Moved = append(n.Moved, k)
 		}
 		return true
 	})
-	if shared.keywords == nil {
+	if shared.Keywords == nil {
 		return
 	}
-	union.subs = slices.Clone(union.subs)
-	for i, branch := range union.subs {
-		union.subs[i] = both(branch, shared)
+	union.Subs = slices.Clone(union.Subs)
+	for i, branch := range union.Subs {
+		union.Subs[i] = both(branch, shared)
 	}
-	n.set(union)
+	n.Set(union)
 }
 
 // close makes an object refuse undeclared properties, if it is a record and not a map.
-func (p *projector) close(n *node) {
-	declared := n.properties()
-	if k := n.get("properties"); k != nil { // In a closed object, to omit a property forbids it.
-		kept := keyword{name: k.name, owner: k.owner}
-		for i, sub := range k.subs {
-			if !sub.isFalse() {
-				kept.names, kept.subs = append(kept.names, k.names[i]), append(kept.subs, sub)
+func (p *projector) close(n *tree.Node) {
+	declared := n.Properties()
+	if k := n.Get("properties"); k != nil { // In a closed object, to omit a property forbids it.
+		kept := tree.Keyword{Name: k.Name, Owner: k.Owner}
+		for i, sub := range k.Subs {
+			if !sub.IsFalse() {
+				kept.Names, kept.Subs = append(kept.Names, k.Names[i]), append(kept.Subs, sub)
 			}
 		}
 		*k = kept
 	}
-	sent := n.properties()
-	isMap := slices.ContainsFunc(n.moved, func(k keyword) bool {
-		return k.name == "patternProperties" || k.name == "unevaluatedProperties" && !k.subs[0].isFalse()
+	sent := n.Properties()
+	isMap := slices.ContainsFunc(n.Moved, func(k tree.Keyword) bool {
+		return k.Name == "patternProperties" || k.Name == "unevaluatedProperties" && !k.Subs[0].IsFalse()
 	})
 	switch {
-	case slices.ContainsFunc(n.strings("required"), func(name string) bool { return sent[name] == nil }):
+	case slices.ContainsFunc(n.Strings("required"), func(name string) bool { return sent[name] == nil }):
 		p.notStrict(n, "the object requires a property that it does not declare")
-	case declaresOthers(n.moved, declared):
+	case declaresOthers(n.Moved, declared):
 		p.notStrict(n, "some of the object's properties are declared only under a condition")
-	case n.isClosed():
-	case isMap, n.has("additionalProperties"), len(declared) == 0 && (n.parent != nil || !n.has("properties")):
+	case n.IsClosed():
+	case isMap, n.Has("additionalProperties"), len(declared) == 0 && (n.Parent != nil || !n.Has("properties")):
 		p.notStrict(n, "the object takes properties of any name")
 	default:
-		p.lose(string(n.pointer()), "the object was closed, so the model cannot send undeclared properties")
-		n.set(keyword{name: "additionalProperties", subs: []*node{falseAt(n)}})
+		p.lose(string(n.Pointer()), "the object was closed, so the model cannot send undeclared properties")
+		n.Set(tree.Keyword{Name: "additionalProperties", Subs: []*tree.Node{tree.FalseAt(n)}})
 	}
 }
 
 // declaresOthers reports whether moved keywords name a property that is not
 // declared at some depth. A closed object would keep the model from sending it.
-func declaresOthers(moved []keyword, declared map[string]*node) bool {
+func declaresOthers(moved []tree.Keyword, declared map[string]*tree.Node) bool {
 	var named []string
-	seen := map[*node]bool{}
-	walk(&node{keywords: moved}, seen, func(n *node) {
-		if k := n.get("not"); k != nil {
-			seen[k.subs[0]] = true
+	seen := map[*tree.Node]bool{}
+	tree.Walk(&tree.Node{Keywords: moved}, seen, func(n *tree.Node) {
+		if k := n.Get("not"); k != nil {
+			seen[k.Subs[0]] = true
 		}
-		named = append(named, n.strings("required")...)
-		if k := n.get("properties"); k != nil {
-			named = append(named, k.names...)
+		named = append(named, n.Strings("required")...)
+		if k := n.Get("properties"); k != nil {
+			named = append(named, k.Names...)
 		}
-		if k := n.get("dependentRequired"); k != nil {
-			named = append(named, dependents(k.raw)...)
+		if k := n.Get("dependentRequired"); k != nil {
+			named = append(named, dependents(k.Raw)...)
 		}
 	})
 	if named == nil {
@@ -113,8 +115,8 @@ func declaresOthers(moved []keyword, declared map[string]*node) bool {
 	clear(seen)
 	for name, sub := range declared {
 		known[name] = true
-		walk(sub, seen, func(n *node) {
-			for name := range n.properties() {
+		tree.Walk(sub, seen, func(n *tree.Node) {
+			for name := range n.Properties() {
 				known[name] = true
 			}
 		})

@@ -3,11 +3,15 @@ package dialect
 import (
 	"fmt"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
 
-func (p *projector) appendSchema(dst []byte, n *node) []byte {
+func (p *projector) appendSchema(dst []byte, n *tree.Node) []byte {
 	dst = append(dst, '{')
-	for i, k := range n.keywords {
+	for i, k := range n.Keywords {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
@@ -16,35 +20,35 @@ func (p *projector) appendSchema(dst []byte, n *node) []byte {
 	return append(dst, '}')
 }
 
-func (p *projector) appendKeyword(dst []byte, k keyword) []byte {
-	dst = append(quote(dst, k.name), ':')
-	shape := shapeOf(k.name)
+func (p *projector) appendKeyword(dst []byte, k tree.Keyword) []byte {
+	dst = append(quote(dst, k.Name), ':')
+	shape := tree.HeldBy(k.Name)
 	switch {
-	case k.target != nil:
+	case k.Target != nil:
 		if !p.Strict && p.takesDefinitions() { // A description may be all that refers to it.
-			p.define(k.target)
+			p.define(k.Target)
 		}
-		return quote(dst, "#/$defs/"+p.nameOf(k.target))
-	case shape == plain:
-		return append(dst, k.raw...)
-	case shape == single:
+		return quote(dst, "#/$defs/"+p.nameOf(k.Target))
+	case shape.IsRaw():
+		return append(dst, k.Raw...)
+	case shape == tree.One:
 		// Providers take a boolean only where it says whether an object is open.
-		if strings.HasSuffix(k.name, "Properties") && (k.subs[0].isFalse() || len(k.subs[0].keywords) == 0) {
-			return fmt.Append(dst, !k.subs[0].isFalse())
+		if strings.HasSuffix(k.Name, "Properties") && (k.Subs[0].IsFalse() || len(k.Subs[0].Keywords) == 0) {
+			return fmt.Append(dst, !k.Subs[0].IsFalse())
 		}
-		return p.appendSchema(dst, k.subs[0])
+		return p.appendSchema(dst, k.Subs[0])
 	}
 	brackets := "[]"
-	if shape == named {
+	if shape == tree.Named {
 		brackets = "{}"
 	}
 	dst = append(dst, brackets[0])
-	for i, sub := range k.subs {
+	for i, sub := range k.Subs {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		if shape == named {
-			dst = append(quote(dst, k.names[i]), ':')
+		if shape == tree.Named {
+			dst = append(quote(dst, k.Names[i]), ':')
 		}
 		dst = p.appendSchema(dst, sub)
 	}
@@ -52,7 +56,7 @@ func (p *projector) appendKeyword(dst []byte, k keyword) []byte {
 }
 
 // nameOf returns the name under $defs of a reference's target. It needs no escapes.
-func (p *projector) nameOf(target *node) string {
+func (p *projector) nameOf(target *tree.Node) string {
 	if name, ok := p.names[target]; ok {
 		return name
 	}
@@ -61,7 +65,7 @@ func (p *projector) nameOf(target *node) string {
 			return '_'
 		}
 		return r
-	}, target.key)
+	}, target.Key)
 	if name == "" {
 		name = "schema"
 	}
@@ -74,30 +78,27 @@ func (p *projector) nameOf(target *node) string {
 
 // note lists the keywords that n has moved as losses, and returns them as a
 // sentence for a description.
-func (p *projector) note(n *node) string {
-	if len(n.moved) == 0 {
+func (p *projector) note(n *tree.Node) string {
+	if len(n.Moved) == 0 {
 		return ""
 	}
 	text := []byte("Also, as JSON Schema: {")
 	written := map[string]bool{}
-	for i, k := range n.moved {
-		p.lose(string(k.owner.pointer().AppendToken(k.name)), k.name+" moved into the description")
-		if written[k.name] {
+	for i, k := range n.Moved {
+		p.lose(string(k.Owner.Pointer().AppendToken(k.Name)), k.Name+" moved into the description")
+		if written[k.Name] {
 			text = append(text, "} and {"...)
 			clear(written)
 		} else if i > 0 {
 			text = append(text, ',')
 		}
-		written[k.name] = true
+		written[k.Name] = true
 		text = p.appendKeyword(text, k)
 	}
 	return string(append(text, '}'))
 }
 
-// paragraphs joins two texts, of which either may be empty.
-func paragraphs(a, b string) string {
-	if a == "" || b == "" {
-		return a + b
-	}
-	return a + "\n\n" + b
+func quote(dst []byte, s string) []byte {
+	dst, _ = jsontext.AppendQuote(dst, s) // Invalid UTF-8 is replaced.
+	return dst
 }

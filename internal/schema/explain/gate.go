@@ -245,7 +245,7 @@ func (g *gate) examineRest(f *fault, v any) {
 	}
 	switch v := v.(type) {
 	case string:
-		if g.format != nil && r.Spend(check.FormatCost(g.format.Name, len(v))) && g.format.Validate(v) != nil {
+		if g.format != nil && r.Spend(check.FormatCost(g.format.Name, v)) && g.format.Validate(v) != nil {
 			f.problems = append(f.problems, problem{kind: &kind.Format{Want: g.format.Name}})
 		}
 	case []any:

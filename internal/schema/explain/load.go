@@ -1,4 +1,4 @@
-// Package judge puts the validator, santhosh-tekuri/jsonschema, to work: it is
+// Package explain puts the validator, santhosh-tekuri/jsonschema, to work: it is
 // the authority on every document that the checker does not accept. The package
 // bounds what the validator may spend, and words its errors for a model.
 package explain
@@ -22,6 +22,10 @@ import (
 // base is the address of a schema that has no $id. Nothing can be loaded from it.
 const base = "schema:///"
 
+// Beyond what its length accounts for, a schema's patterns may cost this much:
+// about a quarter of a second, and 60 MB.
+const parsingPerSchema, instructionsPerSchema = 8 << 20, 300_000
+
 // Schema is a compiled schema. It is safe for concurrent use.
 type Schema struct {
 	// Root is the checker's form of the schema, and Nodes are all its subschemas.
@@ -31,6 +35,8 @@ type Schema struct {
 	document any
 	anchors  []string // pointers to the subschemas with a $dynamicAnchor
 	patterns map[string]*check.Pattern
+	// allowance is what the patterns may cost to compile.
+	allowance check.PatternAllowance
 
 	// The validator passes no state of ours along, so each call needs a copy of
 	// the schema to itself. One is always kept, since a copy is costly to make.
@@ -41,6 +47,7 @@ type Schema struct {
 // Load compiles a schema that has at most that many subschemas.
 func Load(t *scan.Tape, subschemas int, budget check.Budget) (*Schema, error) {
 	s := &Schema{document: t.Value(0), patterns: map[string]*check.Pattern{}}
+	s.allowance = check.PatternAllowance{Parsing: 8*len(t.Text(0)) + parsingPerSchema, Instructions: len(t.Text(0)) + instructionsPerSchema}
 	var found survey
 	found.schema(s.document, nil)
 	if err := found.check(subschemas); err != nil {
@@ -48,6 +55,9 @@ func Load(t *scan.Tape, subschemas int, budget check.Budget) (*Schema, error) {
 	}
 	s.anchors = found.anchors
 	first, err := s.compile(true)
+	if s.allowance.Parsing < 0 || s.allowance.Instructions < 0 {
+		return nil, check.ErrCostlyPatterns // The validator would call the pattern invalid.
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -89,8 +99,12 @@ func (s *Schema) compile(first bool) (*sitting, error) {
 	c.UseRegexpEngine(func(text string) (jsonschema.Regexp, error) {
 		p := s.patterns[text]
 		if p == nil {
+			allowance := &s.allowance
+			if !first {
+				allowance = new(s.allowance)
+			}
 			var err error
-			if p, err = check.CompilePattern(text); err != nil {
+			if p, err = check.CompilePattern(text, allowance); err != nil {
 				return nil, err
 			}
 			if first {

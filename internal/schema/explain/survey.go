@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/toolcontract/toolcontract/internal/json/scan"
+	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
 
 // survey is a look over a schema before the validator's compiler has it, which
@@ -52,18 +53,18 @@ func (s *survey) schema(v any, pointer []byte) {
 
 func (s *survey) keyword(schema map[string]any, keyword string, pointer []byte) {
 	value, below := schema[keyword], scan.AppendPointer(pointer, []byte(keyword))
-	switch keyword {
-	case "const", "default", "examples":
-	case "enum", "required", "type":
+	switch holds := tree.HeldBy(keyword); {
+	case keyword == "enum", keyword == "required", keyword == "type":
 		s.list(value)
-	case "$dynamicAnchor":
+	case holds == tree.Data:
+	case keyword == "$dynamicAnchor":
 		s.anchors = append(s.anchors, string(pointer))
-	case "minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "minContains", "maxContains":
+	case isSize(keyword):
 		n, _ := value.(json.Number)
 		if size, _ := n.Float64(); size > math.MaxInt32 {
 			schema[keyword] = json.Number(strconv.Itoa(math.MaxInt32))
 		}
-	case "properties", "patternProperties", "dependentSchemas", "dependentRequired", "dependencies", "$defs", "definitions":
+	case holds.ByName(), keyword == "dependentRequired":
 		named, _ := value.(map[string]any)
 		for name, sub := range named {
 			s.list(sub)
@@ -74,6 +75,14 @@ func (s *survey) keyword(schema map[string]any, keyword string, pointer []byte) 
 			s.schema(value, below)
 		}
 	}
+}
+
+func isSize(keyword string) bool {
+	switch keyword {
+	case "minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "minContains", "maxContains":
+		return true
+	}
+	return false
 }
 
 // list surveys a list that must have no repeats. The validator hashes its

@@ -1,6 +1,6 @@
 // Package infer derives JSON Schemas from Go types and their tags.
 //
-// A schema describes what package codec reads and writes. Whatever cannot be
+// A schema describes what package bind reads and writes. Whatever cannot be
 // described truly is a fault that names its field.
 package infer
 

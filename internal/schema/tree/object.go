@@ -1,5 +1,9 @@
-// Package ordered edits JSON text without disturbing the order of an object's
-// members or the spelling of their values.
+// Package tree is the editable form of a schema.
+//
+// [HeldBy] says which keywords hold subschemas. [Read] turns a schema of any
+// draft into nodes of draft 2020-12, and is the one place that resolves $ref.
+// [Object] edits one level of JSON text, and keeps the order of its members and
+// the spelling of their values.
 package tree
 
 import (

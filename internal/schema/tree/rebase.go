@@ -20,19 +20,14 @@ func Rebase(text []byte, base string) []byte {
 		return text // Its references start from itself, wherever it stands.
 	}
 	for i, m := range s {
-		switch m.Name {
-		case "const", "enum", "default", "examples": // Data, whatever it looks like.
-		case "$ref", "$dynamicRef":
+		switch holds := HeldBy(m.Name); {
+		case holds == Data:
+		case m.Name == "$ref", m.Name == "$dynamicRef":
 			if target := Unquote(m.Value); target == "#" || strings.HasPrefix(target, "#/") {
 				s[i].Value = Quote(base + target[1:])
 			}
-		case "properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions":
-			if named, err := Parse(m.Value); err == nil {
-				for j := range named {
-					named[j].Value = Rebase(named[j].Value, base)
-				}
-				s[i].Value = named.JSON()
-			}
+		case holds.ByName():
+			s[i].Value = EditMembers(m.Value, func(sub []byte) []byte { return Rebase(sub, base) })
 		default:
 			s[i].Value = Rebase(m.Value, base)
 		}

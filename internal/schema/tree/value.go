@@ -16,6 +16,9 @@ func Quote(s string) []byte {
 
 // Unquote returns "" for anything but a JSON string.
 func Unquote(text []byte) string {
+	if len(text) > 1 && text[0] == '"' && bytes.IndexByte(text, '\\') < 0 {
+		return string(text[1 : len(text)-1])
+	}
 	s, _ := jsontext.AppendUnquote(nil, text)
 	return string(s)
 }

@@ -1,4 +1,4 @@
-// Package shape reads a compiled schema the same way whatever its draft. The
+// Package compiled reads a compiled schema the same way whatever its draft. The
 // argument generator, the schema diff and the lint rules share it.
 package compiled
 

@@ -1,5 +1,3 @@
-// Package rewire makes copies of tools with other functions in them, so that a
-// test can watch a handler or make it fail.
 package conform
 
 import (

@@ -1,5 +1,3 @@
-// Package statecopy copies any Go value deeply, unexported fields included, into
-// a form that can be compared with a later copy.
 package conform
 
 import (
@@ -15,6 +13,9 @@ import (
 
 	"github.com/toolcontract/toolcontract/internal/safetext"
 )
+
+// This file copies any Go value deeply, unexported fields included, into
+// a form that can be compared with a later copy.
 
 // StateCopy is a value as it once was.
 type StateCopy struct {

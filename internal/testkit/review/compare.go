@@ -1,4 +1,4 @@
-// Package compat compares two schemas keyword by keyword, and says of each
+// Package review lints tools, and compares two schemas keyword by keyword. It says of each
 // difference whether it lets more values through, or fewer.
 //
 // The keywords of a schema must all hold, so if no difference narrows, the

@@ -1,5 +1,3 @@
-// Package lint finds what makes a tool hard for a model to use well, or easy to
-// misuse. Its rules read names and English words, so they are heuristics.
 package review
 
 import (
@@ -12,6 +10,9 @@ import (
 	"github.com/toolcontract/toolcontract/internal/testkit/compiled"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
+
+// This file finds what makes a tool hard for a model to use well, or easy to
+// misuse. Its rules read names and English words, so they are heuristics.
 
 // Rule is one kind of finding.
 type Rule struct {
