@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -21,13 +22,13 @@ import (
 
 // BenchmarkGrowth reports how much longer ten times the work takes. Linear is 10.
 func BenchmarkGrowth(b *testing.B) {
-	quiet := func(c toolcontract.Config, err error) *toolcontract.Executor {
+	quiet := func(c toolcontract.Config, failure error) *toolcontract.Executor {
 		c.Logger = slog.New(slog.DiscardHandler)
 		c.Tools = []*contract.Tool{contract.MustNew(spec{
 			Name: "pay", Effect: sideeffect.Reversible, Recovery: "Refund it.",
 			Handler: func(context.Context, order) (receipt, error) {
 				time.Sleep(100 * time.Microsecond)
-				return receipt{1}, err
+				return receipt{1}, failure
 			},
 		})}
 		exec, err := toolcontract.New(c)
@@ -92,6 +93,7 @@ func BenchmarkGrowth(b *testing.B) {
 			for b.Loop() {
 				for i, n := range []int{job.size, 10 * job.size} {
 					work := job.prepare(n)
+					runtime.GC() // The work does not pay for its preparation.
 					began := time.Now()
 					work()
 					took[i] += time.Since(began)
