@@ -26,7 +26,7 @@ func (e *Executor) Pending(ctx context.Context, approver contract.Caller) ([]app
 			return nil, operation.StoreDown(err)
 		}
 		if mayDecide(approver, r) == nil {
-			pending = append(pending, r)
+			pending = appendDoubling(pending, r)
 		}
 	}
 	return pending, nil

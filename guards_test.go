@@ -139,12 +139,12 @@ func TestAConcurrencySlotComesBackOnEveryWayOut(t *testing.T) {
 				ctx, cancel := context.WithCancel(t.Context())
 				defer cancel()
 				s := &scene{cancel: cancel}
-				s.rig = newRig(t, effect, s.approvals.install, limited(contract.Limit{Concurrent: 1}), storeFault(func(idempotency.Record) (err error) {
+				s.rig = newRig(t, effect, s.approvals.install, limited(contract.Limit{Concurrent: 1}), storeFault(func(idempotency.Record) error {
 					if f := s.onClaim; f != nil {
-						s.onClaim, err = nil, errors.New("down")
-						err = f()
+						s.onClaim = nil
+						return f()
 					}
-					return err
+					return nil
 				}), func(_ *rig, s *spec) {
 					if s.Consent = func(order) sideeffect.Consent { return sideeffect.Approval }; effect == sideeffect.ReadOnly {
 						s.Recovery = ""

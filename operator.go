@@ -24,7 +24,7 @@ func (e *Executor) Unsettled(ctx context.Context, operator contract.Caller) ([]i
 	for r, err := range e.ledger.Unsettled(ctx, idempotency.Page{Tenant: operator.Tenant}) {
 		if err == nil && mayResolve(operator, r) == nil {
 			if r, err = e.ledger.Expire(ctx, r); r.State == idempotency.Unknown {
-				unsettled = append(unsettled, r)
+				unsettled = appendDoubling(unsettled, r)
 			}
 		}
 		if err != nil && !errors.Is(err, operation.ErrGone) {
@@ -114,4 +114,12 @@ func mayResolve(operator contract.Caller, r idempotency.Record) error {
 		return missingScope(scope)
 	}
 	return nil
+}
+
+// appendDoubling is append for long lists of large values, which append would copy five times over.
+func appendDoubling[T any](list []T, v T) []T {
+	if len(list) == cap(list) {
+		list = slices.Grow(list, len(list))
+	}
+	return append(list, v)
 }
