@@ -26,7 +26,7 @@ func (e *Executor) Pending(ctx context.Context, approver contract.Caller) ([]app
 			return nil, operation.StoreDown(err)
 		}
 		if mayDecide(approver, r) == nil {
-			pending = appendDoubling(pending, r)
+			pending = appendDoubling(pending, shown(r))
 		}
 	}
 	return pending, nil
@@ -42,7 +42,14 @@ func (e *Executor) Approval(ctx context.Context, caller contract.Caller, id stri
 	if err != nil {
 		return approval.Request{}, err
 	}
-	return r, nil
+	return shown(r), nil
+}
+
+// shown returns a request for a person to read. The store keeps the text as
+// Describe gave it, which is what a call's text must equal.
+func shown(r approval.Request) approval.Request {
+	r.Description = safetext.Escape(r.Description)
+	return r
 }
 
 // Approve consents to a request. It runs nothing: the call must be issued

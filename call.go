@@ -33,6 +33,8 @@ type call struct {
 	operation.Call
 	executor *Executor
 	request  contract.Call
+	// asked is set if the call retries one whose arguments were completed otherwise: see followUnmended.
+	asked []byte
 	// failure is the result's error before it was cut to size.
 	failure *errors.Error
 }
@@ -71,6 +73,9 @@ func (c *call) stages(turn *place) *errors.Error {
 		return err
 	}
 	if err := c.identify(); err != nil {
+		return err
+	}
+	if err := c.followUnmended(); err != nil {
 		return err
 	}
 	// Run replays or settles an earlier operation. Otherwise it calls Check and

@@ -225,3 +225,21 @@ func TestAReadSpendsItsApproval(t *testing.T) {
 	requireReceipt(t, r.pay(""), 1, false)
 	requireFailure(t, r.pay(""), errors.KindAuthorization, "approval_required")
 }
+
+func TestAnApproverSeesHiddenCharactersAsEscapes(t *testing.T) {
+	const ordinary = "Zürich 東京 می\u200cخواهم क्\u200dष 👩\u200d💻 ❤\ufe0f\n\tC:\\"
+	r := newRig(t, sideeffect.Irreversible, func(_ *rig, s *spec) {
+		s.Describe = func(context.Context, order) (string, error) {
+			return ordinary + " 1\u202e00 a\u200db\x1b[2K\r\xff\U000e0041", nil
+		}
+	})
+	asked := r.pay("k")
+	pending, err := r.Pending(t.Context(), manager())
+	require.NoError(t, err)
+	require.Equal(t, ordinary+` 1\u202e00 a\u200db\x1b[2K\r\xff\U000e0041`, pending[0].Description)
+	one, err := r.Approval(t.Context(), clerk(), asked.Approval)
+	require.NoError(t, err)
+	require.Equal(t, pending[0].Description, one.Description)
+	r.approve(asked)
+	requireReceipt(t, r.pay("k"), 1, false)
+}

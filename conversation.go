@@ -9,6 +9,8 @@ import (
 	"github.com/toolcontract/toolcontract/choice"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/ambient"
+	"github.com/toolcontract/toolcontract/internal/json/scan"
 	"github.com/toolcontract/toolcontract/internal/operation"
 )
 
@@ -105,11 +107,13 @@ func (c *Conversation) snapshot() conversationState {
 // reads between them in parallel. After a write that did not succeed, the later
 // writes are skipped.
 //
-// turn is the response's id. A call with no Key gets one from the
+// turn must differ for each response of the conversation. Number the turns
+// yourself, because some servers repeat their response ids. A call with no Key gets one from the
 // conversation's id, the turn and its position, so to execute a turn again
 // replays its writes. The latest turn is held to the choice that it first met,
 // and an older one to the present choice. With an empty turn, calls get no key.
 func (c *Conversation) Execute(ctx context.Context, turn string, calls []contract.Call) []contract.Result {
+	ctx = ambient.WithConversation(ctx, string(c.snapshot().ID))
 	results := make([]contract.Result, len(calls))
 	if err := c.waitForTurn(ctx); err != nil {
 		for i, call := range calls {
@@ -127,9 +131,14 @@ func (c *Conversation) Execute(ctx context.Context, turn string, calls []contrac
 	at := place{done: slices.Clip(start.Done), choice: c.chosen(start)}
 	var reads sync.WaitGroup
 	slots := make(chan struct{}, maxParallel)
+	originals := originalsOf(calls)
 	for i, call := range calls {
+		if _, isCopy := originals[i]; isCopy {
+			continue
+		}
+		call.Duplicate = false
 		if call.Key == "" && turn != "" {
-			call.Key = operation.TurnKey(string(s.ID), turn, i)
+			call.Key = operation.TurnKey(string(s.ID), turn, i+call.Shift)
 		}
 		at.position = i
 		here := at
@@ -151,6 +160,10 @@ func (c *Conversation) Execute(ctx context.Context, turn string, calls []contrac
 		}
 	}
 	reads.Wait()
+	for i, original := range originals {
+		results[i] = results[original]
+		results[i].Replayed = results[i].Err == nil && results[i].Operation != ""
+	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -162,6 +175,23 @@ func (c *Conversation) Execute(ctx context.Context, turn string, calls []contrac
 		now.Forced = min(now.Forced+1, maxForced)
 	}
 	return results
+}
+
+// originalsOf maps the index of each Duplicate call to that of the call which it repeats.
+func originalsOf(calls []contract.Call) map[int]int {
+	if !slices.ContainsFunc(calls, func(call contract.Call) bool { return call.Duplicate }) {
+		return nil
+	}
+	first, originals := map[string]int{}, map[int]int{}
+	for i, call := range calls {
+		fingerprint := scan.Fingerprint(call.Arguments, call.ID, call.Name)
+		if original, seen := first[fingerprint]; !seen {
+			first[fingerprint] = i
+		} else if call.Duplicate {
+			originals[i] = original
+		}
+	}
+	return originals
 }
 
 // waitForTurn waits until no other turn runs, or ctx ends.

@@ -59,7 +59,8 @@ func (c *call) identify() *errors.Error {
 	if !t.IsWrite() {
 		return nil
 	}
-	if _, err := c.digestIntent(); err != nil {
+	var err *errors.Error
+	if _, c.Intent, err = c.digest(c.Scope.Arguments); err != nil {
 		return err
 	}
 	switch {
@@ -79,14 +80,13 @@ func (c *call) identify() *errors.Error {
 	return nil
 }
 
-// digestIntent sets c.Intent, and returns the arguments in canonical form.
-func (c *call) digestIntent() ([]byte, *errors.Error) {
-	canonical, err := scan.AppendCanonical(make([]byte, 0, len(c.Scope.Arguments)), c.Scope.Arguments)
+// digest returns arguments in canonical form, and the intent of a call with them.
+func (c *call) digest(arguments []byte) (canonical []byte, intent string, _ *errors.Error) {
+	canonical, err := scan.AppendCanonical(make([]byte, 0, len(arguments)), arguments)
 	if err != nil {
-		return nil, errors.Validation("invalid_arguments", "The arguments are not plain JSON.").Wrap(err)
+		return nil, "", errors.Validation("invalid_arguments", "The arguments are not plain JSON.").Wrap(err)
 	}
-	c.Intent = operation.Intent(c.Scope.Caller.Tenant, c.Scope.Caller.ID, c.Tool.Base.Name, canonical)
-	return canonical, nil
+	return canonical, operation.Intent(c.Scope.Caller.Tenant, c.Scope.Caller.ID, c.Tool.Base.Name, canonical), nil
 }
 
 // Consent returns the request that would cover this call.
@@ -112,17 +112,22 @@ func (c *call) Consent() (approval.Request, *errors.Error) {
 	if caller.ID == "" { // Without one, "someone else" has no meaning.
 		return want, missingID()
 	}
-	canonical, err := c.digestIntent()
-	if err != nil {
+	arguments, in := c.Scope.Arguments, c.Input()
+	if c.asked != nil {
+		arguments = c.asked
+		in, _ = t.Decode(arguments) // It is valid JSON, which is all that an imported tool asks.
+	}
+	canonical, intent, err := c.digest(arguments)
+	if c.Intent = intent; err != nil {
 		return want, err
 	}
 	want.Intent, want.Tool, want.Tenant, want.CallerID = c.Intent, t.Base.Name, caller.Tenant, caller.ID
-	want.Arguments, want.State, want.TTL = bytes.Clone(c.Scope.Arguments), approval.Pending, c.executor.approvalTTL
+	want.Arguments, want.State, want.TTL = bytes.Clone(arguments), approval.Pending, c.executor.approvalTTL
 	if t.Describe == nil {
 		want.Description = t.Base.Name + " " + string(safetext.MaskJSON(canonical, t.Secrets))
 		return want, nil
 	}
-	text, err := c.Hook(t.Describe, c.Input(), failed)
+	text, err := c.Hook(t.Describe, in, failed)
 	if err != nil {
 		return want, err
 	}

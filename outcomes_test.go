@@ -3,6 +3,7 @@ package toolcontract_test
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"fmt"
 	"os"
 	"runtime"
@@ -206,8 +207,9 @@ func TestLongTextIsCutAndStaysASuccess(t *testing.T) {
 	result := r.Execute(t.Context(), clerk(), contract.Call{Name: "long"})
 	require.NoError(t, result.Err)
 	require.Len(t, result.Output, 6<<20+2)
-	require.InDelta(t, 100<<10-2, len(result.Text()), 2)
-	require.Contains(t, result.Text(), "é…\n\nNote: the call succeeded")
+	require.InDelta(t, 100<<10-5, len(result.Text()), 5)
+	require.True(t, json.Valid([]byte(result.Text())))
+	require.Regexp(t, `^{"_cut":"the call succeeded.*é…"}$`, result.Text())
 
 	r.will(fails(errors.Business("wordy", strings.Repeat("<\n", 1<<20))))
 	require.LessOrEqual(t, len(r.pay("").Text()), 4<<10)

@@ -91,6 +91,9 @@ func (c *call) prepareArguments() *errors.Error {
 	if c.request.Incomplete {
 		return errors.Validation("incomplete_call", "The turn was cut off before this call was complete, so it did not run. Send it again, shorter if you can.")
 	}
+	if c.request.Duplicate {
+		return run.WithNext(errors.Conflict("duplicate_call", "This call was sent twice in one turn. Only the first counts."), errors.NextDoNotRetry)
+	}
 	mode := &c.executor.readMode
 	if c.Tool.IsWrite() {
 		mode = &c.executor.writeMode

@@ -26,6 +26,13 @@ type Call struct {
 	// Incomplete says that the model's turn was cut off. The call never runs,
 	// even if its arguments happen to parse.
 	Incomplete bool
+	// Duplicate says that an earlier call of the turn has the same ID, name and
+	// arguments. It never runs: a Conversation gives it that call's result.
+	Duplicate bool
+	// Shift is added to the call's index in its turn, to give the position that a
+	// Conversation derives its key from. Package provider sets it so that a call's
+	// key does not depend on which other calls of the response are run.
+	Shift int
 }
 
 var (

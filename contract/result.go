@@ -1,12 +1,14 @@
 package contract
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
 
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/json/scan"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 )
 
@@ -49,18 +51,53 @@ const (
 // Text returns what the model reads. It is never empty.
 //
 // A failure is {"error":{...}}, holding an errors.Envelope. A success is the
-// output, then any text and links of Content, then a note if the text was cut,
-// the answer was replayed, or a write ignored a null.
+// output, then any text and links of Content, then a note if the answer was
+// replayed, or a write ignored a null. An output that is too long is cut to a
+// valid JSON object, whose member "_cut" says what was left out.
 func (r Result) Text() string {
 	if r.Err != nil {
 		return r.failureText()
 	}
 	body, notes := r.body(), r.notes()
-	if limit := cmp.Or(r.MaxText, defaultMaxText); len(body)+len(notes) > limit {
-		notes = fmt.Sprintf("\n\nNote: the call succeeded, but its result of %d bytes was cut here.", len(body)) + notes
-		body = safetext.Cut(body, limit-len(notes))
+	limit := cmp.Or(r.MaxText, defaultMaxText) - len(notes)
+	if len(body) <= limit {
+		return body + notes
 	}
-	return body + notes
+	note := fmt.Sprintf("the call succeeded, but its result of %d bytes was cut", len(body))
+	if tail := "\n\nNote: " + note + " here."; len(r.Output)+len(tail+"\n\n…") <= limit { // Only attachments are cut.
+		return safetext.Cut(body, limit-len(tail)) + tail + notes
+	}
+	return shortened(r.Output, note, len(body) > len(r.Output), limit) + notes
+}
+
+// shortened returns a JSON object of about limit bytes at most: the start of the
+// output, and the member "_cut", which says what is missing.
+func shortened(output []byte, note string, hasAttachments bool, limit int) string {
+	// The list of cuts depends on the room, so a few tries find the most that fits.
+	var best string
+	for try, room := 0, limit-len(note); try < 8; try++ {
+		short, cuts, ok := scan.Shorten(output, room)
+		if !ok {
+			return safetext.Cut(string(output), limit-len(note)-len("\n\nNote: .")) + "\n\nNote: " + note + "."
+		}
+		if hasAttachments {
+			cuts = append(cuts, "its attached text is left out")
+		}
+		text := withNote(short, note+safetext.Cut(": "+strings.Join(cuts, "; "), limit/4))
+		if len(text) <= limit {
+			return text
+		}
+		best, room = text, min(room, len(short))-(len(text)-limit)<<max(try-1, 0)
+	}
+	return best
+}
+
+func withNote(short []byte, note string) string {
+	quoted := scan.AppendCanonicalString(nil, []byte(note))
+	if members, isObject := bytes.CutPrefix(short, []byte("{")); isObject && len(members) > 1 && !bytes.Contains(short, []byte(`"_cut"`)) {
+		return fmt.Sprintf(`{"_cut":%s,%s`, quoted, members)
+	}
+	return fmt.Sprintf(`{"_cut":%s,"result":%s}`, quoted, short)
 }
 
 // body returns the output, followed by the attachments that are text.

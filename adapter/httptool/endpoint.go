@@ -1,19 +1,15 @@
 package httptool
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"reflect"
 	"slices"
-	"sync/atomic"
+	"strconv"
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
@@ -21,7 +17,10 @@ import (
 	"github.com/toolcontract/toolcontract/internal/run"
 )
 
-const defaultMaxBytes = 4 << 20
+const (
+	defaultMaxBytes = 4 << 20
+	keyHeader       = "Idempotency-Key"
+)
 
 // Endpoint says which request a call becomes. Arguments are named as in JSON.
 // A field that is a nil pointer, slice or map, or an absent contract.Field, is
@@ -49,6 +48,11 @@ type Endpoint struct {
 	// Client sends the request otherwise: http.DefaultClient when nil. It
 	// follows no redirect here. Its transport must not retry writes.
 	Client *http.Client
+	// FreshKey changes the Idempotency-Key, by adding "-1", "-2" and so on, each
+	// time that a write runs again after an attempt which had no effect. It is for
+	// services that replay a key's first failure, as Stripe does. While an attempt
+	// is in doubt, the key stays the same.
+	FreshKey bool
 	// Prepare sees the request last, to add credentials, say. If it fails,
 	// nothing is sent.
 	Prepare func(*http.Request) error
@@ -63,7 +67,7 @@ type Endpoint struct {
 //
 // A 2xx response is decoded into Out as JSON, and must have each field that
 // Out's schema requires. If Out is a string it takes the body as it is, and if
-// it is struct{} the body is ignored.
+// it is struct{} the body is ignored, unless it reports a failure.
 func New[In, Out any](e Endpoint) (func(context.Context, In) (Out, error), error) {
 	e.Query = slices.Clone(e.Query)
 	r, err := newRoute(&e, reflect.TypeFor[In]())
@@ -116,7 +120,10 @@ func MustNew[In, Out any](e Endpoint) func(context.Context, In) (Out, error) {
 func (e *Endpoint) exchange(req *http.Request) (int, []byte, error) {
 	key := contract.KeyFrom(req.Context())
 	if key != "" {
-		req.Header.Set("Idempotency-Key", key)
+		if releases := run.Releases(req.Context()); e.FreshKey && releases > 0 {
+			key += "-" + strconv.Itoa(releases)
+		}
+		req.Header.Set(keyHeader, key)
 	}
 	if e.Prepare != nil {
 		if err := e.Prepare(req); err != nil {
@@ -126,23 +133,9 @@ func (e *Endpoint) exchange(req *http.Request) (int, []byte, error) {
 			return 0, nil, notSent(err)
 		}
 	}
-	if key != "" {
-		// When a reused connection drops, net/http silently resends a request
-		// that has this header, unless it has a body that cannot be rewound. A
-		// service that ignores the header would act twice.
-		if req.GetBody = nil; req.Body == nil || req.Body == http.NoBody {
-			req.Body = io.NopCloser(bytes.NewReader(nil))
-		}
-	}
-
-	var connected atomic.Bool
-	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
-	resp, err := e.Client.Do(req.WithContext(httptrace.WithClientTrace(req.Context(), trace)))
+	resp, err := e.send(req, key != "")
 	if err != nil {
-		if !connected.Load() && failedToConnect(err) {
-			return 0, nil, notSent(withoutURL(err))
-		}
-		return 0, nil, noAnswer(err)
+		return 0, nil, err
 	}
 	defer resp.Body.Close() //nolint:errcheck // It was only read.
 	body, whole, readErr := readCapped(resp.Body, e.MaxBytes)
@@ -150,7 +143,7 @@ func (e *Endpoint) exchange(req *http.Request) (int, []byte, error) {
 	case readErr != nil: // Classify might have needed the rest to see an effect.
 		return 0, nil, noAnswer(readErr)
 	case !whole:
-		return 0, nil, errors.Unknown("response_too_large", fmt.Sprintf("The service answered %d, with more than %d bytes.", resp.StatusCode, e.MaxBytes))
+		return 0, nil, run.WithNext(errors.Unknown("response_too_large", fmt.Sprintf("The service answered %d, with more than %d bytes.", resp.StatusCode, e.MaxBytes)), errors.NextDoNotRetry)
 	}
 	if e.Classify != nil {
 		if err := e.Classify(resp.StatusCode, resp.Header, body); err != nil {
@@ -158,7 +151,7 @@ func (e *Endpoint) exchange(req *http.Request) (int, []byte, error) {
 		}
 	}
 	if resp.StatusCode/100 != 2 {
-		return 0, nil, statusError(resp, explanation(resp.Header, body))
+		return 0, nil, statusError(resp, explanation(resp.Header, body), e.violations(body))
 	}
 	return resp.StatusCode, body, nil
 }
@@ -170,14 +163,6 @@ func readCapped(r io.Reader, limit int64) (body []byte, whole bool, _ error) {
 		return body, false, nil
 	}
 	return body, true, err
-}
-
-func failedToConnect(err error) bool {
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return true
-	}
-	op, ok := errors.AsType[*net.OpError](err)
-	return ok && (op.Op == "dial" || op.Op == "proxyconnect")
 }
 
 // notSent keeps its cause as text, because a timeout joined to ErrNotApplied would leave the effect open.

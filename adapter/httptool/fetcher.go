@@ -142,7 +142,7 @@ func (f *Fetcher) Fetch(ctx context.Context, rawURL string) (Document, error) {
 	}
 	defer resp.Body.Close() //nolint:errcheck // It was only read.
 	if resp.StatusCode/100 != 2 {
-		return Document{}, statusError(resp, "") // A stranger's text does not belong in an error.
+		return Document{}, statusError(resp, "", nil) // A stranger's text does not belong in an error.
 	}
 
 	contentType, params, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))

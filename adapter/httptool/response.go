@@ -12,13 +12,18 @@ import (
 
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/json/bind"
+	"github.com/toolcontract/toolcontract/internal/json/scan"
+	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/safetext"
 )
 
 // decode reads the body of a success.
 func decode[Out any](status int, body []byte) (out Out, _ error) {
 	switch p := any(&out).(type) {
 	case *struct{}:
-		return out, nil
+		var document any
+		_ = unmarshal(body, &document) // Any other body is ignored.
+		return out, invalidResponse(checkNoFailure(reflect.TypeFor[Out](), document))
 	case *string:
 		*p = string(bytes.ToValidUTF8(body, []byte("\uFFFD")))
 		return out, nil
@@ -32,12 +37,48 @@ func decode[Out any](status int, body []byte) (out Out, _ error) {
 	var document any
 	err := errors.Join(unmarshal(body, &out), unmarshal(body, &document))
 	if err == nil {
-		err = checkComplete(t, document)
+		err = errors.Join(checkComplete(t, document), checkNoFailure(t, document))
 	}
-	if err != nil {
-		return out, errors.Unknown("invalid_response", "The service reported success, but its answer could not be read.").Wrap(err)
+	return out, invalidResponse(err)
+}
+
+func invalidResponse(cause error) error {
+	if cause == nil {
+		return nil
 	}
-	return out, nil
+	return run.WithNext(errors.Unknown("invalid_response", "The service reported success, but its answer could not be read.").Wrap(cause), errors.NextDoNotRetry)
+}
+
+// checkNoFailure refuses a body that would leave a struct empty, and that reports
+// a failure or has the struct's fields in another spelling.
+func checkNoFailure(t reflect.Type, document any) error {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	members, _ := document.(map[string]any)
+	if t.Kind() != reflect.Struct || bind.Read(t) != bind.ByKind {
+		return nil
+	}
+	fields := fieldsOf(t)
+	if slices.ContainsFunc(fields, func(f structField) bool { _, present := member(members, f.Property); return present }) {
+		return nil
+	}
+	for name, value := range members {
+		switch lower := strings.ToLower(name); {
+		case (lower == "error" || lower == "errors") && !isBlank(value), (lower == "ok" || lower == "success") && value == false:
+			return fmt.Errorf("its member %q reports a failure: %s", name, safetext.Cut(fmt.Sprint(value), maxExplanation))
+		case slices.ContainsFunc(fields, func(f structField) bool { return scan.SameWord(f.Property, name) }):
+			return fmt.Errorf("it has %q, which %s spells another way", name, t)
+		}
+	}
+	return nil
+}
+
+// isBlank reports the ways in which services say that there was no error.
+func isBlank(value any) bool {
+	list, isList := value.([]any)
+	object, isObject := value.(map[string]any)
+	return value == nil || value == false || value == "" || value == json.Number("0") || isList && len(list) == 0 || isObject && len(object) == 0
 }
 
 func unmarshal(body []byte, into any) error {

@@ -20,7 +20,7 @@ const maxExplanation = 1000
 
 // statusError returns the failure that a status other than 2xx means.
 // The model reads the explanation only where it can act on it.
-func statusError(resp *http.Response, explanation string) *errors.Error {
+func statusError(resp *http.Response, explanation string, violations []errors.Violation) *errors.Error {
 	status := resp.StatusCode
 	err := &errors.Error{
 		Kind:       kindOfStatus(status),
@@ -28,9 +28,13 @@ func statusError(resp *http.Response, explanation string) *errors.Error {
 		Message:    strings.TrimSpace(fmt.Sprintf("The service answered %d %s", status, http.StatusText(status))) + ".",
 		RetryAfter: retryAfter(resp.Header),
 	}
+	forModel := err.Kind == errors.KindValidation || err.Kind == errors.KindBusiness || err.Kind == errors.KindConflict
+	if forModel {
+		err.Violations = violations
+	}
 	switch {
 	case explanation == "":
-	case err.Kind == errors.KindValidation, err.Kind == errors.KindBusiness, err.Kind == errors.KindConflict:
+	case forModel:
 		err.Message += " It says: " + explanation
 	default:
 		err.Cause = errors.New(explanation)

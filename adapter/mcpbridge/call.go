@@ -13,6 +13,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/ambient"
 )
 
 // exchange is one tools/call request.
@@ -39,6 +40,13 @@ func (b *bridge) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallT
 	if err != nil {
 		return nil, err
 	}
+	received := map[string]string{}
+	for _, name := range ambient.TraceFields() {
+		if value, ok := req.Params.Meta[name].(string); ok {
+			received[name] = value
+		}
+	}
+	ctx = ambient.WithReceivedTrace(ctx, received)
 	x := exchange{b, req, caller, call}
 	if statelessRevision(req) {
 		return x.runInRounds(ctx)
@@ -105,10 +113,36 @@ func (x exchange) reply(r contract.Result) *mcp.CallToolResult {
 	if notes, whole := strings.CutPrefix(text, string(r.Output)); whole && notes != "" {
 		blocks = []mcp.Content{&mcp.TextContent{Text: string(r.Output)}, &mcp.TextContent{Text: strings.TrimSpace(notes)}}
 	}
-	for _, c := range attached {
-		blocks = append(blocks, toBlock(c))
+	room := maxResultBytes - wireSize(r.Output) - wireSize(blocks)
+	if room < 0 {
+		return failure(contract.Result{Err: tooLarge(r), Operation: r.Operation, Replayed: r.Replayed})
+	}
+	for i, c := range attached {
+		block := toBlock(c)
+		if room -= wireSize(block); room < 0 {
+			block = &mcp.TextContent{Text: fmt.Sprintf("Note: the call succeeded, but %d of its %d attachments were too large to send.", len(attached)-i, len(attached))}
+		}
+		if blocks = append(blocks, block); room < 0 {
+			break
+		}
 	}
 	return &mcp.CallToolResult{Meta: resultMeta(r), Content: blocks, StructuredContent: r.Output}
+}
+
+// maxResultBytes keeps a result well under the 10 MB at which clients disconnect.
+const maxResultBytes = 8 << 20
+
+func wireSize[T any](v T) int {
+	text, _ := json.Marshal(v) // It is a valid output, or blocks of text and bytes.
+	return len(text) + len(",")
+}
+
+// tooLarge is a failure, because a success must have structured content that fits the schema.
+func tooLarge(r contract.Result) *errors.Error {
+	if r.Operation != "" {
+		return errors.Unknown("result_too_large", "The call succeeded and its effect happened, but its result is too large to send. Do not repeat the call.")
+	}
+	return errors.Business("result_too_large", fmt.Sprintf("The result has %d bytes, and at most %d can be sent. Ask for less.", len(r.Output), maxResultBytes))
 }
 
 // failure has no structured content, which clients would hold to the output schema.

@@ -2,8 +2,13 @@ package mcpbridge
 
 import (
 	"cmp"
+	"mime"
+	"regexp"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/toolcontract/toolcontract/contract"
 )
@@ -41,8 +46,25 @@ func fromBlock(block mcp.Content) contract.Content {
 		return contract.Content{Type: contract.ContentLink, URI: b.URI, Name: b.Name, MIMEType: b.MIMEType, Text: b.Description}
 	case *mcp.EmbeddedResource:
 		if r := b.Resource; r != nil {
-			return contract.Content{Type: contract.ContentResource, URI: r.URI, MIMEType: r.MIMEType, Text: r.Text, Data: r.Blob}
+			c := contract.Content{Type: contract.ContentResource, URI: r.URI, MIMEType: r.MIMEType, Text: r.Text, Data: r.Blob}
+			if text, ok := blobText(r.MIMEType, r.Blob); ok && c.Text == "" {
+				c.Text, c.Data = text, nil
+			}
+			return c
 		}
 	}
 	return contract.Content{}
+}
+
+var textType = regexp.MustCompile(`^text/|[/+-](json|ndjson|xml|yaml|toml|javascript|sql|sh)$`)
+
+// blobText returns a blob of a text type as text. A byte-order mark overrules the charset.
+func blobText(mimeType string, blob []byte) (string, bool) {
+	base, parameters, _ := mime.ParseMediaType(mimeType)
+	charset, err := htmlindex.Get(cmp.Or(parameters["charset"], "utf-8"))
+	if err != nil || !textType.MatchString(base) {
+		return "", false
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(charset.NewDecoder()), blob)
+	return string(text), err == nil
 }

@@ -16,6 +16,9 @@ import (
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/json/bind"
 	"github.com/toolcontract/toolcontract/internal/json/scan"
+	"github.com/toolcontract/toolcontract/internal/schema"
+	"github.com/toolcontract/toolcontract/internal/schema/tree"
+	"github.com/toolcontract/toolcontract/internal/tool"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -46,8 +49,12 @@ type ImportOptions struct {
 	// that nothing changed. It is for servers of your own that use [Mount].
 	TrustErrors bool
 
+	// CloseObjects refuses arguments that a schema does not declare, wherever it
+	// declares properties and is silent about others. Most servers ignore those.
+	CloseObjects bool
 	// Configure may change a tool's contract before it is checked, to give it a
-	// Name, a Timeout, an Identity, an Authorize or a better Description, say.
+	// Name, a Timeout, an Identity, an Authorize or a better Description, say. A
+	// Classify is also asked about each result with isError, as an error with the server's text.
 	Configure func(remote *mcp.Tool, spec *contract.Spec[json.RawMessage, json.RawMessage])
 }
 
@@ -102,8 +109,8 @@ func Import(ctx context.Context, remote *mcp.ClientSession, o ImportOptions) ([]
 	var tools []*contract.Tool
 	session, taken := watch(remote), map[string]bool{}
 	for _, definition := range listed {
-		tool, err := o.contractFor(session, definition)
-		local := tool.Definition().Name // Configure may have changed it.
+		made, err := o.contractFor(session, definition)
+		local := made.Definition().Name // Configure may have changed it.
 		switch {
 		case count[definition.Name] > 1:
 			skipped[definition.Name] = errors.New("the server lists it more than once")
@@ -112,7 +119,7 @@ func Import(ctx context.Context, remote *mcp.ClientSession, o ImportOptions) ([]
 		case taken[local]:
 			skipped[definition.Name] = fmt.Errorf("another tool has taken the name %q", local)
 		default:
-			tools, taken[local] = append(tools, tool), true
+			tools, taken[local] = append(tools, made), true
 		}
 	}
 	if len(skipped) > 0 {
@@ -150,13 +157,14 @@ func (o ImportOptions) contractFor(session *watchedSession, t *mcp.Tool) (*contr
 		}
 	}
 	hints := cmp.Or(t.Annotations, &mcp.ToolAnnotations{})
+	remote := &remoteTool{session: session, name: t.Name, typed: t.OutputSchema != nil, trustErrors: o.TrustErrors}
 	spec := contract.Spec[json.RawMessage, json.RawMessage]{
 		Name:        localName(o.Prefix, t.Name),
 		Title:       cmp.Or(t.Title, hints.Title),
 		Description: cmp.Or(t.Description, t.Title, hints.Title, t.Name),
 		Effect:      o.effectOf(t.Name, hints),
 		Scopes:      slices.Clone(o.Scopes),
-		Handler:     remoteTool{session, t.Name, t.OutputSchema != nil, o.TrustErrors}.call,
+		Handler:     remote.call,
 	}
 	spec.Idempotent = o.TrustAnnotations && hints.IdempotentHint && spec.Effect != sideeffect.ReadOnly
 	if spec.Effect == sideeffect.Reversible {
@@ -170,6 +178,9 @@ func (o ImportOptions) contractFor(session *watchedSession, t *mcp.Tool) (*contr
 		if spec.OutputSchema, err = bind.Encode(t.OutputSchema); err != nil {
 			return nil, err
 		}
+		if _, err = schema.Compile(spec.OutputSchema, schema.Limits{SchemaBytes: len(spec.OutputSchema)}); err == nil { // Otherwise New reports it.
+			spec.OutputSchema = tree.Edit(spec.OutputSchema, mendOutput)
+		}
 	}
 	if o.Configure != nil {
 		o.Configure(t, &spec)
@@ -177,7 +188,12 @@ func (o ImportOptions) contractFor(session *watchedSession, t *mcp.Tool) (*contr
 	if spec.Effect == sideeffect.Irreversible && len(spec.Scopes) == 0 {
 		spec.Scopes = []string{"call:" + spec.Name}
 	}
-	return contract.New(spec)
+	remote.classify = spec.Classify
+	made, err := newImported(spec, o.CloseObjects)
+	if err == nil {
+		(*tool.Handle)(made).Open().Imported = true
+	}
+	return made, err
 }
 
 func (o ImportOptions) effectOf(name string, hints *mcp.ToolAnnotations) sideeffect.Class {

@@ -53,7 +53,8 @@ type served struct {
 
 // Mount adds the Executor's tools to the server, or adds none and reports why.
 // Each caller lists and calls only those of its role. Other tools of the server
-// stay as they are, except that a name which is taken is replaced.
+// stay as they are, except that a name which is taken is replaced. If that name
+// came from an earlier Mount, all the tools of that Mount are removed.
 //
 // A role with First is refused, because MCP has no conversation in which to
 // remember that those tools ran.
@@ -65,10 +66,7 @@ func Mount(server *mcp.Server, exec *toolcontract.Executor, o Options) error {
 	if err := errors.Join(b.resolveOptions(), b.describeTools()); err != nil {
 		return fmt.Errorf("mcpbridge: %w", err)
 	}
-	server.AddReceivingMiddleware(b.filterListing) // First, for a server that is already running.
-	for _, s := range b.tools {
-		server.AddTool(s.tool, b.call)
-	}
+	mountsOf(server).add(server, b)
 	return nil
 }
 

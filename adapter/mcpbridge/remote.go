@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"math"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -13,24 +13,12 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/ambient"
 	"github.com/toolcontract/toolcontract/internal/json/bind"
+	"github.com/toolcontract/toolcontract/internal/json/scan"
+	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
-
-// watchedSession knows when it has ended. The SDK gives the same error for a
-// call that it never sent as for one that the end cut short.
-type watchedSession struct {
-	*mcp.ClientSession
-	ended atomic.Bool
-}
-
-func watch(session *mcp.ClientSession) *watchedSession {
-	s := &watchedSession{ClientSession: session}
-	go func() {
-		_ = s.Wait() // Why it ended makes no difference.
-		s.ended.Store(true)
-	}()
-	return s
-}
 
 // remoteTool is the handler of an imported tool.
 type remoteTool struct {
@@ -39,26 +27,42 @@ type remoteTool struct {
 	// typed says that the server declared an output schema.
 	typed       bool
 	trustErrors bool
+	// classify is the Spec's, as Configure left it.
+	classify func(error) *errors.Error
 }
 
-func (t remoteTool) call(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error) {
-	if t.session.ended.Load() {
-		return nil, errors.Dependency("remote_unavailable", "The connection to the server has ended. Nothing was sent.").Wrap(contract.ErrNotApplied)
+func (t *remoteTool) call(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error) {
+	params := &mcp.CallToolParams{Name: t.name, Arguments: arguments, Meta: mcp.Meta{}}
+	for name, value := range ambient.TraceToSend(ctx) {
+		params.Meta[name] = value
 	}
-	params := &mcp.CallToolParams{Name: t.name, Arguments: arguments}
 	key := contract.KeyFrom(ctx)
 	write := key != ""
 	if write {
-		params.Meta = mcp.Meta{MetaKey: key}
+		params.Meta[MetaKey] = key
 	}
-	result, err := t.session.CallTool(ctx, params)
+	result, refusal, err := t.session.send(ctx, params)
+	if refusal != nil && refusal.Code == codeHeaderMismatch {
+		// The SDK takes a tool's x-mcp-header from its last listing, and forgets that when the list changes.
+		if _, listErr := listAll(ctx, t.session.ClientSession); listErr == nil {
+			result, refusal, err = t.session.send(ctx, params)
+		}
+	}
+	if refusal != nil {
+		// The cause is text, because a timeout joined to ErrNotApplied would leave the effect open.
+		return nil, refusal.Wrap(errors.Join(refusal.Cause, errors.New(err.Error())))
+	}
 	if err != nil {
 		// For a write not even this code proves anything: servers also send it
 		// when the tool has run and its output is invalid.
 		if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.CodeInvalidParams && !write {
 			return nil, errors.Validation("remote_refused", "The server refused the call: "+refusal.Message)
 		}
-		return nil, errors.Dependency("remote_unavailable", "The server did not complete the call.").Wrap(err)
+		failure := errors.Dependency("remote_unavailable", "The server did not complete the call.").Wrap(err)
+		if errors.Is(err, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound}) || errors.Is(err, &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest}) {
+			failure.Next = errors.NextDoNotRetry // It will say the same again.
+		}
+		return nil, failure
 	}
 	if !result.IsError && isFinal(result) {
 		return t.output(ctx, result)
@@ -68,6 +72,11 @@ func (t remoteTool) call(ctx context.Context, arguments json.RawMessage) (json.R
 		return nil, stated
 	}
 	said, _ := splitText(result.Content)
+	if result.IsError && t.classify != nil {
+		if meaning := run.ReadError(errors.New(said), t.classify); meaning.Err != nil {
+			return nil, meaning.Err
+		}
+	}
 	if result.NeedsInput() {
 		said = "it needs input that this client does not give"
 	} else if !result.IsError {
@@ -108,7 +117,7 @@ func statedFailure(result *mcp.CallToolResult) *errors.Error {
 }
 
 // output returns a success's output, and attaches the rest of it.
-func (t remoteTool) output(ctx context.Context, result *mcp.CallToolResult) (json.RawMessage, error) {
+func (t *remoteTool) output(ctx context.Context, result *mcp.CallToolResult) (json.RawMessage, error) {
 	structured, blocks := result.StructuredContent, result.Content
 	if structured == nil && !t.typed {
 		var said string
@@ -117,10 +126,12 @@ func (t remoteTool) output(ctx context.Context, result *mcp.CallToolResult) (jso
 	}
 	// A server should repeat its structured content as text, where the digits are still whole.
 	var output json.RawMessage
+	repeats := partsOf(structured)
 	for _, block := range blocks {
-		if text, ok := block.(*mcp.TextContent); ok && output == nil && spells(text.Text, structured) {
+		switch text, ok := block.(*mcp.TextContent); {
+		case ok && spells(text.Text, structured):
 			output = json.RawMessage(text.Text)
-		} else {
+		case !ok || !repeats(text.Text):
 			contract.Attach(ctx, fromBlock(block))
 		}
 	}
@@ -134,6 +145,27 @@ func (t remoteTool) output(ctx context.Context, result *mcp.CallToolResult) (jso
 		}
 	}
 	return bind.Encode(structured)
+}
+
+// partsOf returns a test for text that only repeats a member of structured
+// content, or an item of one. Servers wrap a value, as in {"result": ...}, and send
+// it as text too: bare if it is a string, and in one block an item if it is a list.
+func partsOf(structured any) func(text string) bool {
+	parts := sync.OnceValue(func() map[string]bool {
+		members, _ := structured.(map[string]any)
+		parts := map[string]bool{}
+		for _, member := range members {
+			items, _ := member.([]any)
+			for _, part := range append([]any{member}, items...) {
+				encoded, _ := json.Marshal(part) // It was decoded from JSON.
+				parts[scan.Fingerprint(encoded)] = true
+			}
+		}
+		return parts
+	})
+	return func(text string) bool {
+		return parts()[scan.Fingerprint(tree.Quote(text))] || parts()[scan.Fingerprint([]byte(text))]
+	}
 }
 
 func splitText(blocks []mcp.Content) (joined string, rest []mcp.Content) {

@@ -21,10 +21,12 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/ambient"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 )
 
@@ -50,6 +52,7 @@ const (
 	keyArguments     attribute.Key = "gen_ai.tool.call.arguments"
 	keyResult        attribute.Key = "gen_ai.tool.call.result"
 	keyAgentName     attribute.Key = "gen_ai.agent.name"
+	keyConversation  attribute.Key = "gen_ai.conversation.id"
 	keyErrorType     attribute.Key = "error.type"
 
 	keyErrorCode attribute.Key = "toolcontract.error.code"
@@ -63,6 +66,9 @@ type Options struct {
 	// TracerProvider and MeterProvider are the global ones when nil.
 	TracerProvider trace.TracerProvider
 	MeterProvider  metric.MeterProvider
+	// Propagator reads the trace context in an MCP request's _meta, and writes it for
+	// imported tools. It is W3C Trace Context when nil, so baggage stays at home.
+	Propagator propagation.TextMapPropagator
 	// Tools give spans their gen_ai.tool.description. They are optional.
 	Tools []*contract.Tool
 	// RecordArguments and RecordResults put the first 16 KiB of each on the
@@ -85,6 +91,9 @@ func Observer(o Options) (func(context.Context, contract.Caller, contract.Call) 
 	if o.MeterProvider == nil {
 		o.MeterProvider = otel.GetMeterProvider()
 	}
+	if o.Propagator == nil {
+		o.Propagator = propagation.TraceContext{}
+	}
 	duration, err := o.MeterProvider.Meter(scope).Float64Histogram("gen_ai.execute_tool.duration",
 		metric.WithUnit("s"),
 		metric.WithDescription("How long tool calls take."),
@@ -102,13 +111,15 @@ func Observer(o Options) (func(context.Context, contract.Caller, contract.Call) 
 
 func (o *observer) begin(ctx context.Context, caller contract.Caller, call contract.Call) (context.Context, func(contract.Result)) {
 	began, name, agent := time.Now(), clean(call.Name, maxName), clean(caller.Role, maxName)
-	ctx, span := o.tracer.Start(ctx, operation+" "+name, trace.WithSpanKind(trace.SpanKindInternal), trace.WithAttributes(present(
+	ctx, links := o.continueTrace(ctx)
+	ctx, span := o.tracer.Start(ctx, operation+" "+name, trace.WithLinks(links...), trace.WithSpanKind(trace.SpanKindInternal), trace.WithAttributes(present(
 		keyOperationName.String(operation),
 		keyToolName.String(name),
 		keyToolType.String("function"),
 		keyDescription.String(o.descriptions[call.Name]),
 		keyCallID.String(clean(call.ID, maxName)),
 		keyAgentName.String(agent),
+		keyConversation.String(clean(ambient.Conversation(ctx), maxName)),
 	)...))
 
 	return ctx, func(r contract.Result) {
@@ -133,6 +144,23 @@ func (o *observer) begin(ctx context.Context, caller contract.Caller, call contr
 			metric.WithAttributes(present(keyToolName.String(name), keyToolType.String("function"), keyAgentName.String(agent), failure)...))
 		span.End()
 	}
+}
+
+// continueTrace makes the trace context of an MCP request the parent, and links
+// the transport's own. It also has imported tools send the call's context on.
+func (o *observer) continueTrace(ctx context.Context) (_ context.Context, links []trace.Link) {
+	if received := ambient.ReceivedTrace(ctx); len(received) > 0 {
+		transport := trace.SpanContextFromContext(ctx)
+		ctx = ambient.WithReceivedTrace(o.Propagator.Extract(ctx, propagation.MapCarrier(received)), nil)
+		if transport.IsValid() && !transport.Equal(trace.SpanContextFromContext(ctx)) {
+			links = []trace.Link{{SpanContext: transport}}
+		}
+	}
+	return ambient.WithTraceSender(ctx, o.inject), links
+}
+
+func (o *observer) inject(ctx context.Context, fields map[string]string) {
+	o.Propagator.Inject(ctx, propagation.MapCarrier(fields))
 }
 
 // present leaves out the strings that are empty.

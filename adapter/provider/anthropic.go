@@ -94,14 +94,18 @@ func (Anthropic) Calls(response []byte) ([]contract.Call, error) {
 	if err := body.check("content", body.Content != nil); err != nil {
 		return nil, fault(anthropicName, err)
 	}
-	incomplete := body.StopReason.cutOff("max_tokens", "model_context_window_exceeded", "refusal")
+	incomplete := body.StopReason.isNoneOf("tool_use", "end_turn", "stop_sequence")
 	var calls []contract.Call
+	dropped := 0
 	for _, block := range body.Content {
+		if block.Type == "fallback" { // It ends an attempt that was refused.
+			calls, dropped = nil, dropped+len(calls)
+		}
 		if block.Type == "tool_use" && block.Toolset == "" {
-			calls = append(calls, contract.Call{ID: block.ID, Name: block.Name, Arguments: block.Input, Incomplete: incomplete})
+			calls = append(calls, contract.Call{ID: block.ID, Name: block.Name, Arguments: block.Input, Incomplete: incomplete, Shift: dropped})
 		}
 	}
-	return calls, nil
+	return markDuplicates(calls), nil
 }
 
 // Results implements [Format]. It returns one user message.
@@ -124,7 +128,7 @@ func (Anthropic) Results(results []contract.Result) ([]json.RawMessage, error) {
 	}
 	blocks := make([]block, len(results))
 	for i, r := range results {
-		text, images := carry(r, webImages()...)
+		text, images := carry(r, anthropicImages())
 		parts := []part{{Type: "text", Text: text}}
 		for _, image := range images {
 			parts = append(parts, part{Type: "image", Source: &source{"base64", image.MIMEType, image.Data}})

@@ -22,11 +22,9 @@ type Bedrock struct {
 	// every model takes them.
 	Strict bool
 	// Fallback sends auto, with a [Request.Instruction], in place of none, which
-	// the API lacks, and of a forced choice for a model in Unforceable.
+	// the API lacks, and of a forced choice that the model would refuse.
 	Fallback bool
-	// Unforceable lists the models that refuse every forced choice. Anthropic's
-	// refusals are not confirmed for Bedrock, so none is assumed: to assume them,
-	// set this to [UnforceableModels].
+	// Unforceable is as [Anthropic.Unforceable].
 	Unforceable []string
 }
 
@@ -58,7 +56,14 @@ func (f Bedrock) Request(tools []contract.Definition, c choice.Choice) (Request,
 	if err != nil || len(list) == 0 {
 		return r, err
 	}
-	w, err := abilities{fallback: f.Fallback, noForcing: unforceable(f.Model, f.Unforceable)}.fit(c, &r)
+	if f.Unforceable == nil {
+		f.Unforceable = UnforceableModels()
+	}
+	can := abilities{fallback: f.Fallback, noForcing: unforceable(f.Model, f.Unforceable)}
+	if !f.isClaude() && !f.isNova() {
+		can.noNaming = "only Claude and Nova can be made to call a named tool"
+	}
+	w, err := can.fit(c, &r)
 	if err != nil {
 		return Request{}, fault(a.name, err)
 	}
@@ -117,15 +122,17 @@ func (Bedrock) Calls(response []byte) ([]contract.Call, error) {
 	if err := body.check("output message", body.Output.Message != nil); err != nil {
 		return nil, fault(bedrockName, err)
 	}
-	incomplete := body.StopReason.cutOff("max_tokens", "model_context_window_exceeded",
-		"malformed_tool_use", "malformed_model_output", "guardrail_intervened", "content_filtered")
+	incomplete := body.StopReason.isNoneOf("tool_use", "end_turn", "stop_sequence")
 	var calls []contract.Call
 	for _, block := range body.Output.Message.Content {
 		if use := block.ToolUse; use != nil && use.Type != "server_tool_use" {
 			calls = append(calls, contract.Call{ID: use.ToolUseID, Name: use.Name, Arguments: use.Input, Incomplete: incomplete})
 		}
 	}
-	return calls, nil
+	if reason := body.StopReason.value; calls == nil && strings.HasPrefix(reason, "malformed_") {
+		return nil, noAnswer(bedrockName, reason)
+	}
+	return markDuplicates(calls), nil
 }
 
 // Results implements [Format]. It returns one user message.
@@ -150,13 +157,13 @@ func (f Bedrock) Results(results []contract.Result) ([]json.RawMessage, error) {
 		Answer answer `json:"toolResult"`
 	}
 	rich := f.isClaude() || f.isNova()
-	var imageTypes []string
+	var rules imageRules
 	if rich {
-		imageTypes = webImages()
+		rules = bedrockImages()
 	}
 	blocks := make([]block, len(results))
 	for i, r := range results {
-		text, images := carry(r, imageTypes...)
+		text, images := carry(r, rules)
 		a := answer{ID: r.CallID, Content: []part{{Text: text}}}
 		for _, c := range images {
 			a.Content = append(a.Content, part{Image: &image{strings.TrimPrefix(c.MIMEType, "image/"), source{c.Data}}})

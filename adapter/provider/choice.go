@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -45,7 +46,9 @@ type abilities struct {
 	none, subset, serial bool
 	// noForcing is why a forced choice would be refused, or "".
 	noForcing string
-	fallback  bool
+	// noNaming is the same for a choice of one named tool.
+	noNaming string
+	fallback bool
 }
 
 // wireChoice is a choice as it is sent.
@@ -58,7 +61,7 @@ type wireChoice struct {
 // fit returns what the API can be told of c. The rest goes into r's Instruction and Losses.
 func (can abilities) fit(c choice.Choice, r *Request) (wireChoice, error) {
 	w := wireChoice{c.Mode(), c.Names(), c.IsSerial() && c.Mode() != choice.ModeNone}
-	if w.mode == choice.ModeAny && len(w.names) == 1 && !can.subset {
+	if w.mode == choice.ModeAny && len(w.names) == 1 && !can.subset && can.noNaming == "" {
 		w.mode = choice.ModeTool
 	}
 	if w.mode != choice.ModeTool && len(w.names) == len(r.Tools) && !can.subset {
@@ -76,7 +79,7 @@ func (can abilities) fit(c choice.Choice, r *Request) (wireChoice, error) {
 	case w.mode == choice.ModeAny:
 		refusal, instead = can.noForcing, "Call at least one tool now."
 	case w.mode == choice.ModeTool:
-		refusal, instead = can.noForcing, fmt.Sprintf("Call the tool %s now, and no other.", w.names[0])
+		refusal, instead = cmp.Or(can.noForcing, can.noNaming), fmt.Sprintf("Call the tool %s now, and no other.", w.names[0])
 	}
 	if refusal != "" {
 		if !can.fallback {

@@ -32,7 +32,7 @@ func claudeDialect() dialect.Dialect { return dialect.Dialect{PropertyName: clau
 
 func claudeStrict() *strictMode {
 	d := claudeDialect()
-	d.Strict, d.NotAtRoot = true, notAtOpenAIRoot
+	d.Strict, d.NotAtRoot, d.RefusesPattern = true, notAtOpenAIRoot, refusedAnywhere
 	d.Takes = func(keyword string, value []byte) bool {
 		switch keyword {
 		case "title", "default":
@@ -72,7 +72,7 @@ func notAtOpenAIRoot(keyword string) bool {
 
 func openAIStrict(model string) *strictMode {
 	fineTuned := strings.HasPrefix(model, "ft:")
-	d := dialect.Dialect{Strict: true, AllRequired: true, NotAtRoot: notAtOpenAIRoot}
+	d := dialect.Dialect{Strict: true, AllRequired: true, NotAtRoot: notAtOpenAIRoot, RefusesPattern: refusedAnywhere}
 	d.Takes = func(keyword string, value []byte) bool {
 		switch keyword {
 		case "title":
@@ -110,12 +110,13 @@ func openAIStrict(model string) *strictMode {
 // geminiDialect is the subset that is published for structured output. None is
 // published for tools.
 func geminiDialect() dialect.Dialect {
-	return dialect.Dialect{Takes: func(keyword string, value []byte) bool {
+	return dialect.Dialect{DeclaredRequired: true, Takes: func(keyword string, value []byte) bool {
 		switch keyword {
 		case "title", "format", "prefixItems", "minItems", "maxItems", "minimum", "maximum":
 			return true
 		case "enum":
-			return holdsOnly(keyword, value, `"0`)
+			values, _ := tree.Items(value)
+			return holdsOnly(keyword, value, `"0`) && !slices.ContainsFunc(values, func(v []byte) bool { return string(v) == `""` })
 		}
 		return false
 	}}
@@ -146,6 +147,28 @@ func holdsOnly(keyword string, value []byte, kinds string) bool {
 		}
 		return !strings.ContainsRune(kinds, kind)
 	})
+}
+
+// refusedAnywhere reports a pattern that OpenAI or a compatible server refuses
+// even when not strict: one with a Unicode class, or a bare [ inside a class.
+func refusedAnywhere(pattern string) bool {
+	inClass := false
+	for i := 0; i < len(pattern); i++ {
+		switch pattern[i] {
+		case '\\':
+			if i++; i < len(pattern) && (pattern[i] == 'p' || pattern[i] == 'P') {
+				return true
+			}
+		case '[':
+			if inClass {
+				return true
+			}
+			inClass = true
+		case ']':
+			inClass = false
+		}
+	}
+	return false
 }
 
 func hasWideRepeat(pattern string) bool {

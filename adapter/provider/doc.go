@@ -7,7 +7,7 @@
 //	request, err := format.Request(conversation.Tools(), conversation.Choice())
 //	// Send request.Fields in the body, beside the model and the messages.
 //	calls, err := format.Calls(response)
-//	messages, err := format.Results(conversation.Execute(ctx, responseID, calls))
+//	messages, err := format.Results(conversation.Execute(ctx, strconv.Itoa(turn), calls))
 //	// Append the model's own turn untouched, then messages.
 //
 // # Schemas

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,7 +18,7 @@ import (
 // Gemini is the [Format] of generateContent. Its fields of a request are tools
 // and toolConfig.
 type Gemini struct {
-	// Model is the id of the model that the request is for. No rule depends on it yet.
+	// Model is the id of the model that the request is for. Before Gemini 3, a result holds no images.
 	Model string
 	// Strict sends auto as the mode VALIDATED, which holds calls to their
 	// schemas as forced calls are. The tools are the same with and without it.
@@ -25,6 +26,8 @@ type Gemini struct {
 }
 
 const geminiName = "Gemini"
+
+var beforeGemini3 = regexp.MustCompile(`gemini-[12]([.-]|$)`)
 
 // Request implements [Format].
 func (f Gemini) Request(tools []contract.Definition, c choice.Choice) (Request, error) {
@@ -78,6 +81,8 @@ func (Gemini) Calls(response []byte) ([]contract.Call, error) {
 			FinishReason string
 			Content      struct {
 				Parts []struct {
+					Text         string
+					Thought      bool
 					FunctionCall *struct {
 						ID, Name     string
 						Args         json.RawMessage
@@ -101,7 +106,9 @@ func (Gemini) Calls(response []byte) ([]contract.Call, error) {
 	reason := body.Candidates[0].FinishReason
 	incomplete := reason != "STOP" && reason != ""
 	var calls []contract.Call
+	hasText := false
 	for _, part := range body.Candidates[0].Content.Parts {
+		hasText = hasText || part.Text != "" && !part.Thought
 		if c := part.FunctionCall; c != nil {
 			if c.Args == nil || string(c.Args) == "null" { // The API leaves out an empty object.
 				c.Args = json.RawMessage("{}")
@@ -110,16 +117,20 @@ func (Gemini) Calls(response []byte) ([]contract.Call, error) {
 			calls = append(calls, contract.Call{ID: c.ID, Name: c.Name, Arguments: c.Args})
 		}
 	}
+	failedCall := strings.Contains(reason, "_CALL") || strings.HasPrefix(reason, "MALFORMED")
+	if calls == nil && incomplete && (failedCall || !hasText) {
+		return nil, noAnswer(geminiName, reason)
+	}
 	for i := range calls {
 		calls[i].Incomplete = incomplete
 	}
-	return calls, nil
+	return markDuplicates(calls), nil
 }
 
 // Results implements [Format]. It returns one user turn. A failure is under the
 // key "error", and a success under "output": as JSON, or as a string where the
 // API would misread or round the JSON.
-func (Gemini) Results(results []contract.Result) ([]json.RawMessage, error) {
+func (f Gemini) Results(results []contract.Result) ([]json.RawMessage, error) {
 	type blob struct {
 		MIMEType string `json:"mimeType"`
 		Data     []byte `json:"data"`
@@ -139,9 +150,13 @@ func (Gemini) Results(results []contract.Result) ([]json.RawMessage, error) {
 	if len(results) == 0 {
 		return nil, nil
 	}
+	rules := geminiImages()
+	if beforeGemini3.MatchString(f.Model) {
+		rules = imageRules{}
+	}
 	parts := make([]part, len(results))
 	for i, r := range results {
-		text, images := carry(r, "image/png", "image/jpeg", "image/webp")
+		text, images := carry(r, rules)
 		a := answer{ID: r.CallID, Name: r.Name, Response: jsontext.Value(text)}
 		if r.Err == nil {
 			var output any = text

@@ -9,7 +9,7 @@ import (
 
 // openAI returns what OpenAI's two APIs have in common.
 func openAI(name, model string, strict bool) api {
-	a := api{name: name, dialect: dialect.Dialect{NotAtRoot: notAtOpenAIRoot}}
+	a := api{name: name, dialect: dialect.Dialect{NotAtRoot: notAtOpenAIRoot, RefusesPattern: refusedAnywhere}}
 	if strict {
 		a.strict = openAIStrict(model)
 	}

@@ -84,14 +84,14 @@ func (OpenAIChat) Calls(response []byte) ([]contract.Call, error) {
 	if err := body.check("choice with a message", len(body.Choices) > 0 && body.Choices[0].Message != nil); err != nil {
 		return nil, fault(chatName, err)
 	}
-	incomplete := body.Choices[0].FinishReason.cutOff("length", "content_filter", "error") // Gateways send the last.
+	incomplete := body.Choices[0].FinishReason.isNoneOf("tool_calls", "stop", "function_call")
 	var calls []contract.Call
 	for _, c := range body.Choices[0].Message.ToolCalls {
 		if c.Type == "function" || c.Type == "" {
 			calls = append(calls, contract.Call{ID: c.ID, Name: c.Function.Name, Arguments: quotedArguments(c.Function.Arguments), Incomplete: incomplete})
 		}
 	}
-	return calls, nil
+	return markDuplicates(calls), nil
 }
 
 // Results implements [Format]. It returns one tool message a result. These have
@@ -99,7 +99,7 @@ func (OpenAIChat) Calls(response []byte) ([]contract.Call, error) {
 func (OpenAIChat) Results(results []contract.Result) ([]json.RawMessage, error) {
 	var messages []json.RawMessage
 	for _, r := range results {
-		text, _ := carry(r)
+		text, _ := carry(r, imageRules{})
 		messages = append(messages, encode(struct {
 			Role    string `json:"role"`
 			ID      string `json:"tool_call_id"`

@@ -78,16 +78,30 @@ func (OpenAIResponses) Calls(response []byte) ([]contract.Call, error) {
 	unfinished := func(status string) bool { return status != "" && status != "completed" }
 	incomplete := unfinished(body.Status)
 	var calls []contract.Call
+	// A deferred function is called with its own name as its namespace. The
+	// positions of such calls come after those of all the plain ones.
+	plain, deferred := 0, 0
+	var late []int
 	for _, item := range body.Output {
-		if item.Type == "function_call" && item.Namespace == "" {
-			incomplete = incomplete || unfinished(item.Status)
-			calls = append(calls, contract.Call{ID: item.CallID, Name: item.Name, Arguments: quotedArguments(item.Arguments)})
+		if item.Type != "function_call" || item.Namespace != "" && item.Namespace != item.Name {
+			continue
 		}
+		incomplete = incomplete || unfinished(item.Status)
+		call := contract.Call{ID: item.CallID, Name: item.Name, Arguments: quotedArguments(item.Arguments), Shift: -deferred}
+		if item.Namespace == "" {
+			plain++
+		} else {
+			deferred, late = deferred+1, append(late, len(calls))
+		}
+		calls = append(calls, call)
+	}
+	for n, i := range late {
+		calls[i].Shift = plain + n - i
 	}
 	for i := range calls {
 		calls[i].Incomplete = incomplete
 	}
-	return calls, nil
+	return markDuplicates(calls), nil
 }
 
 // Results implements [Format]. It returns one input item a result. These have
@@ -100,7 +114,7 @@ func (OpenAIResponses) Results(results []contract.Result) ([]json.RawMessage, er
 	}
 	var items []json.RawMessage
 	for _, r := range results {
-		text, images := carry(r, webImages()...)
+		text, images := carry(r, openAIImages())
 		var output any = text
 		if images != nil {
 			parts := []part{{Type: "input_text", Text: text}}

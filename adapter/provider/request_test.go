@@ -124,7 +124,7 @@ func TestForcingIsRefusedOnlyWhereItIsKnownToFail(t *testing.T) {
 		{provider.Anthropic{Model: "claude-fable-5-10"}, ""},
 		{provider.Anthropic{Model: "claude-opus-5-5", Unforceable: []string{}}, ""},
 		{provider.Anthropic{Model: "claude-opus-5-5", Unforceable: []string{"claude-opus-5"}}, ""},
-		{provider.Bedrock{Model: "us.anthropic.claude-opus-5-5-v1:0"}, ""},
+		{provider.Bedrock{Model: "us.anthropic.claude-opus-5-5-v1:0", Unforceable: []string{}}, ""},
 	} {
 		for _, forced := range []choice.Choice{choice.Any(), choice.Tool("a")} {
 			_, err := c.format.Request(abc(), forced)

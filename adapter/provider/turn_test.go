@@ -1,6 +1,7 @@
 package provider_test
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -89,7 +90,9 @@ func TestBodyThatIsNoAnswerIsAnError(t *testing.T) {
 }
 
 func TestResultsAreInEachWireFormat(t *testing.T) {
-	picture := contract.Image("image/png", []byte("png"))
+	const pixel = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
+	file, _ := base64.StdEncoding.DecodeString(pixel)
+	picture := contract.Image("image/png", file)
 	results := []contract.Result{
 		{CallID: "1", Name: "a", Output: []byte(`{"n":1}`), Content: []contract.Content{picture}},
 		{CallID: "2", Name: "b", Err: errors.Business("no", "No."), Content: []contract.Content{picture}},
@@ -101,17 +104,17 @@ func TestResultsAreInEachWireFormat(t *testing.T) {
 		want   string
 	}{
 		{provider.Anthropic{}, `[{"role":"user","content":[
-			{"type":"tool_result","tool_use_id":"1","content":[{"type":"text","text":OUTPUT},{"type":"image","source":{"type":"base64","media_type":"image/png","data":"cG5n"}}]},
+			{"type":"tool_result","tool_use_id":"1","content":[{"type":"text","text":OUTPUT},{"type":"image","source":{"type":"base64","media_type":"image/png","data":"` + pixel + `"}}]},
 			{"type":"tool_result","tool_use_id":"2","content":[{"type":"text","text":FAILURE}],"is_error":true}]}]`},
 		{provider.OpenAIChat{}, `[{"role":"tool","tool_call_id":"1","content":NOTICE},{"role":"tool","tool_call_id":"2","content":FAILURE}]`},
 		{provider.OpenAIResponses{}, `[
-			{"type":"function_call_output","call_id":"1","output":[{"type":"input_text","text":OUTPUT},{"type":"input_image","image_url":"data:image/png;base64,cG5n"}]},
+			{"type":"function_call_output","call_id":"1","output":[{"type":"input_text","text":OUTPUT},{"type":"input_image","image_url":"data:image/png;base64,` + pixel + `"}]},
 			{"type":"function_call_output","call_id":"2","output":FAILURE}]`},
 		{provider.Gemini{}, `[{"role":"user","parts":[
-			{"functionResponse":{"id":"1","name":"a","response":{"output":{"n":1}},"parts":[{"inlineData":{"mimeType":"image/png","data":"cG5n"}}]}},
+			{"functionResponse":{"id":"1","name":"a","response":{"output":{"n":1}},"parts":[{"inlineData":{"mimeType":"image/png","data":"` + pixel + `"}}]}},
 			{"functionResponse":{"id":"2","name":"b","response":ENVELOPE}}]}]`},
 		{provider.Bedrock{Model: "amazon.nova-pro-v1:0"}, `[{"role":"user","content":[
-			{"toolResult":{"toolUseId":"1","content":[{"text":OUTPUT},{"image":{"format":"png","source":{"bytes":"cG5n"}}}]}},
+			{"toolResult":{"toolUseId":"1","content":[{"text":OUTPUT},{"image":{"format":"png","source":{"bytes":"` + pixel + `"}}}]}},
 			{"toolResult":{"toolUseId":"2","content":[{"text":FAILURE}],"status":"error"}}]}]`},
 		{provider.Bedrock{Model: "meta.llama3-1-70b-instruct-v1:0"}, `[{"role":"user","content":[
 			{"toolResult":{"toolUseId":"1","content":[{"text":NOTICE}]}},{"toolResult":{"toolUseId":"2","content":[{"text":FAILURE}]}}]}]`},

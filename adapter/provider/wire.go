@@ -3,13 +3,10 @@ package provider
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
-	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 )
 
@@ -54,23 +51,6 @@ func decode(response []byte, body any) error {
 	return nil
 }
 
-// stopReason tells a reason that is absent from one that is null or empty, as
-// it is in a stream that ended early.
-type stopReason struct {
-	given bool
-	value string
-}
-
-func (s *stopReason) UnmarshalJSON(text []byte) error {
-	s.given = true
-	return json.Unmarshal(text, &s.value)
-}
-
-// cutOff reports whether the turn never ended, or ended for one of the reasons.
-func (s stopReason) cutOff(reasons ...string) bool {
-	return s.given && s.value == "" || slices.Contains(reasons, s.value)
-}
-
 // quotedArguments returns the text of arguments that were sent as a string.
 // Anything else is passed on for the Executor to judge: some compatible servers
 // send an object.
@@ -80,26 +60,6 @@ func quotedArguments(value json.RawMessage) json.RawMessage {
 	}
 	return value
 }
-
-// carry returns a result's text and the images of the given types. The text
-// gives notice of all other media.
-func carry(r contract.Result, imageTypes ...string) (text string, images []contract.Content) {
-	text = r.Text()
-	for _, c := range r.Content {
-		if len(c.Data) == 0 || r.Err != nil { // A failure is its envelope and nothing else.
-			continue
-		}
-		base, _, _ := strings.Cut(c.MIMEType, ";")
-		if c.MIMEType = strings.ToLower(strings.TrimSpace(base)); slices.Contains(imageTypes, c.MIMEType) {
-			images = append(images, c)
-			continue
-		}
-		text += fmt.Sprintf("\n\nNote: the result also holds %s content (%q, %d bytes) that cannot be shown here.", c.Type, safetext.Cut(c.MIMEType, 100), len(c.Data))
-	}
-	return text, images
-}
-
-func webImages() []string { return []string{"image/png", "image/jpeg", "image/gif", "image/webp"} }
 
 // message is a turn of Anthropic's or Bedrock's.
 type message[Block any] struct {

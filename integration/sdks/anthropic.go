@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
+	"github.com/tidwall/sjson"
 
 	"github.com/toolcontract/toolcontract/adapter/provider"
 )
@@ -17,8 +19,9 @@ func Anthropic(client anthropic.Client, format provider.Anthropic, stream bool) 
 	send := func(ctx context.Context, history []json.RawMessage, fields map[string]json.RawMessage) (_ Reply, err error) {
 		options := withFields(option.WithJSONSet, fields, option.WithJSONSet("messages", history))
 		var message *anthropic.Message
+		var inputs map[int64]string
 		if stream {
-			message, err = streamMessage(ctx, client, params, options)
+			message, inputs, err = streamMessage(ctx, client, params, options)
 		} else {
 			message, err = client.Messages.New(ctx, params, options...)
 		}
@@ -26,7 +29,14 @@ func Anthropic(client anthropic.Client, format provider.Anthropic, stream bool) 
 			return Reply{}, err
 		}
 		turn, err := json.Marshal(message.ToParam())
-		reply := Reply{ID: message.ID, Body: []byte(message.RawJSON()), Turn: []json.RawMessage{turn}}
+		reply := Reply{Body: []byte(message.RawJSON()), Turn: []json.RawMessage{turn}}
+		reply.Paused = message.StopReason == "pause_turn" || message.StopReason == "compaction"
+		for i, input := range inputs {
+			// The SDK makes {} of input that is not JSON. As text, the Executor refuses it and says why.
+			if err == nil && input != "" && !json.Valid([]byte(input)) {
+				reply.Body, err = sjson.SetBytes(reply.Body, fmt.Sprintf("content.%d.input", i), input)
+			}
+		}
 		for _, block := range message.Content {
 			reply.Text += block.Text
 		}
@@ -35,17 +45,23 @@ func Anthropic(client anthropic.Client, format provider.Anthropic, stream bool) 
 	return Model{format, sayContent, send}
 }
 
-func streamMessage(ctx context.Context, client anthropic.Client, params anthropic.MessageNewParams, options []option.RequestOption) (*anthropic.Message, error) {
+// streamMessage also returns the input of each call as it was streamed, by its block's index.
+func streamMessage(ctx context.Context, client anthropic.Client, params anthropic.MessageNewParams, options []option.RequestOption) (*anthropic.Message, map[int64]string, error) {
 	events := client.Messages.NewStreaming(ctx, params, options...)
 	defer func() { _ = events.Close() }()
 	var message anthropic.Message
+	inputs := map[int64]string{}
 	for events.Next() {
-		if err := message.Accumulate(events.Current()); err != nil {
-			return nil, err
+		event := events.Current()
+		if event.Delta.PartialJSON != "" {
+			inputs[event.Index] += event.Delta.PartialJSON
+		}
+		if err := message.Accumulate(event); err != nil {
+			return nil, nil, err
 		}
 	}
 	if message.StopReason == "" {
-		return nil, errors.Join(errors.New("the stream ended before the message did"), events.Err())
+		return nil, nil, errors.Join(errors.New("the stream ended before the message did"), events.Err())
 	}
-	return &message, events.Err()
+	return &message, inputs, events.Err()
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 
-	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime"
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
@@ -23,7 +22,7 @@ func Bedrock(client *bedrockruntime.Client, format provider.Bedrock) Model {
 			return Reply{}, err
 		}
 		ctx, exact := withTap(ctx)
-		output, err := client.Converse(ctx, &bedrockruntime.ConverseInput{ModelId: &format.Model}, withBody(body))
+		_, err = client.Converse(ctx, &bedrockruntime.ConverseInput{ModelId: &format.Model}, withBody(body))
 		if err != nil {
 			return Reply{}, err
 		}
@@ -35,7 +34,6 @@ func Bedrock(client *bedrockruntime.Client, format provider.Bedrock) Model {
 			err = json.Unmarshal(sent.Output.Message, &message)
 		}
 		reply := Reply{Body: exact.Bytes(), Turn: []json.RawMessage{sent.Output.Message}}
-		reply.ID, _ = awsmiddleware.GetRequestIDMetadata(output.ResultMetadata) // The body has no id.
 		for _, block := range message.Content {
 			reply.Text += block.Text
 		}

@@ -3,7 +3,6 @@ package sdks
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 
 	"google.golang.org/genai"
@@ -36,10 +35,11 @@ func Gemini(ctx context.Context, config genai.ClientConfig, format provider.Gemi
 		var sent struct {
 			Candidates []struct{ Content json.RawMessage }
 		}
-		if json.Unmarshal(exact.Bytes(), &sent) != nil || len(sent.Candidates) == 0 || sent.Candidates[0].Content == nil {
-			return Reply{}, errors.New("the response has no content: " + exact.String())
+		reply := Reply{Body: exact.Bytes()}
+		// Without content, Format.Calls says what went wrong.
+		if json.Unmarshal(exact.Bytes(), &sent) == nil && len(sent.Candidates) > 0 && sent.Candidates[0].Content != nil {
+			reply.Turn = []json.RawMessage{sent.Candidates[0].Content}
 		}
-		reply := Reply{ID: response.ResponseID, Body: exact.Bytes(), Turn: []json.RawMessage{sent.Candidates[0].Content}}
 		if response.FunctionCalls() == nil {
 			reply.Text = response.Text()
 		}

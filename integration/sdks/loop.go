@@ -5,7 +5,9 @@ package sdks
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/adapter/provider"
@@ -25,7 +27,9 @@ type Model struct {
 
 // Reply is a model's answer.
 type Reply struct {
-	ID, Text string
+	Text string
+	// Paused says that the API stopped a long turn, and goes on when it gets the turn back.
+	Paused bool
 	// Body is the response as the API sent it.
 	Body []byte
 	// Turn is what the history gets.
@@ -37,6 +41,9 @@ type Agent struct {
 	Model        Model
 	Conversation *toolcontract.Conversation
 	History      []json.RawMessage
+	// Turns counts the responses, and names each for its keys. Save it with the
+	// History. A response's own id will not do: some servers have only 999.
+	Turns int
 	// Watch, if set, sees each call with its result.
 	Watch func(contract.Call, contract.Result)
 }
@@ -60,13 +67,16 @@ func (a *Agent) Ask(ctx context.Context, prompt string) (answer string, err erro
 			return "", err
 		}
 		calls, err := model.Format.Calls(reply.Body)
-		if err != nil {
+		if errors.Is(err, provider.ErrNoAnswer) {
+			continue
+		} else if err != nil {
 			return "", err
 		}
-		results := conversation.Execute(ctx, reply.ID, calls)
+		a.Turns++
+		results := conversation.Execute(ctx, strconv.Itoa(a.Turns), calls)
 		messages, err := model.Format.Results(results)
 		a.History = append(append(a.History, reply.Turn...), messages...)
-		if err != nil || len(calls) == 0 {
+		if err != nil || len(calls) == 0 && !reply.Paused {
 			return reply.Text, err
 		}
 		for i := 0; a.Watch != nil && i < len(calls); i++ {

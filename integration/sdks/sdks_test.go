@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"image"
+	"image/png"
 	"log/slog"
 	"strings"
 	"testing"
@@ -58,13 +60,13 @@ func apis() (all []api) {
 		all = append(all,
 			api{"Anthropic" + name, func(_ *testing.T, url string) sdks.Model {
 				return sdks.Anthropic(anthropicAt(url), provider.Anthropic{Model: "claude-opus-5", Strict: true}, stream)
-			}, `"tool_choice":{"type":"tool","name":"find"}`, `"is_error":true`, `"data":"cG5n"`, "c2lnbmVk"},
+			}, `"tool_choice":{"type":"tool","name":"find"}`, `"is_error":true`, `"data":"iVBOR`, "c2lnbmVk"},
 			api{"Chat" + name, func(_ *testing.T, url string) sdks.Model {
 				return sdks.OpenAIChat(openAIAt(url), provider.OpenAIChat{Model: "gpt-4.1", Strict: true}, stream)
 			}, `"tool_choice":{"type":"function","function":{"name":"find"}}`, `"content":"{\"error\":`, "cannot be shown here", ""},
 			api{"Responses" + name, func(_ *testing.T, url string) sdks.Model {
 				return sdks.OpenAIResponses(openAIAt(url), provider.OpenAIResponses{Model: "gpt-5.4", Strict: true}, stream)
-			}, `"tool_choice":{"type":"function","name":"find"}`, `"output":"{\"error\":`, "data:image/png;base64,cG5n", "c2lnbmVk"})
+			}, `"tool_choice":{"type":"function","name":"find"}`, `"output":"{\"error\":`, "data:image/png;base64,iVBOR", "c2lnbmVk"})
 	}
 	return append(all,
 		api{"Gemini", func(t *testing.T, url string) sdks.Model {
@@ -72,10 +74,10 @@ func apis() (all []api) {
 			model, err := sdks.Gemini(t.Context(), config, provider.Gemini{Model: "gemini-3-pro"})
 			require.NoError(t, err)
 			return model
-		}, `{"mode":"ANY","allowedFunctionNames":["find"]}`, `"response":{"error":`, `"data":"cG5n"`, "c2lnbmVk"},
+		}, `{"mode":"ANY","allowedFunctionNames":["find"]}`, `"response":{"error":`, `"data":"iVBOR`, "c2lnbmVk"},
 		api{"Bedrock", func(_ *testing.T, url string) sdks.Model {
 			return sdks.Bedrock(bedrockAt(url), provider.Bedrock{Model: "eu.anthropic.claude-opus-5"})
-		}, `"toolChoice":{"tool":{"name":"find"}}`, `"status":"error"`, `"bytes":"cG5n"`, "c2lnbmVk"})
+		}, `"toolChoice":{"tool":{"name":"find"}}`, `"status":"error"`, `"bytes":"iVBOR`, "c2lnbmVk"})
 }
 
 type findInput struct {
@@ -95,8 +97,10 @@ func converse(t *testing.T) (*toolcontract.Conversation, *[]payInput) {
 	find := contract.MustNew(contract.Spec[findInput, findInput]{
 		Name: "find", Description: "Finds an account.", Effect: sideeffect.ReadOnly,
 		Handler: func(ctx context.Context, in findInput) (findInput, error) {
-			contract.Attach(ctx, contract.Image("image/png", []byte("png")))
-			return in, nil
+			var file bytes.Buffer
+			err := png.Encode(&file, image.NewGray(image.Rect(0, 0, 1, 1)))
+			contract.Attach(ctx, contract.Image("image/png", file.Bytes()))
+			return in, err
 		},
 	})
 	pay := contract.MustNew(contract.Spec[payInput, struct{}]{

@@ -5,8 +5,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/retry"
@@ -63,7 +61,7 @@ func (c *Call) attempt(step Step, view View, given *approval.Request) progress {
 	}
 	a := &attempt{ledger: c.Ledger, ctx: c.Ctx, tool: c.Tool, intent: c.Intent, isRetry: step.Record != nil && c.trail.joined(step.Record)}
 	if c.Tool.IsWrite() || given != nil {
-		a.id = uuid.NewString()
+		a.id = attemptID(step.Record)
 	}
 	if twinClaimed, refusal := c.Ledger.local.begin(a); refusal != nil {
 		if twinClaimed != nil { // The twin may have taken the last slot, and have an answer for this call.
@@ -95,7 +93,7 @@ func (c *Call) prepare(a *attempt, step Step, given *approval.Request) (progress
 		if now := c.claim(a, step, given); a.claim != claimed {
 			return now, false
 		}
-		c.Result.Operation, c.Scope.Key = a.record.ID, a.record.ID
+		c.Result.Operation, c.Scope.Key, c.Scope.Releases = a.record.ID, a.record.ID, releases(a.record)
 	}
 	if given != nil {
 		spent, err := c.Ledger.spend(c.storeContext(), *given, a.record.ID, a.id)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -149,3 +151,27 @@ func (a *attempt) disown() <-chan struct{} {
 
 // newID returns a UUID that sorts by time, which keeps a store's index compact.
 func newID() string { return uuid.Must(uuid.NewV7()).String() }
+
+// attemptID names an attempt that runs earlier again, if that is not nil. After
+// a dot, it counts the times that the operation has been released.
+func attemptID(earlier *idempotency.Record) string {
+	count := 0
+	if earlier != nil {
+		if count = releases(*earlier); earlier.State == idempotency.Released {
+			count++
+		}
+	}
+	if count == 0 {
+		return uuid.NewString()
+	}
+	return uuid.NewString() + "." + strconv.Itoa(count)
+}
+
+func releases(r idempotency.Record) int {
+	_, count, found := strings.Cut(r.Attempt, ".")
+	if !found {
+		return 0
+	}
+	n, _ := strconv.Atoi(count)
+	return n
+}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/retry"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
@@ -124,4 +125,26 @@ func (l *Ledger) spend(ctx context.Context, given approval.Request, operation, a
 		return spent, nil
 	}
 	return spent, err
+}
+
+// Knows reports whether a call with that intent, and this call's key, would find
+// an operation or a request.
+func (c *Call) Knows(intent string) (bool, *errors.Error) {
+	defer c.setDeadline(c.Scope.Deadline)
+	view, err := c.Ledger.look(c.storeContext(), idempotency.Query{Key: c.Key, Intent: intent})
+	if err != nil {
+		return false, c.storeFailure(err)
+	}
+	if own := view.ByKey; own != nil && (own.Intent == intent || own.Intent == c.Intent) {
+		return own.Intent == intent, nil
+	}
+	if open := view.ByIntent; open != nil && awaitsRetry(*open) {
+		return true, nil
+	}
+	r, err := c.Ledger.Approvals.Get(c.storeContext(), approval.Query{Intent: intent})
+	if err != nil && !errors.Is(err, approval.ErrNotFound) {
+		return false, c.storeFailure(err)
+	}
+	// A spent request is still the key of a call that brings none.
+	return err == nil && !r.Expired() && (r.State != approval.Spent || c.Key == ""), nil
 }

@@ -138,6 +138,7 @@ func (c *Call) Reconcile(ctx context.Context, r idempotency.Record, late func(ru
 	ret, finished := run.Call(c.Ctx, run.Scope{
 		Caller:    contract.Caller{ID: r.CallerID, Tenant: r.Tenant, Role: r.Role, Scopes: r.Scopes},
 		Key:       r.ID,
+		Releases:  releases(r),
 		Deadline:  c.Scope.Deadline,
 		Arguments: c.Scope.Arguments,
 	}, t.Reconcile, c.Input(), late)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/tool"
 )
 
@@ -57,6 +58,14 @@ func Arguments(ctx context.Context) []byte {
 	return nil
 }
 
+// Releases returns how often the operation that ctx belongs to was released before its latest attempt.
+func Releases(ctx context.Context) int {
+	if r, ok := ctx.Value(tool.ScopeKey{}).(*run); ok {
+		return r.scope.Releases
+	}
+	return 0
+}
+
 // The methods below serve package contract's CallerFrom, KeyFrom, ApprovalFrom and Attach.
 
 func (r *run) Caller() contract.Caller {
@@ -72,7 +81,7 @@ func (r *run) Approval() (approval.Request, bool) {
 		return approval.Request{}, false
 	}
 	request := *r.scope.Approval
-	request.Arguments = bytes.Clone(request.Arguments)
+	request.Arguments, request.Description = bytes.Clone(request.Arguments), safetext.Escape(request.Description)
 	return request, true
 }
 

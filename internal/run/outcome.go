@@ -142,5 +142,9 @@ func (t *Tool) InvalidOutput() *errors.Error {
 	if t.IsWrite() {
 		return errors.Unknown("invalid_output", "The effect happened, but there is no valid result to show for it. Do not repeat the call.")
 	}
-	return errors.Unknown("invalid_output", "The tool gave a result that does not fit its schema. Nothing changed.")
+	err := errors.Unknown("invalid_output", "The tool gave a result that does not fit its schema. Nothing changed.")
+	if t.Base.Imported { // A server that disagrees with its own schema will do so again.
+		err.Next = errors.NextDoNotRetry
+	}
+	return err
 }

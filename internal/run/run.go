@@ -17,8 +17,10 @@ import (
 
 // Scope is what the function can learn from its context.
 type Scope struct {
-	Caller   contract.Caller
-	Key      string
+	Caller contract.Caller
+	Key    string
+	// Releases counts the times that the operation was released and started again.
+	Releases int
 	Approval *approval.Request
 	Deadline time.Time
 	// Arguments are the call's, repaired and complete.

@@ -12,7 +12,7 @@ import (
 )
 
 // Miscased lists the members of r's document whose name the schema declares
-// only in another case. That is the one slip that an open object lets through,
+// only in another case or spelling. That is the one slip that an open object lets through,
 // and it cannot be mended. The list is void if the run's budget is spent.
 func Miscased(r *check.Run, root *check.Node) []errors.Violation {
 	var f caseFinder
@@ -42,7 +42,7 @@ func (f *caseFinder) search(r *check.Run, i int, readings []reading) {
 		} else {
 			name := r.String(at - 1)
 			f.pointer = scan.AppendPointer(f.pointer, name)
-			if p := meant(r, readings, name); p != nil && len(f.found) < maxListed {
+			if p := meant(r, i, readings, name); p != nil && len(f.found) < maxListed {
 				message := fmt.Sprintf("is not a known property; did you mean %q?", p.Name)
 				f.found = append(f.found, errors.Violation{Pointer: string(f.pointer), Message: message})
 			}
@@ -52,8 +52,9 @@ func (f *caseFinder) search(r *check.Run, i int, readings []reading) {
 	}
 }
 
-// meant returns the property that an undeclared name spells in another case, or nil.
-func meant(r *check.Run, readings []reading, name []byte) (other *check.Property) {
+// meant returns the property that an undeclared name spells in another case, or
+// else an absent property that it spells another way, or nil.
+func meant(r *check.Run, object int, readings []reading, name []byte) (other *check.Property) {
 	for _, nodes := range readings {
 		for _, n := range nodes {
 			if n.Property(name) != nil || !r.Spend(1+len(n.Properties)) {
@@ -61,6 +62,9 @@ func meant(r *check.Run, readings []reading, name []byte) (other *check.Property
 			}
 			if other == nil {
 				other = n.OtherCase(name)
+			}
+			if p := n.OtherSpelling(name); other == nil && p != nil && r.Spend(r.Len(object)) && r.Member(object, p.Name) == 0 {
+				other = p
 			}
 		}
 	}

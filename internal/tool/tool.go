@@ -26,16 +26,20 @@ type Func func(ctx context.Context, in any) (any, error)
 type Tool struct {
 	Name, Title, Description string
 	Input, Output            *schema.Schema
-	MaxSchemaBytes           int
-	Effect                   sideeffect.Class
-	Scopes, Secrets          []string
-	Examples                 []json.RawMessage
-	Idempotent               bool
-	Recovery                 string
-	Settle, Timeout          time.Duration
-	Retry                    Retry
-	Limit                    Limit
-	Classify                 func(error) *errors.Error
+	// Imported says that another server runs the tool.
+	Imported bool
+	// Unmended is the input schema as its server gave it, if importing changed how it completes arguments.
+	Unmended        *schema.Schema
+	MaxSchemaBytes  int
+	Effect          sideeffect.Class
+	Scopes, Secrets []string
+	Examples        []json.RawMessage
+	Idempotent      bool
+	Recovery        string
+	Settle, Timeout time.Duration
+	Retry           Retry
+	Limit           Limit
+	Classify        func(error) *errors.Error
 
 	// In is the Go type of the input.
 	In reflect.Type

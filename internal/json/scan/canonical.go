@@ -104,3 +104,12 @@ func hidden(r rune) bool {
 		0x200b <= r && r <= 0x200f || 0x2028 <= r && r <= 0x202e || 0x2060 <= r && r <= 0x206f ||
 		0xe0000 <= r && r <= 0xe007f
 }
+
+// Fingerprint returns a text that is equal for equal labels and documents that
+// mean the same. What is not JSON is compared byte by byte.
+func Fingerprint(doc []byte, labels ...string) string {
+	if canonical, err := AppendCanonical(nil, doc); err == nil {
+		doc = canonical
+	}
+	return fmt.Sprintf("%q%s", labels, doc)
+}

@@ -13,6 +13,7 @@ package check
 
 import (
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -229,4 +230,22 @@ func (n *Node) Family() iter.Seq[*Node] {
 			}
 		}
 	}
+}
+
+// OtherSpelling returns a property whose name differs from this one only in case,
+// '_', '-' and spaces, or nil. Where the schema says what other members must be,
+// they are meant, and it returns nil.
+func (n *Node) OtherSpelling(name []byte) *Property {
+	if rest := n.Additional; rest != nil && (rest.examined != 0 || rest.composed || rest.Kinds != scan.Any) {
+		return nil
+	}
+	if slices.ContainsFunc(n.patterned, func(p patterned) bool { return p.pattern.MatchesQuickly(name) }) {
+		return nil
+	}
+	for i := range n.Properties {
+		if p := &n.Properties[i]; p.Node != nil && p.Name != string(name) && scan.SameWord(p.Name, string(name)) {
+			return p
+		}
+	}
+	return nil
 }

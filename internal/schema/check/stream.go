@@ -12,7 +12,7 @@ import (
 // Accepts reports whether text is JSON that fits n, in one pass and with no
 // memory but the stack. It gives up on all that is unusual, in the schema or in
 // the text, so false says nothing. With complete it also gives up where a
-// default is absent or a name is in the wrong case. It never accepts an integer
+// default is absent or a name is spelt otherwise than declared. It never accepts an integer
 // that is not written as one.
 //
 // It applies one node to each value, and so needs no budget.
@@ -255,7 +255,7 @@ func (s *stream) object(n *Node, p, depth int) int {
 		member := n.Additional
 		if property == nil {
 			h := hash(text[p+1 : end])
-			if len(others) == len(room) || slices.Contains(others, h) || s.complete && n.OtherCase(text[p+1:end]) != nil {
+			if len(others) == len(room) || slices.Contains(others, h) || s.complete && (n.OtherCase(text[p+1:end]) != nil || n.OtherSpelling(text[p+1:end]) != nil) {
 				return giveUp
 			}
 			others = append(others, h)

@@ -34,6 +34,10 @@ type Dialect struct {
 	// properties, additionalProperties, items and anyOf stay. When Takes is
 	// nil, every keyword stays.
 	Takes func(keyword string, value []byte) bool
+	// RefusesPattern, if set, reports the regular expressions that cannot stay.
+	RefusesPattern func(string) bool
+	// DeclaredRequired demands that "required" name only declared properties.
+	DeclaredRequired bool
 	// NotAtRoot reports keywords that are refused at the root. Unions and
 	// references always are.
 	NotAtRoot func(keyword string) bool
@@ -102,6 +106,10 @@ func Project(s *tree.Schema, d Dialect) (Projection, error) {
 	}
 	if !p.takesDefinitions() {
 		tree.Walk(s.Root, map[*tree.Node]bool{}, func(n *tree.Node) { p.exact = p.exact && !n.Has("$ref") })
+	}
+
+	if d.RefusesPattern != nil && d.Takes == nil {
+		tree.Walk(s.Root, map[*tree.Node]bool{}, func(n *tree.Node) { p.exact = p.exact && p.refusedPatterns(n) == nil })
 	}
 
 	root := p.object(s.Root)

@@ -49,8 +49,12 @@ func (p *projector) lowerInPlace(n *tree.Node, at position) {
 	} else if !p.exact {
 		n.Move("oneOf")
 	}
+	n.Move(p.refusedPatterns(n)...)
 	if p.Takes != nil {
 		p.restrict(n)
+	}
+	if p.DeclaredRequired {
+		moveUndeclaredRequired(n)
 	}
 	if p.Strict {
 		p.tighten(n)
@@ -90,6 +94,41 @@ func (p *projector) lowerInPlace(n *tree.Node, at position) {
 	}
 	if p.AllRequired && n.HasType("object") {
 		n.Set(tree.Listing("required", n.Get("properties").Names))
+	}
+}
+
+// refusedPatterns returns the keywords of n that must go because of a pattern.
+func (p *projector) refusedPatterns(n *tree.Node) (keywords []string) {
+	if p.RefusesPattern == nil {
+		return nil
+	}
+	if n.Has("pattern") && p.RefusesPattern(n.Text("pattern")) {
+		keywords = append(keywords, "pattern")
+	}
+	if slices.ContainsFunc(n.Strings("patternProperties"), p.RefusesPattern) {
+		keywords = append(keywords, "patternProperties", "additionalProperties")
+	}
+	return keywords
+}
+
+func moveUndeclaredRequired(n *tree.Node) {
+	declared := n.Properties()
+	var kept, moved []string
+	for _, name := range n.Strings("required") {
+		if declared[name] != nil {
+			kept = append(kept, name)
+		} else {
+			moved = append(moved, name)
+		}
+	}
+	if moved == nil {
+		return
+	}
+	k := tree.Listing("required", moved)
+	k.Owner = n.Get("required").Owner
+	n.Moved = append(n.Moved, k)
+	if n.Remove("required"); kept != nil {
+		n.Set(tree.Listing("required", kept))
 	}
 }
 
