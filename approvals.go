@@ -3,6 +3,7 @@ package toolcontract
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/toolcontract/toolcontract/approval"
@@ -17,26 +18,32 @@ import (
 // people's in the tenant, for tools whose scope "approve:<tool name>" the
 // approver holds, and the approver's own confirmations.
 func (e *Executor) Pending(ctx context.Context, approver contract.Caller) ([]approval.Request, error) {
-	if approver.ID == "" {
-		return nil, missingID()
-	}
-	var pending []approval.Request
-	for r, err := range e.ledger.Pending(ctx, approval.Page{Tenant: approver.Tenant}) {
-		if err != nil {
-			return nil, operation.StoreDown(err)
+	return collect(e.PendingAfter(ctx, approver, ""))
+}
+
+// PendingAfter yields what [Executor.Pending] lists, from after the request with
+// that id, or from the start if it is empty. It reads a page at a time, and an error ends it.
+func (e *Executor) PendingAfter(ctx context.Context, approver contract.Caller, id string) iter.Seq2[approval.Request, error] {
+	return func(yield func(approval.Request, error) bool) {
+		if err := checkListing(approver, id); err != nil {
+			yield(approval.Request{}, err)
+			return
 		}
-		if mayDecide(approver, r) == nil {
-			pending = appendDoubling(pending, shown(r))
+		for r, err := range e.ledger.Pending(ctx, approval.Page{Tenant: approver.Tenant, After: id}) {
+			if err != nil {
+				yield(r, operation.StoreDown(err))
+			} else if mayDecide(approver, r) == nil && !yield(shown(r), nil) {
+				return
+			}
 		}
 	}
-	return pending, nil
 }
 
 // Approval returns the request that a Result names, to the caller who made it
 // or to someone who may decide it.
 func (e *Executor) Approval(ctx context.Context, caller contract.Caller, id string) (approval.Request, error) {
 	r, err := e.tenantRequest(ctx, caller, id)
-	if err == nil && r.CallerID != caller.ID {
+	if err == nil && (r.CallerID != caller.ID || r.Subject != caller.Subject) {
 		err = mayDecide(caller, r)
 	}
 	if err != nil {
@@ -91,7 +98,7 @@ func (e *Executor) decide(ctx context.Context, approver contract.Caller, id stri
 		if r, err = r.Decide(decision, approver.ID, reason); err != nil {
 			return err
 		}
-		switch _, err = e.ledger.Approvals.Swap(ctx, id, r); {
+		switch _, err = e.ledger.WriteRequest(ctx, &r, r); {
 		case err == nil:
 			e.log.InfoContext(ctx, "approval decided",
 				"approval", id, "tool", r.Tool, "tenant", r.Tenant, "caller", r.CallerID, "approver", approver.ID, "decision", decision)
@@ -110,7 +117,7 @@ func (e *Executor) tenantRequest(ctx context.Context, caller contract.Caller, id
 	r, err := e.ledger.Approvals.Get(ctx, approval.Query{ID: id})
 	switch {
 	case errors.Is(err, approval.ErrNotFound), err == nil && r.Tenant != caller.Tenant:
-		return r, errors.Validation("unknown_approval",
+		return r, errors.Validation(errors.CodeUnknownApproval,
 			fmt.Sprintf("There is no request %q. It may have expired, or been replaced after its description changed.", safetext.Cut(id, maxNameText)))
 	case err != nil:
 		return r, operation.StoreDown(err)
@@ -120,11 +127,12 @@ func (e *Executor) tenantRequest(ctx context.Context, caller contract.Caller, id
 
 // mayDecide says why an approver of the request's tenant may not decide it.
 func mayDecide(approver contract.Caller, r approval.Request) error {
-	if approver.ID == r.CallerID {
-		if r.Consent == sideeffect.Confirmation {
-			return nil
-		}
-		return errors.Authorization("self_approval", "This call needs the approval of someone other than its caller.")
+	switch {
+	case approver.ID != r.CallerID:
+	case r.Consent != sideeffect.Confirmation:
+		return errors.Authorization(errors.CodeSelfApproval, "This call needs the approval of someone other than its caller.")
+	case approver.Subject == r.Subject:
+		return nil
 	}
 	if scope := "approve:" + r.Tool; !slices.Contains(approver.Scopes, scope) {
 		return missingScope(scope)

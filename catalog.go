@@ -84,10 +84,10 @@ func policyFaults(t *run.Tool, c Config) (faults []error) {
 			faults = append(faults, fmt.Errorf("tool %q is %s, so it needs %s", t.Name, t.Effect, what))
 		}
 	}
-	need(t.Controls.RequireRecovery && strings.TrimSpace(t.Recovery) == "", "Recovery: say how its change is taken back")
+	need(t.Controls.RequireRecovery && strings.TrimSpace(t.Recovery) == "" && t.Undo == nil, "Recovery: say how its change is taken back")
 	need(t.Controls.RequireGuard && len(t.Scopes) == 0 && t.Authorize == nil, "Scopes or Authorize")
-	need(t.Effect == sideeffect.Irreversible && c.Operations == nil,
-		"an explicit Config.Operations: a durable store, or idempotency.NewMemory() if a restart may forget what was done")
+	need(t.Effect == sideeffect.Irreversible && c.Operations == nil && c.Store == nil,
+		"Config.Store, or an explicit Config.Operations: a durable store, or a memory one if a restart may forget what was done")
 	return faults
 }
 

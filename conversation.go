@@ -46,7 +46,7 @@ func (e *Executor) Conversation(id string, caller contract.Caller) (*Conversatio
 		return nil, fmt.Errorf("toolcontract: there is no role %q", caller.Role)
 	}
 	caller.Scopes = slices.Clone(caller.Scopes)
-	state := conversationState{Version: stateVersion, ID: []byte(id), Owner: ownerOf(caller)}
+	state := conversationState{Version: stateVersion, ID: []byte(id), Owner: operation.Owner(caller)}
 	return &Conversation{executor: e, caller: caller, role: r, turn: make(chan struct{}, 1), state: state}, nil
 }
 

@@ -49,13 +49,13 @@ func (p *Payments) Describe(_ context.Context, in SubmitInput) (string, error) {
 }
 
 func (p *Payments) Submit(ctx context.Context, _ SubmitInput) (string, error) {
-	p.keys = append(p.keys, contract.KeyFrom(ctx))
+	p.keys = append(p.keys, contract.OperationFrom(ctx))
 	return "", errors.Dependency("bank_unreachable", "The connection dropped.")
 }
 
 func (p *Payments) Status(ctx context.Context, _ SubmitInput) (string, error) {
 	for _, key := range p.keys {
-		if key == contract.KeyFrom(ctx) {
+		if key == contract.OperationFrom(ctx) {
 			return "paid", nil
 		}
 	}
@@ -82,8 +82,8 @@ func ExampleExecutor_Execute() {
 		},
 	})
 	exec, err := toolcontract.New(toolcontract.Config{
-		Tools:      []*contract.Tool{submit},
-		Operations: idempotency.NewMemory(), // or SQLite, or PostgreSQL
+		Tools: []*contract.Tool{submit},
+		Store: toolcontract.NewMemoryStore(), // or SQLite, or PostgreSQL
 	})
 	if err != nil {
 		panic(err)

@@ -14,6 +14,7 @@ import (
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/schema"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 	"github.com/toolcontract/toolcontract/toolset"
 	"github.com/toolcontract/toolcontract/validate"
@@ -28,6 +29,12 @@ type Config struct {
 	Roles []toolset.Role
 	// Policy is sideeffect.DefaultPolicy when nil.
 	Policy *sideeffect.Policy
+	// Store holds operations, approvals and history. Subjects on writes, Atomic
+	// tools and Undo need it. A SQL store's tables are migrated to format 2 by
+	// [New], after which releases that know only format 1 cannot start on them.
+	Store Store
+	// Operations and Approvals are for a program without Store, or with stores of its own.
+	//
 	// Operations holds the records of writes. It is in memory when nil, but an
 	// Irreversible tool needs an explicit choice, because a record that is lost
 	// in a restart permits a second effect. Executors that serve the same
@@ -58,6 +65,8 @@ type Config struct {
 	// Retention is how long settled records are kept: 7 days when zero. Once a
 	// record is pruned, its key starts a new operation.
 	Retention time.Duration
+	// HistoryRetention is how long events are kept: 400 days when zero.
+	HistoryRetention time.Duration
 	// ApprovalTTL is how long a request waits, and then how long its approval
 	// or denial lasts: 24 hours when zero.
 	ApprovalTTL time.Duration
@@ -87,8 +96,16 @@ func New(c Config) (*Executor, error) {
 	limits, limitsErr := schema.Limits(c.Limits).Resolve()
 	tools, toolsErr := newCatalog(c, policy, outputLimits(limits))
 	faults := []error{policy.Validate(), limitsErr, toolsErr}
-	if c.MaxResultText < 0 || c.Retention < 0 || c.ApprovalTTL < 0 || c.LeaseMargin < 0 {
-		faults = append(faults, errors.New("MaxResultText, Retention, ApprovalTTL and LeaseMargin must not be negative"))
+	if c.MaxResultText < 0 || c.Retention < 0 || c.HistoryRetention < 0 || c.ApprovalTTL < 0 || c.LeaseMargin < 0 {
+		faults = append(faults, errors.New("MaxResultText, Retention, HistoryRetention, ApprovalTTL and LeaseMargin must not be negative"))
+	}
+	var backend store.Backend
+	var err error
+	if errors.Join(faults...) == nil { // A faulty configuration must not migrate any tables.
+		backend, err = openStore(c)
+	}
+	if faults = append(faults, err); backend != nil || c.Store == nil {
+		faults = append(faults, tools.storeFaults(backend)...)
 	}
 	if err := errors.Join(faults...); err != nil {
 		return nil, fmt.Errorf("toolcontract: %w", err)
@@ -104,11 +121,14 @@ func New(c Config) (*Executor, error) {
 	return &Executor{
 		catalog: tools,
 		ledger: operation.NewLedger(operation.Settings{
-			Operations:  c.Operations,
-			Approvals:   c.Approvals,
-			Retention:   cmp.Or(c.Retention, 7*24*time.Hour),
-			LeaseMargin: cmp.Or(c.LeaseMargin, 5*time.Second),
-			Log:         log,
+			Operations:       c.Operations,
+			Approvals:        c.Approvals,
+			Retention:        cmp.Or(c.Retention, 7*24*time.Hour),
+			LeaseMargin:      cmp.Or(c.LeaseMargin, 5*time.Second),
+			Backend:          backend,
+			HistoryRetention: cmp.Or(c.HistoryRetention, 400*24*time.Hour),
+			Mask:             tools.mask,
+			Log:              log,
 		}),
 		log:           log,
 		observe:       c.Observe,

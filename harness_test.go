@@ -107,7 +107,7 @@ func reconciled(absent error, settle time.Duration) func(*rig, *spec) {
 	return func(r *rig, s *spec) {
 		s.Settle = settle
 		s.Reconcile = func(ctx context.Context, _ order) (receipt, error) {
-			if i := slices.Index(r.paid(), contract.KeyFrom(ctx)); i >= 0 {
+			if i := slices.Index(r.paid(), contract.OperationFrom(ctx)); i >= 0 {
 				return receipt{i + 1}, nil
 			}
 			return receipt{}, absent
@@ -135,7 +135,7 @@ func (r *rig) will(plans ...plan) {
 func pays(ctx context.Context, r *rig) (receipt, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.effects = append(r.effects, contract.KeyFrom(ctx))
+	r.effects = append(r.effects, contract.OperationFrom(ctx))
 	return receipt{len(r.effects)}, nil
 }
 

@@ -7,8 +7,10 @@ import (
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/json/scan"
 	"github.com/toolcontract/toolcontract/internal/operation"
+	"github.com/toolcontract/toolcontract/internal/run"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
@@ -17,7 +19,7 @@ func (c *call) authorize() *errors.Error {
 	if c.Tool.Authorize == nil {
 		return nil
 	}
-	_, err := c.Hook(c.Tool.Authorize, c.Input(), errors.Authorization("forbidden", "The caller may not do this."))
+	_, err := c.Hook(c.Tool.Authorize, c.Input(), errors.Authorization(errors.CodeForbidden, "The caller may not do this."))
 	return err
 }
 
@@ -26,7 +28,7 @@ func (c *call) Check() *errors.Error {
 	if !c.Tool.HasChecks() {
 		return nil
 	}
-	failed := errors.Business("check_failed", "A precondition of this call could not be confirmed. Nothing ran.")
+	failed := errors.Business(errors.CodeCheckFailed, "A precondition of this call could not be confirmed. Nothing ran.")
 	for n := c.Tool.Narrowing; n != nil; n = n.Parent.Narrowing {
 		if n.Check == nil {
 			continue
@@ -59,13 +61,23 @@ func (c *call) identify() *errors.Error {
 	if !t.IsWrite() {
 		return nil
 	}
-	var err *errors.Error
-	if _, c.Intent, err = c.digest(c.Scope.Arguments); err != nil {
+	if err := c.checkStore(); err != nil {
 		return err
+	}
+	canonical, intent, err := c.digest(c.Scope.Arguments)
+	if c.Intent = intent; err != nil {
+		return err
+	}
+	if anonymous := caller; caller.Subject != "" {
+		anonymous.Subject = ""
+		c.WithoutSubject = &idempotency.Query{Intent: operation.Intent(anonymous, t.Base.Name, canonical)}
+		if t.Identity == nil && c.request.Key != "" {
+			c.WithoutSubject.Key = operation.CallKey(anonymous, t.Base.Name, c.request.Key)
+		}
 	}
 	switch {
 	case t.Identity != nil:
-		unnamed := errors.Validation("invalid_arguments", "The arguments do not say which thing to act on.")
+		unnamed := errors.Validation(errors.CodeInvalidArguments, "The arguments do not say which thing to act on.")
 		identity, err := c.Hook(t.Identity, c.Input(), unnamed)
 		if err != nil {
 			return err
@@ -75,7 +87,18 @@ func (c *call) identify() *errors.Error {
 		}
 		c.Key = operation.IdentityKey(caller.Tenant, t.Base.Name, identity.(string))
 	case c.request.Key != "":
-		c.Key = operation.CallKey(caller.Tenant, caller.ID, t.Base.Name, c.request.Key)
+		c.Key = operation.CallKey(caller, t.Base.Name, c.request.Key)
+	}
+	return nil
+}
+
+// checkStore says why a call that needs the store cannot use it.
+func (c *call) checkStore() *errors.Error {
+	switch {
+	case c.Scope.Caller.Subject != "" && c.Ledger.Backend == nil:
+		return needsStore("Caller.Subject, on a write or a call that needs consent,")
+	case run.InsideAtomic(c.Ctx):
+		return operation.InsideAtomic()
 	}
 	return nil
 }
@@ -84,9 +107,9 @@ func (c *call) identify() *errors.Error {
 func (c *call) digest(arguments []byte) (canonical []byte, intent string, _ *errors.Error) {
 	canonical, err := scan.AppendCanonical(make([]byte, 0, len(arguments)), arguments)
 	if err != nil {
-		return nil, "", errors.Validation("invalid_arguments", "The arguments are not plain JSON.").Wrap(err)
+		return nil, "", errors.Validation(errors.CodeInvalidArguments, "The arguments are not plain JSON.").Wrap(err)
 	}
-	return canonical, operation.Intent(c.Scope.Caller.Tenant, c.Scope.Caller.ID, c.Tool.Base.Name, canonical), nil
+	return canonical, operation.Intent(c.Scope.Caller, c.Tool.Base.Name, canonical), nil
 }
 
 // Consent returns the request that would cover this call.
@@ -95,7 +118,7 @@ func (c *call) Consent() (approval.Request, *errors.Error) {
 	if !t.MayNeedConsent() {
 		return approval.Request{Consent: sideeffect.NoConsent}, nil
 	}
-	failed := errors.Authorization("consent_failed", "It could not be established what consent this call needs. Nothing ran.")
+	failed := errors.Authorization(errors.CodeConsentFailed, "It could not be established what consent this call needs. Nothing ran.")
 	want := approval.Request{Consent: t.Controls.Consent}
 	if t.Consent != nil {
 		level, err := c.Hook(t.Consent, c.Input(), failed)
@@ -111,6 +134,9 @@ func (c *call) Consent() (approval.Request, *errors.Error) {
 	}
 	if caller.ID == "" { // Without one, "someone else" has no meaning.
 		return want, missingID()
+	}
+	if err := c.checkStore(); err != nil {
+		return want, err
 	}
 	arguments, in := c.Scope.Arguments, c.Input()
 	if c.asked != nil {

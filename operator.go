@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"slices"
+	"strings"
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
@@ -17,21 +19,42 @@ import (
 // resolve, oldest first: those of the tenant, for tools whose scope
 // "resolve:<tool name>" the operator holds. Records hold their arguments.
 func (e *Executor) Unsettled(ctx context.Context, operator contract.Caller) ([]idempotency.Record, error) {
-	if operator.ID == "" {
-		return nil, missingID()
-	}
-	var unsettled []idempotency.Record
-	for r, err := range e.ledger.Unsettled(ctx, idempotency.Page{Tenant: operator.Tenant}) {
-		if err == nil && mayResolve(operator, r) == nil {
-			if r, err = e.ledger.Expire(ctx, r); r.State == idempotency.Unknown {
-				unsettled = appendDoubling(unsettled, r)
+	return collect(e.UnsettledAfter(ctx, operator, ""))
+}
+
+// UnsettledAfter yields what [Executor.Unsettled] lists, from after the operation
+// with that id, or from the start if it is empty. It reads a page at a time, and an error ends it.
+func (e *Executor) UnsettledAfter(ctx context.Context, operator contract.Caller, id string) iter.Seq2[idempotency.Record, error] {
+	return func(yield func(idempotency.Record, error) bool) {
+		if err := checkListing(operator, id); err != nil {
+			yield(idempotency.Record{}, err)
+			return
+		}
+		for r, err := range e.ledger.Unsettled(ctx, idempotency.Page{Tenant: operator.Tenant, After: id}) {
+			if err == nil && mayResolve(operator, r) != nil {
+				continue
+			} else if err == nil {
+				r, err = e.ledger.Expire(ctx, r)
+			}
+			if err != nil && !errors.Is(err, operation.ErrGone) {
+				yield(idempotency.Record{}, operation.StoreDown(err))
+				return
+			}
+			if r.State == idempotency.Unknown && !yield(r, nil) {
+				return
 			}
 		}
-		if err != nil && !errors.Is(err, operation.ErrGone) {
-			return nil, operation.StoreDown(err)
-		}
 	}
-	return unsettled, nil
+}
+
+func checkListing(reader contract.Caller, after string) error {
+	if reader.ID == "" {
+		return missingID()
+	}
+	if strings.ContainsFunc(after, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return errors.Validation(errors.CodeInvalidQuery, "A listing can only start after an id that it gave.")
+	}
+	return nil
 }
 
 // Resolution is an operator's finding on an unknown outcome.
@@ -64,14 +87,17 @@ func (e *Executor) Resolve(ctx context.Context, operator contract.Caller, id str
 	if err := e.checkResolution(record, r); err != nil {
 		return err
 	}
+	if record.Undoes != "" && r.Outcome == idempotency.Done {
+		r.Output = []byte("{}") // An undo has no result.
+	}
 	if r.Outcome == idempotency.Released && e.ledger.Busy(record.ID) {
-		return errors.Conflict("in_progress", "The operation's handler is still running, so it may yet take effect.")
+		return errors.Conflict(errors.CodeInProgress, "The operation's handler is still running, so it may yet take effect.")
 	}
 	record, err := e.ledger.Expire(ctx, record)
 	counted := false
 	if err == nil && record.State == idempotency.Unknown && (r.Attempt == "" || r.Attempt == record.Attempt) {
 		note := fmt.Sprintf("resolved by %s: %s", operator.ID, r.Note)
-		record, counted, err = e.ledger.Settle(ctx, record, run.Outcome{State: r.Outcome, Output: r.Output}, note)
+		record, counted, err = e.ledger.Settle(ctx, record, run.Outcome{State: r.Outcome, Output: r.Output}, note, operator.ID)
 	}
 	switch {
 	case err != nil:
@@ -79,24 +105,26 @@ func (e *Executor) Resolve(ctx context.Context, operator contract.Caller, id str
 	case counted:
 		return nil
 	case record.Settled():
-		return errors.Conflict("already_settled", fmt.Sprintf("The operation is already %s.", record.State))
+		return errors.Conflict(errors.CodeAlreadySettled, fmt.Sprintf("The operation is already %s.", record.State))
 	}
-	return errors.Conflict("in_progress", "The operation is running, or has run again. Look at it anew.")
+	return errors.Conflict(errors.CodeInProgress, "The operation is running, or has run again. Look at it anew.")
 }
 
 func (e *Executor) checkResolution(record idempotency.Record, r Resolution) error {
 	t := e.tools[record.Tool]
 	switch {
 	case r.Outcome != idempotency.Done && r.Outcome != idempotency.Released:
-		return errors.Validation("invalid_resolution", "Resolution.Outcome must be idempotency.Done or idempotency.Released.")
+		return errors.Validation(errors.CodeInvalidResolution, "Resolution.Outcome must be idempotency.Done or idempotency.Released.")
 	case r.Outcome == idempotency.Released && r.Attempt == "":
-		return errors.Validation("invalid_resolution", "To release an operation, set Resolution.Attempt to the Attempt of the record that was looked into.")
+		return errors.Validation(errors.CodeInvalidResolution, "To release an operation, set Resolution.Attempt to the Attempt of the record that was looked into.")
 	case len(r.Output) == 0:
 		return nil
 	case r.Outcome == idempotency.Released:
-		return errors.Validation("invalid_resolution", "An operation that had no effect has no Output.")
+		return errors.Validation(errors.CodeInvalidResolution, "An operation that had no effect has no Output.")
+	case record.Undoes != "":
+		return nil
 	case t == nil:
-		return errors.Validation("invalid_resolution", fmt.Sprintf("This Executor has no tool %q to check the Output against.", record.Tool))
+		return errors.Validation(errors.CodeInvalidResolution, fmt.Sprintf("This Executor has no tool %q to check the Output against.", record.Tool))
 	}
 	if err := t.Output.Validate(r.Output, t.OutputLimits); err != nil {
 		err.Code, err.Message = "invalid_resolution", "Resolution.Output does not fit the tool's output schema."
@@ -116,10 +144,16 @@ func mayResolve(operator contract.Caller, r idempotency.Record) error {
 	return nil
 }
 
-// appendDoubling is append for long lists of large values, which append would copy five times over.
-func appendDoubling[T any](list []T, v T) []T {
-	if len(list) == cap(list) {
-		list = slices.Grow(list, len(list))
+// collect returns a whole listing, or its error.
+func collect[T any](listing iter.Seq2[T, error]) (all []T, _ error) {
+	for v, err := range listing {
+		if err != nil {
+			return nil, err
+		}
+		if len(all) == cap(all) { // Left to append, a long list would be copied five times over.
+			all = slices.Grow(all, len(all))
+		}
+		all = append(all, v)
 	}
-	return append(list, v)
+	return all, nil
 }

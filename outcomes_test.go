@@ -174,7 +174,7 @@ func TestHandlersContextCarriesTheCallAndEndsWithIt(t *testing.T) {
 		deadline, _ := kept.Deadline()
 		require.Equal(t, time.Minute, time.Until(deadline))
 		require.Equal(t, clerk(), contract.CallerFrom(kept))
-		require.Equal(t, result.Operation, contract.KeyFrom(kept))
+		require.Equal(t, result.Operation, contract.OperationFrom(kept))
 		require.Equal(t, "host", kept.Value(hostKey{}))
 		require.ErrorIs(t, kept.Err(), context.Canceled)
 		contract.ReportProgress(kept, contract.Progress{Done: 2})

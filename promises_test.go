@@ -66,7 +66,7 @@ func (w *world) handle(ctx context.Context, o order) (receipt, error) {
 	commit := func() receipt {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.effects = append(w.effects, effect{o.Draft, contract.KeyFrom(ctx), ctx.Value(callKey{}).(*contract.Result)})
+		w.effects = append(w.effects, effect{o.Draft, contract.OperationFrom(ctx), ctx.Value(callKey{}).(*contract.Result)})
 		return receipt{len(w.effects)}
 	}
 	time.Sleep(w.within(timeout * 3 / 2))
@@ -89,7 +89,7 @@ func (w *world) handle(ctx context.Context, o order) (receipt, error) {
 
 func (w *world) reconcile(ctx context.Context, _ order) (receipt, error) {
 	w.mu.Lock()
-	i := slices.IndexFunc(w.effects, func(e effect) bool { return e.operation == contract.KeyFrom(ctx) })
+	i := slices.IndexFunc(w.effects, func(e effect) bool { return e.operation == contract.OperationFrom(ctx) })
 	w.mu.Unlock()
 	time.Sleep(w.within(timeout)) // The answer is stale when it arrives.
 	switch {

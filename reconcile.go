@@ -3,6 +3,7 @@ package toolcontract
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
@@ -26,25 +27,11 @@ func (e *Executor) Reconcile(ctx context.Context, caller contract.Caller, id str
 }
 
 func (c *call) inquire(id string) *errors.Error {
-	caller := c.Scope.Caller
-	r, refusal := c.executor.tenantRecord(c.Ctx, caller, id)
-	if errors.KindOf(refusal) == errors.KindDependency { // Its "nothing ran" would read as the operation's.
+	r, refusal := c.takeUp(id, "resolve:")
+	if refusal != nil && refusal.Code == errors.CodeStoreUnavailable { // Its "nothing ran" would read as the operation's.
 		return run.OutcomeUnknown(refusal.Cause)
 	} else if refusal != nil {
 		return refusal
-	}
-	operator := mayResolve(caller, r) == nil
-	if !operator && r.CallerID != caller.ID {
-		return unknownOperation(id)
-	}
-	c.request.Name, c.Result.Name = r.Tool, r.Tool
-	if err := c.resume(r); err != nil {
-		return err
-	}
-	if !operator {
-		if err := c.authorizeAgain(r); err != nil {
-			return err
-		}
 	}
 	c.Result.Operation = r.ID
 
@@ -63,17 +50,36 @@ func (c *call) inquire(id string) *errors.Error {
 	case idempotency.Running:
 		return operation.InProgress()
 	case idempotency.Released:
-		return errors.Dependency("not_applied", "The operation did not take effect. It is safe to send the call again.").Wrap(contract.ErrNotApplied)
+		return errors.Dependency(errors.CodeNotApplied, "The operation did not take effect. It is safe to send the call again.").Wrap(contract.ErrNotApplied)
 	default:
 		return run.OutcomeUnknown(err)
 	}
+}
+
+// takeUp reads an operation for its own caller, who is authorised again, or for
+// one with the scope that is prefix and the tool's name. It points the call at the record.
+func (c *call) takeUp(id, prefix string) (idempotency.Record, *errors.Error) {
+	caller := c.Scope.Caller
+	r, err := c.executor.tenantRecord(c.Ctx, caller, id)
+	if err != nil {
+		return r, err
+	}
+	isOperator := caller.ID != "" && slices.Contains(caller.Scopes, prefix+r.Tool)
+	if !isOperator && (r.CallerID != caller.ID || r.Subject != caller.Subject) {
+		return r, unknownOperation(id)
+	}
+	c.request.Name, c.Result.Name = r.Tool, r.Tool
+	if err = c.resume(r); err == nil && !isOperator {
+		err = c.authorizeAgain(r)
+	}
+	return r, err
 }
 
 // resume points the call at the tool and arguments of a record.
 func (c *call) resume(r idempotency.Record) *errors.Error {
 	t := c.executor.tools[r.Tool]
 	if t == nil || t.Base != t {
-		return errors.Unknown("outcome_unknown", fmt.Sprintf("The operation belongs to the tool %q, which this service does not have.", r.Tool))
+		return errors.Unknown(errors.CodeOutcomeUnknown, fmt.Sprintf("The operation belongs to the tool %q, which this service does not have.", r.Tool))
 	}
 	c.use(t)
 	if r.Tombstone {
@@ -117,5 +123,5 @@ func (e *Executor) tenantRecord(ctx context.Context, caller contract.Caller, id 
 }
 
 func unknownOperation(id string) *errors.Error {
-	return errors.Validation("unknown_operation", fmt.Sprintf("The caller has no operation %q.", safetext.Cut(id, maxNameText)))
+	return errors.Validation(errors.CodeUnknownOperation, fmt.Sprintf("The caller has no operation %q.", safetext.Cut(id, maxNameText)))
 }

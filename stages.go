@@ -36,9 +36,9 @@ func (c *call) findTool() *errors.Error {
 	}
 	message := fmt.Sprintf("There is no tool named %q. ", safetext.Cut(c.request.Name, maxNameText))
 	if len(names) == 0 {
-		return run.WithNext(errors.Validation("unknown_tool", message+"You have no tools."), errors.NextStop)
+		return run.WithNext(errors.Validation(errors.CodeUnknownTool, message+"You have no tools."), errors.NextStop)
 	}
-	return errors.Validation("unknown_tool", message+"Your tools are: "+strings.Join(names, ", ")+".")
+	return errors.Validation(errors.CodeUnknownTool, message+"Your tools are: "+strings.Join(names, ", ")+".")
 }
 
 func (c *call) checkScopes() *errors.Error {
@@ -58,11 +58,11 @@ func (c *call) checkScopes() *errors.Error {
 }
 
 func missingScope(scopes ...string) *errors.Error {
-	return errors.Authorization("missing_scope", "The caller lacks the scope "+strings.Join(scopes, ", ")+".")
+	return errors.Authorization(errors.CodeMissingScope, "The caller lacks the scope "+strings.Join(scopes, ", ")+".")
 }
 
 func missingID() *errors.Error {
-	return errors.Authorization("missing_caller_id", "This needs a caller with an ID, which the host program supplies.")
+	return errors.Authorization(errors.CodeMissingCallerID, "This needs a caller with an ID, which the host program supplies.")
 }
 
 // checkOrder holds a call to its role's First and its turn's choice. Outside a
@@ -74,25 +74,25 @@ func (c *call) checkOrder(p *place) *errors.Error {
 	case p.missed != nil:
 		return run.Interrupted(p.missed)
 	case p.choice.Mode() == choice.ModeNone:
-		return run.WithNext(errors.Conflict("out_of_order", "No tool may be called in this turn. Answer in text."), errors.NextStop)
+		return run.WithNext(errors.Conflict(errors.CodeOutOfOrder, "No tool may be called in this turn. Answer in text."), errors.NextStop)
 	case p.choice.IsSerial() && p.position > 0:
-		return errors.Conflict("out_of_order", "Only one call may be made in this turn. Send this one in the next.")
+		return errors.Conflict(errors.CodeOutOfOrder, "Only one call may be made in this turn. Send this one in the next.")
 	case p.afterFailedWrite && c.Tool.IsWrite():
-		return errors.Conflict("skipped", "An earlier write of this turn did not succeed, so this one was not run. Deal with that first.")
+		return errors.Conflict(errors.CodeSkipped, "An earlier write of this turn did not succeed, so this one was not run. Deal with that first.")
 	case due != "" && name != due && !slices.Contains(p.done, name):
-		return errors.Conflict("out_of_order", fmt.Sprintf("%s must succeed before %s may be called.", due, name))
+		return errors.Conflict(errors.CodeOutOfOrder, fmt.Sprintf("%s must succeed before %s may be called.", due, name))
 	case due == "" && !p.choice.Allows(name):
-		return errors.Conflict("out_of_order", fmt.Sprintf("%s may not be called in this turn, only %v.", name, p.choice.Names()))
+		return errors.Conflict(errors.CodeOutOfOrder, fmt.Sprintf("%s may not be called in this turn, only %v.", name, p.choice.Names()))
 	}
 	return nil
 }
 
 func (c *call) prepareArguments() *errors.Error {
 	if c.request.Incomplete {
-		return errors.Validation("incomplete_call", "The turn was cut off before this call was complete, so it did not run. Send it again, shorter if you can.")
+		return errors.Validation(errors.CodeIncompleteCall, "The turn was cut off before this call was complete, so it did not run. Send it again, shorter if you can.")
 	}
 	if c.request.Duplicate {
-		return run.WithNext(errors.Conflict("duplicate_call", "This call was sent twice in one turn. Only the first counts."), errors.NextDoNotRetry)
+		return run.WithNext(errors.Conflict(errors.CodeDuplicateCall, "This call was sent twice in one turn. Only the first counts."), errors.NextDoNotRetry)
 	}
 	mode := &c.executor.readMode
 	if c.Tool.IsWrite() {

@@ -18,7 +18,7 @@ const stateVersion = 1
 type conversationState struct {
 	Version int    `json:"version"`
 	ID      []byte `json:"id"`
-	// Owner is a digest of the caller's tenant, ID and role.
+	// Owner is a digest of the caller's tenant, ID, role and subject.
 	Owner string   `json:"owner"`
 	Now   progress `json:"now"`
 	// LastTurn is the latest turn, and Before the progress as it began.
@@ -35,10 +35,6 @@ type progress struct {
 	Choice *choice.Choice `json:"choice,omitzero"`
 }
 
-func ownerOf(caller contract.Caller) string {
-	return operation.Owner(caller.Tenant, caller.ID, caller.Role)
-}
-
 // State returns what [Executor.Resume] needs, as versioned JSON. It is not
 // signed, and says which First tools are done, so the host must keep it and
 // never take it from a client.
@@ -48,7 +44,8 @@ func (c *Conversation) State() []byte {
 }
 
 // Resume continues a conversation from its [Conversation.State]. The caller
-// must have the same tenant, ID and role as before; its scopes may differ.
+// must have the same tenant, ID, role and subject as before; its scopes may
+// differ. A state without a subject may take one, and then keeps it.
 func (e *Executor) Resume(state []byte, caller contract.Caller) (*Conversation, error) {
 	var head struct {
 		Version int `json:"version"`
@@ -64,9 +61,12 @@ func (e *Executor) Resume(state []byte, caller contract.Caller) (*Conversation, 
 	if err != nil {
 		return nil, fmt.Errorf("toolcontract: the conversation state is damaged: %w", err)
 	}
-	if s.Owner != ownerOf(caller) {
-		return nil, errors.New("toolcontract: the conversation belongs to another tenant, caller or role")
+	anonymous := caller
+	anonymous.Subject = ""
+	if s.Owner != operation.Owner(caller) && s.Owner != operation.Owner(anonymous) {
+		return nil, errors.New("toolcontract: the conversation belongs to another tenant, caller or role, or to another subject")
 	}
+	s.Owner = operation.Owner(caller)
 	c, err := e.Conversation(string(s.ID), caller)
 	if err != nil {
 		return nil, err

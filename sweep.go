@@ -13,7 +13,7 @@ import (
 )
 
 // Sweep makes every expired lease unknown, reconciles what it can, and prunes
-// old records and approvals. It never runs a handler, and is safe on many nodes
+// old records, approvals and events. It never runs a handler, and is safe on many nodes
 // at once. It returns the stores' errors. An operation that stays unknown is
 // logged, and listed by [Executor.Unsettled]. A damaged row is logged and passed over.
 //
@@ -34,9 +34,9 @@ func sweepError(err error) error {
 // reconciler gives a sweep the Executor's tools.
 type reconciler struct{ *Executor }
 
-func (e reconciler) CanReconcile(tool string) bool {
-	t := e.tools[tool]
-	return t != nil && t.Reconcile != nil
+func (e reconciler) CanReconcile(r idempotency.Record) bool {
+	t := e.tools[r.Tool]
+	return t != nil && t.Reconcile != nil && r.Undoes == ""
 }
 
 func (e reconciler) CallFor(ctx context.Context, r idempotency.Record) (*operation.Call, *errors.Error) {

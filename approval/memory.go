@@ -7,21 +7,22 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolcontract/toolcontract/internal/store"
+	"github.com/toolcontract/toolcontract/internal/store/index"
 )
 
 // NewMemory returns a store that lives in this process. When the process ends,
 // calls that were approved and not yet run must be approved again.
 func NewMemory() Store {
-	return &memory{requests: map[string]Request{}, ids: map[string]string{}, pending: store.NewListing(), expiry: store.NewExpiry()}
+	return &memory{requests: map[string]Request{}, ids: map[string]string{}, pending: index.NewListing(), bySubject: index.NewListing(), expiry: index.NewExpiry()}
 }
 
 type memory struct {
-	mu       sync.Mutex
-	requests map[string]Request // by ID
-	ids      map[string]string  // by Intent
-	pending  store.Listing      // grouped by tenant
-	expiry   store.Expiry
+	mu        sync.Mutex
+	requests  map[string]Request // by ID
+	ids       map[string]string  // by Intent
+	pending   index.Listing      // grouped by tenant
+	bySubject index.Listing
+	expiry    index.Expiry
 }
 
 func (m *memory) Create(ctx context.Context, r Request) (Request, error) {
@@ -60,6 +61,9 @@ func (m *memory) put(r Request) Request {
 	}
 	m.requests[r.ID], m.ids[r.Intent] = r.read(), r.ID
 	m.expiry.Add(r.Since.Add(r.TTL), r.ID)
+	if r.Subject != "" {
+		m.bySubject.Add(r.Subject, r.ID)
+	}
 	if r.State == Pending {
 		m.pending.Add(r.Tenant, r.ID)
 	}
@@ -69,6 +73,7 @@ func (m *memory) put(r Request) Request {
 func (m *memory) remove(r Request) {
 	delete(m.requests, r.ID)
 	delete(m.ids, r.Intent)
+	m.bySubject.Remove(r.Subject, r.ID)
 	m.expiry.Remove(r.Since.Add(r.TTL), r.ID)
 	m.pending.Remove(r.Tenant, r.ID)
 }
@@ -133,4 +138,35 @@ func (m *memory) Prune(ctx context.Context, limit int) (int, error) {
 func (r Request) read() Request {
 	r.Arguments, r.AsOf = bytes.Clone(r.Arguments), time.Now()
 	return r
+}
+
+// OfSubject and the methods below serve the memory form of Config.Store.
+func (m *memory) OfSubject(tenant, subject string) (found []Request) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for id := range m.bySubject.After(subject, "") {
+		if r := m.requests[id]; r.Tenant == tenant {
+			found = append(found, r.read())
+		}
+	}
+	return found
+}
+
+func (m *memory) Delete(id string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.remove(m.requests[id])
+}
+
+func (m *memory) Expired(limit int) (found []Request) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for id := range m.expiry.All() {
+		r := m.requests[id].read()
+		if len(found) == limit || !r.Expired() {
+			break
+		}
+		found = append(found, r)
+	}
+	return found
 }

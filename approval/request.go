@@ -43,6 +43,9 @@ type Request struct {
 	Intent string
 
 	Tool, Tenant, CallerID string
+	// Role, Subject and Conversation are the call's. They are set only under
+	// Config.Store, so a [Store] need not keep them.
+	Role, Subject, Conversation string
 	// Arguments are those that the handler will be given.
 	Arguments json.RawMessage
 	// Description is what the approver is shown, and approves.
@@ -76,10 +79,10 @@ func (r Request) Expired() bool { return !r.AsOf.Before(r.Since.Add(r.TTL)) }
 // the caller has checked. The decision lasts for TTL.
 func (r Request) Decide(decision State, approver, reason string) (Request, error) {
 	if r.Expired() {
-		return r, errors.Conflict("approval_expired", fmt.Sprintf("Request %s has expired. Issue the call again for a new one.", r.ID))
+		return r, errors.Conflict(errors.CodeApprovalExpired, fmt.Sprintf("Request %s has expired. Issue the call again for a new one.", r.ID))
 	}
 	if decision != Approved && decision != Denied || r.State != Pending && (r.State != Approved || decision != Denied) {
-		return r, errors.Conflict("already_decided", fmt.Sprintf("Request %s is %s, and cannot become %s.", r.ID, r.State, decision))
+		return r, errors.Conflict(errors.CodeAlreadyDecided, fmt.Sprintf("Request %s is %s, and cannot become %s.", r.ID, r.State, decision))
 	}
 	r.State, r.Approver, r.Reason, r.Since = decision, approver, reason, time.Time{}
 	return r, nil

@@ -2,6 +2,7 @@ package contract
 
 import (
 	"context"
+	"encoding/json"
 	"reflect"
 
 	"github.com/toolcontract/toolcontract/errors"
@@ -22,6 +23,15 @@ func (s Spec[In, Out]) bind(t *tool.Tool) {
 	if s.Authorize != nil {
 		t.Authorize = func(ctx context.Context, in any) (any, error) {
 			return nil, s.Authorize(ctx, CallerFrom(ctx), *in.(*In))
+		}
+	}
+	if s.Undo != nil {
+		t.Undo = func(ctx context.Context, in any, output []byte) error {
+			var out Out
+			if err := json.Unmarshal(output, &out); err != nil {
+				return errors.Conflict(errors.CodeNotUndoable, "The operation's stored result no longer fits the tool's output type. Nothing ran.").Wrap(err)
+			}
+			return s.Undo(ctx, *in.(*In), out)
 		}
 	}
 	if s.Check != nil {

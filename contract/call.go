@@ -10,6 +10,9 @@ import (
 type Caller struct {
 	ID, Tenant, Role string
 	Scopes           []string
+	// Subject is whom the call is for, such as a customer. Calls for different
+	// subjects share no keys, results or approvals. A write with one needs Config.Store.
+	Subject string
 }
 
 // Call is one request to run a tool.

@@ -21,8 +21,8 @@ func scopeOf(ctx context.Context) (scope, bool) {
 	return s, ok
 }
 
-// CallerFrom returns the caller, inside a handler or hook. Inside Reconcile it
-// is the operation's original caller. Elsewhere it is the zero Caller.
+// CallerFrom returns the caller, inside a handler or hook. Inside Reconcile and
+// Undo it is the operation's original caller. Elsewhere it is the zero Caller.
 func CallerFrom(ctx context.Context) Caller {
 	if s, ok := scopeOf(ctx); ok {
 		return s.Caller()
@@ -30,15 +30,20 @@ func CallerFrom(ctx context.Context) Caller {
 	return Caller{}
 }
 
-// KeyFrom returns the id of the operation, inside a write's handler or
+// OperationFrom returns the id of the operation, inside a write's handler or
 // Reconcile, and otherwise "". It is equal on every attempt, so pass it
-// downstream as the idempotency key or reference.
-func KeyFrom(ctx context.Context) string {
+// downstream as the idempotency key or reference. Inside Undo it is the undo's own.
+func OperationFrom(ctx context.Context) string {
 	if s, ok := scopeOf(ctx); ok {
 		return s.Key()
 	}
 	return ""
 }
+
+// KeyFrom is the same as [OperationFrom].
+//
+// Deprecated: Use OperationFrom. The id is not the call's key.
+func KeyFrom(ctx context.Context) string { return OperationFrom(ctx) }
 
 // ApprovalFrom says, inside a handler, who approved which text. It reports
 // false if the call needed no consent.

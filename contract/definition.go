@@ -22,6 +22,10 @@ type Definition struct {
 	// HasIdentity and HasReconcile say whether the Spec sets those functions.
 	HasIdentity  bool `json:"has_identity,omitempty"`
 	HasReconcile bool `json:"has_reconcile,omitempty"`
+	// HasUndo, Atomic and Overwrites are as in the Spec.
+	HasUndo    bool `json:"has_undo,omitempty"`
+	Atomic     bool `json:"atomic,omitempty"`
+	Overwrites bool `json:"overwrites,omitempty"`
 	// Examples are valid arguments.
 	Examples []json.RawMessage `json:"examples,omitempty"`
 	// Secrets are the names of the properties that are never logged.

@@ -25,6 +25,6 @@
 // # Inside a handler
 //
 // Handlers and hooks learn about their call from the context, with
-// [CallerFrom], [KeyFrom] and [ApprovalFrom]. A handler adds to its answer with
+// [CallerFrom], [OperationFrom] and [ApprovalFrom]. A handler adds to its answer with
 // [Attach] and [ReportProgress].
 package contract

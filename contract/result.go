@@ -21,7 +21,7 @@ type Result struct {
 	Content []Content
 	// Err is nil, or an *errors.Error.
 	Err error
-	// Operation is the id of a write's record: what [KeyFrom] gives the handler.
+	// Operation is the id of a write's record: what [OperationFrom] gives the handler.
 	Operation string
 	// Approval is the id of the approval that the call waits for.
 	Approval string

@@ -58,7 +58,7 @@ type Spec[In, Out any] struct {
 	// byte by byte, so fold whatever the system downstream ignores, such as the
 	// case of a UUID: two spellings would be two payments.
 	Identity func(In) string
-	// Idempotent says that running the handler again under the same [KeyFrom]
+	// Idempotent says that running the handler again under the same [OperationFrom]
 	// is harmless, even while an earlier run is under way. An unknown outcome
 	// is then settled by running again.
 	Idempotent bool
@@ -78,6 +78,18 @@ type Spec[In, Out any] struct {
 	Settle time.Duration
 	// Recovery says how a Reversible change is taken back.
 	Recovery string
+	// Undo takes a Reversible change back, given its arguments and output, and
+	// counts as Recovery. Its errors are read as Handler's are. Only
+	// Executor.Undo runs it, and it needs Config.Store.
+	Undo func(context.Context, In, Out) error
+	// Atomic says that all the effects of Handler and Undo go through sqlstore.Tx.
+	// They are then committed with the operation's record or not at all, so no
+	// Reconcile is needed. Any other effect would be repeated after a rollback.
+	Atomic bool
+	// Overwrites says that a Reversible tool without an Identity sets a state, so
+	// that to run it again is harmless. A new key then runs, even where it would
+	// otherwise collect the result of an earlier operation.
+	Overwrites bool
 	// Timeout bounds the hooks and the handler of one call together: 60 seconds
 	// when zero. A call may wait as long again for an earlier operation.
 	Timeout time.Duration

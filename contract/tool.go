@@ -37,6 +37,8 @@ func New[In, Out any](s Spec[In, Out]) (*Tool, error) {
 		Examples:    tool.CloneAll(s.Examples),
 		Idempotent:  s.Idempotent,
 		Recovery:    s.Recovery,
+		Atomic:      s.Atomic,
+		Overwrites:  s.Overwrites,
 		Settle:      s.Settle,
 		Timeout:     cmp.Or(s.Timeout, defaultTimeout),
 		Retry:       tool.Retry(s.Retry),
@@ -97,6 +99,9 @@ func (t *Tool) Definition() Definition {
 		Recovery:     e.Recovery,
 		HasIdentity:  e.Identity != nil,
 		HasReconcile: e.Reconcile != nil,
+		HasUndo:      e.Undo != nil,
+		Atomic:       e.Atomic,
+		Overwrites:   e.Overwrites,
 		Examples:     tool.CloneAll(e.Examples),
 		Secrets:      slices.Clone(e.Secrets),
 	}
@@ -131,6 +136,9 @@ func settingFaults(t *tool.Tool) []error {
 	refuse(slices.ContainsFunc(t.Scopes, func(s string) bool { return strings.TrimSpace(s) == "" }), "Scopes holds a blank scope")
 	refuse(t.Effect == sideeffect.ReadOnly && (t.Identity != nil || t.Reconcile != nil),
 		"Identity and Reconcile are for writes, and a ReadOnly tool has no operation record: correct the Effect or remove them")
+	refuse(t.Undo != nil && t.Effect != sideeffect.Reversible, "Undo is for Reversible tools")
+	refuse(t.Atomic && t.Effect == sideeffect.ReadOnly, "Atomic is for writes")
+	refuse(t.Overwrites && (t.Effect != sideeffect.Reversible || t.Identity != nil), "Overwrites is for Reversible tools without an Identity")
 	refuse(t.Timeout < 0, "Timeout must not be negative")
 	refuse(t.Settle < 0, "Settle must not be negative")
 	refuse(t.Retry.Attempts < 0 || t.Retry.Backoff < 0 || t.Retry.MaxBackoff < 0, "Retry must not be negative")

@@ -91,5 +91,5 @@ func TestContextAccessorsAreHarmlessOutsideACall(t *testing.T) {
 	_, approved := contract.ApprovalFrom(t.Context())
 	require.False(t, approved)
 	require.Zero(t, contract.CallerFrom(t.Context()))
-	require.Empty(t, contract.KeyFrom(t.Context()))
+	require.Empty(t, contract.OperationFrom(t.Context()))
 }

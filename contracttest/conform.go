@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/testkit/conform"
@@ -121,6 +122,10 @@ func WithCallers(callers ...contract.Caller) Option {
 func WithClassify(classify func(error) *errors.Error) Option {
 	return func(s *settings) { s.Classify = classify }
 }
+
+// WithStore runs the cases on this store, and not in memory. An Atomic tool needs
+// the *sqlstore.Store of its database. The cases leave their records in it.
+func WithStore(store toolcontract.Store) Option { return func(s *settings) { s.Store = store } }
 
 // WithSeed changes the random part of the arguments. The default is 1.
 func WithSeed(seed uint64) Option { return func(s *settings) { s.Seed = seed } }

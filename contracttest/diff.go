@@ -39,7 +39,7 @@ func (c Change) String() string {
 //
 // Input may only widen, and output only narrow. A new name, a riskier class, a
 // new scope, a changed default, a removed input property and a lost promise
-// (Idempotent, Identity, Reconcile) break as well, and so does any change whose
+// (Idempotent, Identity, Reconcile, Undo, Atomic) break as well, and so does any change whose
 // effect cannot be decided. Callers are taken to send no undeclared properties,
 // so a new optional one is compatible.
 func Diff(before, after contract.Definition) []Change {
@@ -64,6 +64,9 @@ func Diff(before, after contract.Definition) []Change {
 	note(before.HasIdentity != after.HasIdentity, "/has_identity", true,
 		"Identity was %s, which changes which calls are one operation", addedOrRemoved(after.HasIdentity))
 	note(before.HasReconcile != after.HasReconcile, "/has_reconcile", before.HasReconcile, "Reconcile was %s", addedOrRemoved(after.HasReconcile))
+	note(before.HasUndo != after.HasUndo, "/has_undo", before.HasUndo, "Undo was %s", addedOrRemoved(after.HasUndo))
+	note(before.Atomic != after.Atomic, "/atomic", before.Atomic, "Atomic is now %t", after.Atomic)
+	note(before.Overwrites != after.Overwrites, "/overwrites", true, "Overwrites is now %t, which changes what a retry does", after.Overwrites)
 	note(before.Recovery != after.Recovery, "/recovery", false, "the recovery is now %q", after.Recovery)
 	note(!slices.Equal(before.Secrets, after.Secrets), "/secrets", false, "the secret properties changed from %q to %q", before.Secrets, after.Secrets)
 	note(!slices.EqualFunc(before.Examples, after.Examples, sameJSON), "/examples", false, "the examples changed")

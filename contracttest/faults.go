@@ -43,7 +43,7 @@ func (h *Harness) CommitLate(name string) (commit func() error) {
 	}
 }
 
-// StoreDown makes the operations and approvals stores fail until restore is
+// StoreDown makes the stores fail until restore is
 // called. A handler may call it, to lose the record of its own effect.
 func (h *Harness) StoreDown() (restore func()) {
 	h.faults.outages.Add(1)

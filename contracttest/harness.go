@@ -12,9 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/toolcontract/toolcontract"
-	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/json/bind"
 	"github.com/toolcontract/toolcontract/internal/testkit/conform"
 )
@@ -42,7 +40,8 @@ type sent struct {
 }
 
 // New builds a Harness, or ends the test. Stores that config leaves nil are in
-// memory, and its log, if nil, goes to the test's.
+// memory, and its log, if nil, goes to the test's. Set Config.Store to use
+// subjects, history or waiting.
 func New(t testing.TB, config toolcontract.Config) *Harness {
 	t.Helper()
 	h := &Harness{Recorder: new(Recorder), Caller: contract.Caller{ID: "tester"}, t: t, faults: newFaults(), sent: map[string]sent{}}
@@ -61,14 +60,7 @@ func New(t testing.TB, config toolcontract.Config) *Harness {
 	}
 	h.Caller.Scopes = slices.Compact(slices.Sorted(slices.Values(h.Caller.Scopes)))
 
-	if config.Operations == nil {
-		config.Operations = idempotency.NewMemory()
-	}
-	if config.Approvals == nil {
-		config.Approvals = approval.NewMemory()
-	}
-	config.Operations = operations{config.Operations, &h.faults.outages}
-	config.Approvals = approvals{config.Approvals, &h.faults.outages}
+	h.faults.outages.giveStores(&config)
 	if config.Logger == nil {
 		log := &testLog{t: t}
 		t.Cleanup(log.close)

@@ -1,7 +1,6 @@
 package contracttest
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/testkit/snapshot"
 )
 
 const updateVariable = "TOOLCONTRACT_UPDATE"
@@ -20,22 +20,26 @@ const updateVariable = "TOOLCONTRACT_UPDATE"
 // Snapshot holds the tools' definitions to the golden file at path. Any
 // difference fails the test, which lists the changes as [Diff] judges them. A
 // removed tool is breaking. The order of the tools, spacing and line ends do
-// not count.
+// not count. An older file is compared on what it recorded.
 //
 // With TOOLCONTRACT_UPDATE=1 in the environment it writes the file instead, and
 // logs the changes.
 func Snapshot(t testing.TB, path string, tools ...*contract.Tool) {
 	t.Helper()
-	current, text, err := definitions(tools)
+	current, err := definitions(tools)
+	var text []byte
+	if err == nil {
+		text, err = snapshot.Write(current)
+	}
 	if err != nil {
 		t.Fatalf("contracttest: %v", err)
 	}
 	golden, err := readSnapshot(path)
-	changes := explain(golden, current)
+	changes := explain(golden.Tools, golden.Comparable(current))
 
 	switch {
 	case os.Getenv(updateVariable) == "1":
-		if err == nil && changes == "" {
+		if err == nil && changes == "" && golden.Version >= snapshot.VersionFor(current) {
 			return
 		}
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, text, 0o644)); err != nil {
@@ -51,39 +55,34 @@ func Snapshot(t testing.TB, path string, tools ...*contract.Tool) {
 	}
 }
 
-// definitions returns the tools by name, as they would be read back from the text.
-func definitions(tools []*contract.Tool) (all []contract.Definition, text []byte, err error) {
-	all = []contract.Definition{}
+// definitions returns the tools in order of name.
+func definitions(tools []*contract.Tool) (all []contract.Definition, _ error) {
 	for i, tool := range tools {
 		d := tool.Definition()
 		if d.Name == "" {
-			return nil, nil, fmt.Errorf("tool %d was not made by contract.New", i)
+			return nil, fmt.Errorf("tool %d was not made by contract.New", i)
 		}
 		if find(all, d.Name) != nil {
-			return nil, nil, fmt.Errorf("two tools are named %q", d.Name)
+			return nil, fmt.Errorf("two tools are named %q", d.Name)
 		}
 		all = append(all, d)
 	}
 	slices.SortFunc(all, func(a, b contract.Definition) int { return strings.Compare(a.Name, b.Name) })
-
-	var file bytes.Buffer
-	enc := json.NewEncoder(&file)
-	enc.SetEscapeHTML(false)
-	enc.SetIndent("", "  ")
-	if err := enc.Encode(all); err != nil {
-		return nil, nil, err
+	text, err := json.Marshal(all) // They are compared as they would be read back.
+	if err != nil {
+		return nil, err
 	}
 	all = nil
-	err = json.Unmarshal(file.Bytes(), &all)
-	return all, file.Bytes(), err
+	err = json.Unmarshal(text, &all)
+	return all, err
 }
 
-func readSnapshot(path string) (golden []contract.Definition, err error) {
+func readSnapshot(path string) (snapshot.File, error) {
 	text, err := os.ReadFile(path)
-	if err == nil {
-		err = json.Unmarshal(bytes.TrimPrefix(text, []byte("\uFEFF")), &golden)
+	if err != nil {
+		return snapshot.File{}, err
 	}
-	return golden, err
+	return snapshot.Read(text)
 }
 
 // explain lists the changes tool by tool. It is empty if there are none.

@@ -1,6 +1,7 @@
 package contracttest_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/contracttest"
+	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 func TestSnapshot(t *testing.T) {
@@ -51,4 +53,30 @@ If that is meant, run the test with TOOLCONTRACT_UPDATE=1.`)
 	require.Contains(t, snapshot("1", nil), "not made by contract.New")
 	require.NoError(t, os.WriteFile(path, []byte("<<<<<<<"), 0o600))
 	require.Contains(t, snapshot("", order), "cannot be read")
+}
+
+func TestASnapshotOfVersion1IsComparedOnWhatItRecorded(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "tools.json")
+	snapshot := func(update string, atomic bool) (failure, text string) {
+		t.Setenv("TOOLCONTRACT_UPDATE", update)
+		spec := contract.Spec[struct{}, int]{Name: "set", Effect: sideeffect.Reversible, Atomic: atomic}
+		spec.Handler = func(context.Context, struct{}) (int, error) { return 0, nil }
+		failure = failures(t, func(t testing.TB) { contracttest.Snapshot(t, path, contract.MustNew(spec)) })
+		file, err := os.ReadFile(path)
+		require.NoError(t, err)
+		return failure, string(file)
+	}
+	_, text := snapshot("1", false)
+	require.True(t, strings.HasPrefix(text, "["))
+	failure, _ := snapshot("", true)
+	require.Empty(t, failure)
+
+	_, text = snapshot("1", true)
+	require.Contains(t, text, `"version": 2`)
+	failure, _ = snapshot("", false)
+	require.Contains(t, failure, "/atomic")
+
+	require.NoError(t, os.WriteFile(path, []byte(`{"version":3}`), 0o600))
+	failure, _ = snapshot("", true)
+	require.Contains(t, failure, "version 3")
 }

@@ -51,13 +51,13 @@ func (s *till) spec() contract.Spec[refundInput, refund] {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			r := refund{fmt.Sprint("r", len(s.refunds)+1), in.Cents}
-			s.refunds[contract.KeyFrom(ctx)] = r
+			s.refunds[contract.OperationFrom(ctx)] = r
 			return r, nil
 		},
 		Reconcile: func(ctx context.Context, _ refundInput) (refund, error) {
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			if r, ok := s.refunds[contract.KeyFrom(ctx)]; ok {
+			if r, ok := s.refunds[contract.OperationFrom(ctx)]; ok {
 				return r, nil
 			}
 			return refund{}, contract.ErrNoTrace

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolcontract/toolcontract/internal/store"
+	"github.com/toolcontract/toolcontract/internal/store/index"
 )
 
 // NewMemory returns a store that lives in this process. When the process ends
@@ -16,9 +16,10 @@ func NewMemory() Store {
 		records:   map[string]*Record{},
 		keys:      map[string]*Record{},
 		open:      map[string]*Record{},
-		unsettled: store.NewListing(),
-		byTenant:  store.NewListing(),
-		prunable:  store.NewExpiry(),
+		unsettled: index.NewListing(),
+		byTenant:  index.NewListing(),
+		bySubject: index.NewListing(),
+		prunable:  index.NewExpiry(),
 	}
 }
 
@@ -27,9 +28,10 @@ type memory struct {
 	records   map[string]*Record // by ID
 	keys      map[string]*Record
 	open      map[string]*Record // by Intent
-	unsettled store.Listing      // the unsettled records, all in the group ""
-	byTenant  store.Listing      // the same records, grouped by tenant
-	prunable  store.Expiry       // the settled records, apart from tombstones
+	unsettled index.Listing      // the unsettled records, all in the group ""
+	byTenant  index.Listing      // the same records, grouped by tenant
+	bySubject index.Listing      // the records that have a subject
+	prunable  index.Expiry       // the settled records, apart from tombstones
 }
 
 func (m *memory) Claim(ctx context.Context, r Record) (Record, error) {
@@ -92,6 +94,9 @@ func commonPrefix(a, b []string) int {
 // add puts r in every index but that of keys.
 func (m *memory) add(r *Record) {
 	m.records[r.ID] = r
+	if r.Subject != "" {
+		m.bySubject.Add(r.Subject, r.ID)
+	}
 	if r.Open {
 		m.open[r.Intent] = r
 	}
@@ -106,6 +111,7 @@ func (m *memory) add(r *Record) {
 // remove undoes add.
 func (m *memory) remove(r *Record) {
 	delete(m.records, r.ID)
+	m.bySubject.Remove(r.Subject, r.ID)
 	if r.Open {
 		delete(m.open, r.Intent)
 	}
@@ -190,4 +196,25 @@ func (r *Record) read() Record {
 	c := r.clone()
 	c.AsOf = time.Now()
 	return c
+}
+
+// OfSubject and the methods below serve the memory form of Config.Store.
+func (m *memory) OfSubject(tenant, subject string) (found []Record) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for id := range m.bySubject.After(subject, "") {
+		if r := m.records[id]; r.Tenant == tenant {
+			found = append(found, r.read())
+		}
+	}
+	return found
+}
+
+func (m *memory) Delete(id string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if r := m.records[id]; r != nil {
+		m.remove(r)
+		m.removeKeys(r)
+	}
 }

@@ -57,6 +57,14 @@ type Record struct {
 	Scopes                 []string
 	Arguments              json.RawMessage
 
+	// The fields of this group are set only under Config.Store, so a [Store] need not keep them.
+	// Subject and Conversation say for whom and where the operation was first claimed.
+	Subject, Conversation string
+	// Atomic says that the latest attempt's effects commit together with its record.
+	Atomic bool
+	// Undoes is the operation that this one takes back, and UndoneBy the one that took this one back.
+	Undoes, UndoneBy string
+
 	State State
 	// Attempt names the latest run of the handler.
 	Attempt string

@@ -118,7 +118,7 @@ func MustNew[In, Out any](e Endpoint) func(context.Context, In) (Out, error) {
 
 // exchange sends the request and returns the status and body of a success.
 func (e *Endpoint) exchange(req *http.Request) (int, []byte, error) {
-	key := contract.KeyFrom(req.Context())
+	key := contract.OperationFrom(req.Context())
 	if key != "" {
 		if releases := run.Releases(req.Context()); e.FreshKey && releases > 0 {
 			key += "-" + strconv.Itoa(releases)

@@ -36,7 +36,7 @@ func (t *remoteTool) call(ctx context.Context, arguments json.RawMessage) (json.
 	for name, value := range ambient.TraceToSend(ctx) {
 		params.Meta[name] = value
 	}
-	key := contract.KeyFrom(ctx)
+	key := contract.OperationFrom(ctx)
 	write := key != ""
 	if write {
 		params.Meta[MetaKey] = key

@@ -47,7 +47,7 @@ func noting(t *testing.T) (*toolcontract.Conversation, *[]string) {
 	exec, err := toolcontract.New(toolcontract.Config{Logger: slog.New(slog.DiscardHandler), Tools: []*contract.Tool{contract.MustNew(contract.Spec[json.RawMessage, int]{
 		Name: "note", Effect: sideeffect.Reversible, Recovery: "Delete it.", InputSchema: []byte(`{"type":"object"}`),
 		Handler: func(ctx context.Context, _ json.RawMessage) (int, error) {
-			operations = append(operations, contract.KeyFrom(ctx))
+			operations = append(operations, contract.OperationFrom(ctx))
 			return len(operations), nil
 		},
 	})}})

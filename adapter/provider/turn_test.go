@@ -97,7 +97,7 @@ func TestResultsAreInEachWireFormat(t *testing.T) {
 		{CallID: "1", Name: "a", Output: []byte(`{"n":1}`), Content: []contract.Content{picture}},
 		{CallID: "2", Name: "b", Err: errors.Business("no", "No."), Content: []contract.Content{picture}},
 	}
-	const notice = `"{\"n\":1}\n\nNote: the result also holds image content (\"image/png\", 3 bytes) that cannot be shown here."`
+	const notice = `"{\"n\":1}\n\nNote: the result also holds image content (\"image/png\", 67 bytes) that cannot be shown here."`
 	fill := strings.NewReplacer("OUTPUT", `"{\"n\":1}"`, "NOTICE", notice, "FAILURE", string(marshal(results[1].Text())), "ENVELOPE", results[1].Text())
 	for _, c := range []struct {
 		format provider.Format

@@ -7,16 +7,28 @@ import (
 	"time"
 
 	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 type approvals struct{ db *database }
 
 func (a approvals) Create(ctx context.Context, r approval.Request) (approval.Request, error) {
-	return a.write(ctx, createApproval, r, r.Intent)
+	if a.db.format == 1 {
+		return a.write(ctx, createApproval, r, r.Intent)
+	}
+	return a.write(ctx, createApproval, r, r.Intent, requestDetails(r), lookup(store.Key(r.Tenant, r.Subject)), firstGuard(r.Subject != ""))
 }
 
 func (a approvals) Swap(ctx context.Context, id string, r approval.Request) (approval.Request, error) {
-	return a.write(ctx, swapApproval, r, lookup(id), r.Version)
+	if a.db.format == 1 {
+		return a.write(ctx, swapApproval, r, lookup(id), r.Version)
+	}
+	return a.write(ctx, swapApproval, r, lookup(id), r.Version, requestDetails(r), r.Subject != "", lookup(store.Key(r.Tenant, r.Subject)))
+}
+
+// requestDetails returns the fields that format 1 lacks.
+func requestDetails(r approval.Request) []byte {
+	return textListOf([]string{r.Subject, r.Conversation, r.Role})
 }
 
 // write gives the statement the fields that can change, and then more.
@@ -66,6 +78,6 @@ func tenantDigest(tenant string) []byte {
 func scanApproval(rows *sql.Rows) (r approval.Request, err error) {
 	err = rows.Scan(&r.ID, (*string)(&r.State), (*instant)(&r.Since), (*span)(&r.TTL), (*instant)(&r.ValidUntil), (*uint8)(&r.Consent), &r.Operation, &r.Attempt,
 		(*text)(&r.Tool), (*text)(&r.Tenant), (*text)(&r.CallerID), (*text)(&r.Approver), (*text)(&r.Reason), (*text)(&r.Description), (*[]byte)(&r.Arguments),
-		&r.Intent, &r.Version, (*instant)(&r.AsOf))
+		&r.Intent, &r.Version, (*instant)(&r.AsOf), textFields{&r.Subject, &r.Conversation, &r.Role})
 	return r, err
 }

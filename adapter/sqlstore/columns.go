@@ -121,3 +121,23 @@ func lookup(name string) any {
 	}
 	return name
 }
+
+// textFields reads a [textList] into its places. Those that the list lacks stay empty.
+type textFields []*string
+
+func (f textFields) Scan(column any) error {
+	var list textList
+	err := list.Scan(column)
+	for i, text := range list[:min(len(list), len(f))] {
+		*f[i] = text
+	}
+	return err
+}
+
+// firstGuard is the guard of a new row: see the second migration.
+func firstGuard(guarded bool) any {
+	if guarded {
+		return int64(1)
+	}
+	return nil
+}

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/toolcontract/toolcontract/internal/retry"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // dialect is all that differs between the databases.
@@ -27,10 +29,14 @@ type dialect struct {
 	duplicate func(error) bool
 	// badData reports that a statement failed on a value stored in some row.
 	badData func(error) bool
+	// noSavepoint reports that a transaction no longer has a savepoint.
+	noSavepoint func(error) bool
+	// ownOptions are those of the store's own transactions.
+	ownOptions *sql.TxOptions
 	// check refuses a database that cannot keep the store's promises.
 	check func(context.Context, *sql.DB) error
 	// connect returns the runner for a database whose tables are up to date.
-	connect func(context.Context, *sql.DB, settings, *statementTexts) (runner, error)
+	connect func(context.Context, *sql.DB, settings, *statementTexts) (runner, beginner, error)
 }
 
 // runner runs a statement once, as a transaction of its own, and calls scan for
@@ -41,7 +47,10 @@ type scanner func(*sql.Rows) error
 
 type database struct {
 	dialect
+	// format is the one whose statements are used.
+	format  int
 	runOnce runner
+	begin   beginner
 }
 
 func open(ctx context.Context, db *sql.DB, d dialect, opts []Option) (*Store, error) {
@@ -52,25 +61,45 @@ func open(ctx context.Context, db *sql.DB, d dialect, opts []Option) (*Store, er
 	if db == nil {
 		return nil, errors.New("sqlstore: the *sql.DB is nil")
 	}
-	opened := &database{dialect: d}
+	first, err := d.openFormat(ctx, db, s, 1)
+	if err != nil {
+		return nil, err
+	}
+	var mu sync.Mutex
+	var second *database
+	return &Store{db: first, opener: store.NewOpener(func(ctx context.Context) (_ store.Backend, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if second == nil {
+			second, err = d.openFormat(ctx, db, s, 2)
+		}
+		return backend{second}, err
+	})}, nil
+}
+
+// openFormat migrates the tables up to the format, if they are older, and prepares its statements.
+func (d dialect) openFormat(ctx context.Context, db *sql.DB, s settings, format int) (*database, error) {
+	opened := &database{dialect: d, format: format}
 	if err := d.whileBusy(ctx, func() (err error) {
-		if err := d.check(ctx, db); err != nil {
-			return err
+		if format == 1 {
+			err = d.check(ctx, db)
 		}
-		if err := d.migrate(ctx, db, s); err != nil {
-			return err
+		if err == nil {
+			err = d.migrate(ctx, db, s, format)
 		}
-		opened.runOnce, err = d.connect(ctx, db, s, d.render(s.prefix))
+		if err == nil {
+			opened.runOnce, opened.begin, err = d.connect(ctx, db, s, d.render(format, s.prefix))
+		}
 		return err
 	}); err != nil {
 		return nil, fmt.Errorf("sqlstore: %w", err)
 	}
-	return &Store{opened}, nil
+	return opened, nil
 }
 
 // render returns the statements in this dialect's SQL.
-func (d dialect) render(prefix string) *statementTexts {
-	texts, macros := statements(), strings.NewReplacer(d.macros...)
+func (d dialect) render(format int, prefix string) *statementTexts {
+	texts, macros := statements(format), strings.NewReplacer(d.macros...)
 	for i, text := range texts {
 		texts[i] = strings.ReplaceAll(macros.Replace(text), defaultPrefix, prefix)
 	}

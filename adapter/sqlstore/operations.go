@@ -13,12 +13,29 @@ import (
 type operations struct{ db *database }
 
 func (o operations) Claim(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
-	return o.write(ctx, claimOperation, r,
-		r.Intent, []byte(r.Tool), []byte(r.Tenant), []byte(r.CallerID), []byte(r.Role), textListOf(r.Scopes), []byte(r.Arguments))
+	args := []any{r.Intent, []byte(r.Tool), []byte(r.Tenant), []byte(r.CallerID), []byte(r.Role), textListOf(r.Scopes), []byte(r.Arguments)}
+	if o.db.format > 1 {
+		details, guarded := operationDetails(r)
+		args = append(args, details, lookup(store.Key(r.Tenant, r.Subject)), firstGuard(guarded))
+	}
+	return o.write(ctx, claimOperation, r, args...)
 }
 
 func (o operations) Swap(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
-	return o.write(ctx, swapOperation, r, r.Version)
+	if o.db.format == 1 {
+		return o.write(ctx, swapOperation, r, r.Version)
+	}
+	details, guarded := operationDetails(r)
+	return o.write(ctx, swapOperation, r, r.Version, details, guarded)
+}
+
+// operationDetails returns the fields that format 1 lacks, and whether it would misread the record.
+func operationDetails(r idempotency.Record) (details []byte, guarded bool) {
+	atomic := ""
+	if r.Atomic {
+		atomic = "atomic"
+	}
+	return textListOf([]string{r.Subject, r.Conversation, atomic, r.Undoes, r.UndoneBy}), r.Subject+atomic+r.Undoes+r.UndoneBy != ""
 }
 
 // write gives the statement the fields that can change, and then more.
@@ -80,10 +97,12 @@ func (o operations) deleteAroundDamage(ctx context.Context, limit int) (int, err
 }
 
 func scanOperation(rows *sql.Rows) (r idempotency.Record, err error) {
+	var atomic string
 	err = rows.Scan(&r.ID, (*keyList)(&r.Keys), (*string)(&r.State), (*instant)(&r.Since), (*span)(&r.TTL), (*instant)(&r.LeaseEnd),
 		&r.Open, &r.InDoubt, &r.WasUnknown, &r.Permanent, &r.Tombstone,
 		&r.Attempt, (*text)(&r.Approval), (*text)(&r.Approver), (*text)(&r.Note), (*[]byte)(&r.Output), (*[]byte)(&r.Content),
 		&r.Intent, (*text)(&r.Tool), (*text)(&r.Tenant), (*text)(&r.CallerID), (*text)(&r.Role), (*textList)(&r.Scopes), (*[]byte)(&r.Arguments),
-		&r.Version, (*instant)(&r.AsOf))
+		&r.Version, (*instant)(&r.AsOf), textFields{&r.Subject, &r.Conversation, &atomic, &r.Undoes, &r.UndoneBy})
+	r.Atomic = atomic != ""
 	return r, err
 }

@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
+	"strconv"
 	"strings"
+	"time"
 )
 
 // Postgres opens the store in a PostgreSQL database. It uses the tables of the
@@ -44,10 +47,12 @@ func postgres() dialect {
 			state := sqlState(err)
 			return state == serializationFailure || state == deadlockDetected
 		},
-		duplicate: func(err error) bool { return sqlState(err) == uniqueViolation },
-		badData:   func(err error) bool { return strings.HasPrefix(sqlState(err), dataExceptionClass) },
-		check:     checkPostgres,
-		connect:   connectPostgres,
+		duplicate:   func(err error) bool { return sqlState(err) == uniqueViolation },
+		badData:     func(err error) bool { return strings.HasPrefix(sqlState(err), dataExceptionClass) },
+		noSavepoint: func(err error) bool { return sqlState(err) == invalidSavepoint || sqlState(err) == noTransaction },
+		ownOptions:  &sql.TxOptions{Isolation: sql.LevelReadCommitted},
+		check:       checkPostgres,
+		connect:     connectPostgres,
 	}
 }
 
@@ -70,6 +75,8 @@ const (
 
 const (
 	dataExceptionClass   = "22"
+	noTransaction        = "25P01"
+	invalidSavepoint     = "3B001"
 	uniqueViolation      = "23505"
 	serializationFailure = "40001"
 	deadlockDetected     = "40P01"
@@ -102,15 +109,31 @@ func checkPostgres(ctx context.Context, db *sql.DB) error {
 
 // connectPostgres leaves it to the driver to prepare statements, since only its
 // settings say whether a pooler in between allows that.
-func connectPostgres(ctx context.Context, db *sql.DB, set settings, texts *statementTexts) (runner, error) {
+func connectPostgres(ctx context.Context, db *sql.DB, set settings, texts *statementTexts) (runner, beginner, error) {
 	if err := checkSearchPath(ctx, db, set); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	return runnerOn(db, texts), func(ctx context.Context, limit time.Duration, o *sql.TxOptions) (*sql.Tx, runner, error) {
+		tx, err := db.BeginTx(ctx, o)
+		if err != nil {
+			return nil, nil, err
+		}
+		// Without the timeout, a frozen client would hold its locks for good.
+		milliseconds := strconv.FormatInt(min(max(limit.Milliseconds(), 1), math.MaxInt32), 10)
+		if _, err := tx.ExecContext(ctx, "SELECT set_config('idle_in_transaction_session_timeout', $1, true), "+oneAndSync, milliseconds); err != nil {
+			_ = tx.Rollback()
+			return nil, nil, err
+		}
+		return tx, runnerOn(tx, texts), nil
+	}, nil
+}
+
+func runnerOn(q Querier, texts *statementTexts) runner {
 	return func(ctx context.Context, s statement, args []any, scan scanner) error {
-		rows, err := db.QueryContext(ctx, texts[s], args...)
+		rows, err := q.QueryContext(ctx, texts[s], args...)
 		if err != nil {
 			return err
 		}
 		return drain(rows, scan)
-	}, nil
+	}
 }

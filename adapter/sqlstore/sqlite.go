@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 )
 
 // SQLite opens the store in a file of SQLite 3.38 or later, and creates or
@@ -39,10 +40,11 @@ func sqlite() dialect {
 		busy: func(err error) bool {
 			return says(err, "database is locked") || says(err, "table is locked") || says(err, "locking protocol")
 		},
-		duplicate: func(err error) bool { return says(err, "UNIQUE constraint failed") },
-		badData:   func(err error) bool { return says(err, "malformed JSON") },
-		check:     checkSQLite,
-		connect:   connectSQLite,
+		duplicate:   func(err error) bool { return says(err, "UNIQUE constraint failed") },
+		badData:     func(err error) bool { return says(err, "malformed JSON") },
+		noSavepoint: func(err error) bool { return says(err, "no such savepoint") },
+		check:       checkSQLite,
+		connect:     connectSQLite,
 	}
 }
 
@@ -82,14 +84,17 @@ type sqliteRunner struct {
 	turn chan struct{}
 }
 
-func connectSQLite(ctx context.Context, db *sql.DB, _ settings, texts *statementTexts) (_ runner, err error) {
+func connectSQLite(ctx context.Context, db *sql.DB, _ settings, texts *statementTexts) (_ runner, _ beginner, err error) {
 	r := &sqliteRunner{db: db, texts: texts, turn: make(chan struct{}, 1)}
 	for s, text := range texts {
+		if text == "" { // It belongs to a later format.
+			continue
+		}
 		if r.prepared[s], err = db.PrepareContext(ctx, text); err != nil {
-			return nil, fmt.Errorf("preparing a statement: %w", err)
+			return nil, nil, fmt.Errorf("preparing a statement: %w", err)
 		}
 	}
-	return r.run, nil
+	return r.run, r.begin, nil
 }
 
 func (r *sqliteRunner) run(ctx context.Context, s statement, args []any, scan scanner) error {
@@ -125,4 +130,45 @@ func (r *sqliteRunner) runSyncing(ctx context.Context, s statement, args []any, 
 		return err
 	}
 	return drain(rows, scan)
+}
+
+// begin holds the store's turn and a connection until ctx ends, which the caller must bring about.
+func (r *sqliteRunner) begin(ctx context.Context, _ time.Duration, o *sql.TxOptions) (tx *sql.Tx, _ runner, err error) {
+	select {
+	case r.turn <- struct{}{}:
+	case <-ctx.Done():
+		return nil, nil, ctx.Err()
+	}
+	conn, err := r.db.Conn(ctx)
+	if err != nil {
+		<-r.turn
+		return nil, nil, err
+	}
+	end := func() {
+		if tx != nil {
+			_ = tx.Rollback()
+		}
+		_ = conn.Close()
+		<-r.turn
+	}
+	if _, err = conn.ExecContext(ctx, startSyncing); err == nil {
+		// If its own context ended it, database/sql would throw the connection away.
+		tx, err = conn.BeginTx(context.WithoutCancel(ctx), o)
+	}
+	run := func(ctx context.Context, s statement, args []any, scan scanner) error {
+		rows, err := tx.StmtContext(ctx, r.prepared[s]).QueryContext(ctx, args...)
+		if err != nil {
+			return err
+		}
+		return drain(rows, scan)
+	}
+	if err == nil { // A write takes the file's lock now, when it can still be waited for.
+		err = run(ctx, lockPositions, nil, nil)
+	}
+	if err != nil {
+		end()
+		return nil, nil, err
+	}
+	context.AfterFunc(ctx, end)
+	return tx, run, nil
 }

@@ -1,7 +1,9 @@
 package sqlstore
 
-// statement names one piece of SQL. Each is atomic without a transaction around
-// it, so a client that freezes between two holds no lock.
+import "strings"
+
+// statement names one piece of SQL. In format 1 each is atomic without a
+// transaction around it, so a client that freezes between two holds no lock.
 type statement int
 
 const (
@@ -12,6 +14,15 @@ const (
 	getApprovalByIntent
 	listApprovals
 	listUndeletableOperations
+	listExpiredApprovals
+	listUnsettledOfSubject
+	listEventsAfter
+	findUnplacedEvent
+	listEventsBy // and one more for each further store.Index
+	_
+	_
+	_
+	_
 
 	claimOperation
 	swapOperation
@@ -21,6 +32,18 @@ const (
 	createApproval
 	swapApproval
 	deleteApprovals
+	deleteApproval
+	deleteReleasedOfSubject
+	deleteUnusedOfSubject
+	stripOperations
+	stripApprovals
+	stripEvents
+	addEvent
+	deleteEvents
+	lockPositions
+	placeEvents
+	notePosition
+	holdSubscription
 
 	statementCount
 )
@@ -33,21 +56,48 @@ type statementTexts [statementCount]string
 // that selects a partial index repeats that index's own, word for word. A write
 // takes its version from {one}, which also makes sure that the write is synced.
 // Burying passes over a row whose version cannot grow, which would fail the batch.
-func statements() statementTexts {
+func statements(format int) statementTexts {
+	texts := sharedStatements()
+	// These are what format 2 adds to a statement of format 1.
+	additions := []string{
+		"{details}", "details",
+		"{new columns}", ", details, subject_key, guard",
+		"{new operation values}", ", $25, $26, $27",
+		"{new approval values}", ", $18, $19, $20",
+		"{new assignments}", ", details = $19, guard = CASE WHEN $20 OR guard IS NOT NULL THEN version + 1 END",
+		"{new subject}", ", subject_key = $21",
+	}
+	if format == 1 {
+		for i := 1; i < len(additions); i += 2 {
+			additions[i] = ""
+		}
+		additions[1] = "NULL"
+	} else {
+		addFormat2(&texts)
+	}
+	for i, text := range texts {
+		texts[i] = strings.NewReplacer(additions...).Replace(text)
+	}
+	return texts
+}
+
+const (
+	approvalColumns = `id, state, since, ttl, valid_until, consent, operation, attempt,
+		tool, tenant, caller_id, approver, reason, description, arguments, intent, version, {now}, {details}`
+	selectApprovals = `SELECT ` + approvalColumns + ` FROM toolcontract_approvals `
+	withStamp       = ` RETURNING version, since, {now}`
+)
+
+func sharedStatements() statementTexts {
 	const (
 		selectOperations = `SELECT id, key_list, state, since, ttl, lease_end, is_open, in_doubt, was_unknown, permanent, tombstone,
 			attempt, approval, approver, note, output, content, intent, tool, tenant, caller_id, caller_role, scopes, arguments,
-			version, {now} FROM toolcontract_operations `
+			version, {now}, {details} FROM toolcontract_operations `
 		unsettled = selectOperations + `WHERE state <> 'done' AND state <> 'released' AND id > $1 `
-
-		selectApprovals = `SELECT id, state, since, ttl, valid_until, consent, operation, attempt,
-			tool, tenant, caller_id, approver, reason, description, arguments, intent,
-			version, {now} FROM toolcontract_approvals `
 
 		expired   = ` since + ttl <= {now} ORDER BY since + ttl LIMIT $1 {unlocked} RETURNING 1`
 		deletable = `SELECT id FROM toolcontract_operations
 			WHERE NOT tombstone AND (state = 'released' OR state = 'done' AND NOT permanent) AND`
-		withStamp = ` RETURNING version, since, {now}`
 	)
 	return statementTexts{
 		getOperations: selectOperations + `WHERE id IN ($1,
@@ -58,14 +108,14 @@ func statements() statementTexts {
 
 		claimOperation: `INSERT INTO toolcontract_operations (
 			id, key_list, state, since, ttl, lease_end, is_open, in_doubt, was_unknown, permanent, tombstone,
-			attempt, approval, approver, note, output, content, intent, tool, tenant, caller_id, caller_role, scopes, arguments, version)
+			attempt, approval, approver, note, output, content, intent, tool, tenant, caller_id, caller_role, scopes, arguments, version{new columns})
 			{row} $1, $2, $3, coalesce($4, {now}), $5, $6, $7, $8, $9, $10, $11,
-			$12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, {one} {unless key taken}
+			$12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, {one}{new operation values} {unless key taken}
 			ON CONFLICT DO NOTHING` + withStamp,
 		swapOperation: `UPDATE toolcontract_operations SET
 			key_list = $2, state = $3, since = coalesce($4, {now}), ttl = $5, lease_end = $6,
 			is_open = $7, in_doubt = $8, was_unknown = $9, permanent = $10, tombstone = $11,
-			attempt = $12, approval = $13, approver = $14, note = $15, output = $16, content = $17, version = version + {one}
+			attempt = $12, approval = $13, approver = $14, note = $15, output = $16, content = $17, version = version + {one}{new assignments}
 			WHERE id = $1 AND version = $18` + withStamp,
 		buryOperations: `UPDATE toolcontract_operations SET
 			tombstone = TRUE, is_open = FALSE, version = version + {one},
@@ -82,13 +132,13 @@ func statements() statementTexts {
 
 		createApproval: `INSERT INTO toolcontract_approvals (
 			id, state, since, ttl, valid_until, consent, operation, attempt,
-			tool, tenant, caller_id, approver, reason, description, arguments, tenant_digest, intent, version)
-			VALUES ($1, $2, coalesce($3, {now}), $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, {one})
+			tool, tenant, caller_id, approver, reason, description, arguments, tenant_digest, intent, version{new columns})
+			VALUES ($1, $2, coalesce($3, {now}), $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, {one}{new approval values})
 			ON CONFLICT DO NOTHING` + withStamp,
 		swapApproval: `UPDATE toolcontract_approvals SET
 			id = $1, state = $2, since = coalesce($3, {now}), ttl = $4, valid_until = $5, consent = $6, operation = $7, attempt = $8,
 			tool = $9, tenant = $10, caller_id = $11, approver = $12, reason = $13, description = $14, arguments = $15,
-			tenant_digest = $16, version = version + {one}
+			tenant_digest = $16, version = version + {one}{new assignments}{new subject}
 			WHERE id = $17 AND version = $18` + withStamp,
 		deleteApprovals: `DELETE FROM toolcontract_approvals WHERE id {among} SELECT id FROM toolcontract_approvals WHERE` + expired,
 	}

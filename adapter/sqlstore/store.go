@@ -2,21 +2,20 @@
 // the promise of at most one effect survives a crash: in [SQLite] for the
 // processes of one machine, and in [Postgres] for many machines.
 //
-// It imports no driver. Open the database with yours, and give both halves of
-// the [Store] to the Executor:
+// It imports no driver. Open the database with yours, and give the [Store] to
+// the Executor:
 //
 //	db, err := sql.Open("sqlite", "ops.db") // import _ "modernc.org/sqlite"
 //	store, err := sqlstore.SQLite(ctx, db)
 //	exec, err := toolcontract.New(toolcontract.Config{
-//		Tools:      tools,
-//		Operations: store.Operations(),
-//		Approvals:  store.Approvals(),
+//		Tools: tools,
+//		Store: store,
 //	})
 //
 // A listing passes over rows that cannot be read. It returns the other rows
 // together with an error that names them.
 //
-// Each write is one statement, which is on disk before it returns. Leases and
+// Each write is on disk before it returns. Leases and
 // expiry go by the database's clock. The tables hold arguments and outputs
 // unencrypted, secret properties included, until Executor.Sweep prunes them.
 //
@@ -30,13 +29,19 @@ import (
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // Store is the tables in one database. It is safe for concurrent use, and lasts
-// until its *sql.DB is closed.
+// until its *sql.DB is closed. Giving it to Config.Store migrates the tables to
+// format 2. Its Operations and Approvals work on either format.
 type Store struct {
+	opener
 	db *database
 }
+
+// opener makes a *Store fit Config.Store.
+type opener = store.Opener
 
 // Operations returns the store for Config.Operations.
 func (s *Store) Operations() idempotency.Store { return operations{s.db} }

@@ -40,7 +40,6 @@ import (
 	"github.com/toolcontract/toolcontract/adapter/mcpbridge"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/examples/payments/bank"
-	"github.com/toolcontract/toolcontract/idempotency"
 )
 
 func main() {
@@ -70,7 +69,7 @@ func run(approvals, address string) error {
 	}
 	defer b.Close()
 	// The bank forgets everything when it stops, so its records may too. A real one needs sqlstore.
-	exec, err := toolcontract.New(toolcontract.Config{Tools: b.Tools(), Operations: idempotency.NewMemory()})
+	exec, err := toolcontract.New(toolcontract.Config{Tools: b.Tools(), Store: toolcontract.NewMemoryStore()})
 	if err != nil {
 		return err
 	}

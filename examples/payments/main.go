@@ -18,7 +18,6 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/examples/internal/script"
 	"github.com/toolcontract/toolcontract/examples/payments/bank"
-	"github.com/toolcontract/toolcontract/idempotency"
 )
 
 func main() {
@@ -34,9 +33,9 @@ func run(ctx context.Context, out io.Writer) error {
 	}
 	defer b.Close()
 	exec, err := toolcontract.New(toolcontract.Config{
-		Tools:      b.Tools(),
-		Operations: idempotency.NewMemory(),
-		Logger:     slog.New(slog.DiscardHandler),
+		Tools:  b.Tools(),
+		Store:  toolcontract.NewMemoryStore(),
+		Logger: slog.New(slog.DiscardHandler),
 	})
 	if err != nil {
 		return err

@@ -18,7 +18,6 @@ import (
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/adapter/mcpbridge"
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/idempotency"
 )
 
 func main() {
@@ -31,9 +30,9 @@ func main() {
 
 func run(overHTTP bool) error {
 	exec, err := toolcontract.New(toolcontract.Config{
-		Tools:      append(conformanceTools(), clientTools()...),
-		Operations: idempotency.NewMemory(),
-		Logger:     slog.New(slog.DiscardHandler),
+		Tools:  append(conformanceTools(), clientTools()...),
+		Store:  toolcontract.NewMemoryStore(),
+		Logger: slog.New(slog.DiscardHandler),
 	})
 	if err != nil {
 		return err

@@ -53,10 +53,9 @@ func runStep(ctx context.Context, path string, tools []*contract.Tool, runID, st
 		return err
 	}
 	exec, err := toolcontract.New(toolcontract.Config{
-		Tools:      tools,
-		Operations: store.Operations(),
-		Approvals:  store.Approvals(),
-		Logger:     slog.New(slog.DiscardHandler),
+		Tools:  tools,
+		Store:  store,
+		Logger: slog.New(slog.DiscardHandler),
 	})
 	if err != nil {
 		return err

@@ -104,7 +104,7 @@ func payingExecutor(store *sqlstore.Store, bank *rpc.Client) (*toolcontract.Exec
 		Handler: func(ctx context.Context, in orderInput) (out receipt, err error) {
 			consent, _ := contract.ApprovalFrom(ctx)
 			var ticket int
-			if err := bank.Call("Bank.Begin", Transfer{Order: in.Order, Operation: contract.KeyFrom(ctx), Approval: consent.ID}, &ticket); err != nil {
+			if err := bank.Call("Bank.Begin", Transfer{Order: in.Order, Operation: contract.OperationFrom(ctx), Approval: consent.ID}, &ticket); err != nil {
 				return out, err
 			}
 			if err = bank.Call("Bank.Commit", ticket, &out.Receipt); err == nil && out.Receipt == 0 {
@@ -114,7 +114,7 @@ func payingExecutor(store *sqlstore.Store, bank *rpc.Client) (*toolcontract.Exec
 		},
 		Reconcile: func(ctx context.Context, _ orderInput) (out receipt, err error) {
 			var found Finding
-			switch err = bank.Call("Bank.Inquire", contract.KeyFrom(ctx), &found); {
+			switch err = bank.Call("Bank.Inquire", contract.OperationFrom(ctx), &found); {
 			case err != nil || found.Receipt > 0:
 				return receipt{found.Receipt}, err
 			case found.Withdrawn:

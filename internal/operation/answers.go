@@ -13,9 +13,12 @@ import (
 // Replay answers with the stored result of an operation that is done.
 func (c *Call) Replay(r idempotency.Record) *errors.Error {
 	c.Approval, c.Approver = r.Approval, r.Approver
+	if r.UndoneBy != "" {
+		return Undone()
+	}
 	if r.Tombstone {
-		return run.WithNext(errors.Conflict("key_reused",
-			"This was already done, so long ago that its result is no longer kept. Nothing ran again."), errors.NextDoNotRetry)
+		return run.WithNext(errors.Conflict(errors.CodeKeyReused,
+			"This was already done, and its result is no longer kept. Nothing ran again."), errors.NextDoNotRetry)
 	}
 	c.Result.Replayed = true
 	// The output is not held to today's schema, which may be newer than it is.
@@ -35,11 +38,11 @@ func (c *Call) Replay(r idempotency.Record) *errors.Error {
 }
 
 func (c *Call) keyReused(r idempotency.Record) *errors.Error {
-	if r.CallerID != c.Scope.Caller.ID {
+	if r.CallerID != c.Scope.Caller.ID || r.Subject != c.Scope.Caller.Subject {
 		c.Result.Operation, c.Detail = "", "identity held by operation "+r.ID
-		return errors.Conflict("key_reused", "Another caller has already made or begun this operation. Nothing ran.")
+		return errors.Conflict(errors.CodeKeyReused, "Another caller has already made or begun this operation. Nothing ran.")
 	}
-	return errors.Conflict("key_reused", "This operation was already made or begun with other arguments. Nothing ran.")
+	return errors.Conflict(errors.CodeKeyReused, "This operation was already made or begun with other arguments. Nothing ran.")
 }
 
 // keepDoubt reports a refused rerun as unknown, because the earlier attempt may
@@ -58,15 +61,48 @@ func (c *Call) keepDoubt(step Step, refusal *errors.Error) *errors.Error {
 // InProgress does not say "retry later": by then the running operation may have
 // finished cleanly, and a retry under a new key would be a second one.
 func InProgress() *errors.Error {
-	return errors.Conflict("in_progress", "The same operation is still running from an earlier call. Check its result before you do anything else.")
+	return errors.Conflict(errors.CodeInProgress, "The same operation is still running from an earlier call. Check its result before you do anything else.")
+}
+
+// Undone answers a call whose operation was taken back.
+func Undone() *errors.Error {
+	return errors.Conflict(errors.CodeUndone, "This operation was done, and has since been undone. Nothing ran.")
+}
+
+// InsideAtomic refuses a call that needs the store under an atomic handler.
+func InsideAtomic() *errors.Error {
+	return run.WithNext(errors.Conflict(errors.CodeInsideAtomic, "A call that needs the store cannot be made inside an Atomic tool's handler. Nothing ran."), errors.NextStop)
+}
+
+// refuseEarlierWithoutSubject stops a retry of a call that was made before its
+// program set subjects. That record may be another subject's, so it never replays.
+func (c *Call) refuseEarlierWithoutSubject() (progress, bool) {
+	if c.WithoutSubject == nil {
+		return progress{}, false
+	}
+	view, err := c.Ledger.look(c.storeContext(), *c.WithoutSubject)
+	if view.ByIntent != nil && !awaitsRetry(*view.ByIntent) {
+		view.ByIntent = nil
+	}
+	for _, r := range []*idempotency.Record{view.ByKey, view.ByIntent} {
+		if r != nil && r.State != idempotency.Released {
+			c.Detail = "operation " + r.ID + " has no subject"
+			return answered(run.WithNext(errors.Conflict(errors.CodeKeyReused,
+				"The same call was already made or begun without a subject, and may have taken effect. Nothing ran."), errors.NextDoNotRetry)), true
+		}
+	}
+	return progress{err: err}, err != nil
 }
 
 // StoreDown reports a store's error from before any effect.
 func StoreDown(cause error) *errors.Error {
+	if errors.Is(cause, errInsideAtomic) {
+		return InsideAtomic()
+	}
 	if _, panicked := errors.AsType[*guard.Panic](cause); panicked {
 		return run.Crashed(cause)
 	}
-	return errors.Dependency("store_unavailable", "The record of this call could not be read or written. Nothing ran.").Wrap(cause)
+	return errors.Dependency(errors.CodeStoreUnavailable, "The record of this call could not be read or written. Nothing ran.").Wrap(cause)
 }
 
 func (c *Call) storeFailure(err error) *errors.Error {

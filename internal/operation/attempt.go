@@ -9,6 +9,7 @@ import (
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/retry"
 	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // After its deadline or cancellation, a call waits this much longer for the
@@ -36,6 +37,10 @@ type attempt struct {
 	// record is what was claimed, or what may have been.
 	record idempotency.Record
 
+	// These are for an atomic attempt: what its commit writes, and what came of that.
+	doneChange            store.Change
+	isRecorded, isInDoubt bool
+
 	// The rest is for [local], which only knows the attempts of writes.
 	operation      string
 	holds          int
@@ -57,7 +62,7 @@ func (c *Call) attempt(step Step, view View, given *approval.Request) progress {
 	}
 	if !c.Tool.IsWrite() && given == nil && c.Tool.Gate == nil { // There is nothing to own.
 		c.Stages.LogStart()
-		return c.answer(c.Handle(nil))
+		return c.answer(c.Handle(nil, nil))
 	}
 	a := &attempt{ledger: c.Ledger, ctx: c.Ctx, tool: c.Tool, intent: c.Intent, isRetry: step.Record != nil && c.trail.joined(step.Record)}
 	if c.Tool.IsWrite() || given != nil {
@@ -82,7 +87,11 @@ func (c *Call) attempt(step Step, view View, given *approval.Request) progress {
 		return now
 	}
 	c.Stages.LogStart()
-	out = c.Handle(a.settleLate)
+	var around func(func() run.Outcome) run.Outcome
+	if c.Tool.Atomic {
+		around = func(handle func() run.Outcome) run.Outcome { return c.runAtomic(a, handle) }
+	}
+	out = c.Handle(a.settleLate, around)
 	return c.answer(out.After(a.record.InDoubt))
 }
 
@@ -95,9 +104,16 @@ func (c *Call) prepare(a *attempt, step Step, given *approval.Request) (progress
 		}
 		c.Result.Operation, c.Scope.Key, c.Scope.Releases = a.record.ID, a.record.ID, releases(a.record)
 	}
+	if c.Tool.Atomic {
+		if err := c.prepareCommit(a); err != nil {
+			return progress{err: err}, false
+		}
+	}
 	if given != nil {
-		spent, err := c.Ledger.spend(c.storeContext(), *given, a.record.ID, a.id)
-		if err != nil {
+		spent, err := given.Spend(a.record.ID, a.id), error(nil)
+		if c.Tool.IsWrite() && c.Ledger.Backend != nil { // The claim has spent it.
+			spent.Since, spent.Version = a.record.Since, spent.Version+1
+		} else if spent, err = c.Ledger.spend(c.storeContext(), *given, a.record.ID, a.id); err != nil {
 			return progress{err: err}, false
 		}
 		c.Scope.Approval, c.Approval, c.Approver = &spent, spent.ID, spent.Approver
@@ -125,12 +141,14 @@ func (a *attempt) settle(c *Call, out run.Outcome) {
 		return
 	}
 	var stored <-chan struct{}
-	switch a.claim {
-	case claimed:
+	switch {
+	case a.isRecorded:
+	case a.isInDoubt:
+		stored = a.settleDoubt()
+	case a.claim == claimed:
 		stored = a.report(out, out.State == idempotency.Done && out.Err != nil)
-	case maybeClaimed:
+	case a.claim == maybeClaimed:
 		stored = a.disown()
-	case unclaimed:
 	}
 	// A handler that is still running keeps the attempt's own hold, until settleLate.
 	if !out.Abandoned {
@@ -152,16 +170,22 @@ func (a *attempt) settle(c *Call, out run.Outcome) {
 func (a *attempt) settleLate(out run.Outcome) {
 	a.tool.Gate.Leave()
 	if a.tool.IsWrite() {
-		a.report(out, true)
+		if !a.tool.Atomic { // An atomic handler was rolled back when its call ended.
+			a.report(out, true)
+		}
 		a.ledger.local.drop(a)
 	}
+}
+
+func (a *attempt) reportOf(out run.Outcome, unheard bool) report {
+	return report{Outcome: out, unheard: unheard, isRetry: a.isRetry, idempotent: a.tool.Idempotent}
 }
 
 // report records the outcome in the background, and tries for at least the
 // lease. If the store stays down for longer, the operation becomes unknown.
 // The channel is nil if the outcome is recorded already.
 func (a *attempt) report(out run.Outcome, unheard bool) <-chan struct{} {
-	l, r := a.ledger, report{Outcome: out, unheard: unheard, isRetry: a.isRetry, idempotent: a.tool.Idempotent}
+	l, r := a.ledger, a.reportOf(out, unheard)
 	if l.inMemory && l.finish(context.WithoutCancel(a.ctx), a.record, r) == nil {
 		return nil
 	}

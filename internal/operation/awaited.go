@@ -4,15 +4,23 @@ import (
 	"context"
 
 	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/retry"
+	"github.com/toolcontract/toolcontract/internal/run"
 )
+
+// errInsideAtomic stops a store call that could wait for the handler's own transaction, or outlast its rollback.
+var errInsideAtomic = errors.New("the store cannot be used inside an atomic handler")
 
 // await makes one store call, which returns when ctx ends even if the store does not.
 func await[In, Out any](ctx context.Context, call func(context.Context, In) (Out, error), in In) (Out, error) {
+	var none Out
 	if err := ctx.Err(); err != nil {
-		var none Out
 		return none, err
+	}
+	if run.InsideAtomic(ctx) {
+		return none, errInsideAtomic
 	}
 	return retry.Await(ctx, func() (Out, error) { return call(ctx, in) }, nil)
 }

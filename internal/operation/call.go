@@ -35,6 +35,11 @@ type Call struct {
 	// digest of a write's key, or empty if it brought none.
 	Intent, Key string
 
+	// WithoutSubject is set if the caller has a subject: it is the call's key and intent without one.
+	WithoutSubject *idempotency.Query
+	// Undoing is set if the call takes an operation back.
+	Undoing *Undoing
+
 	// Result is the answer, apart from its error.
 	Result contract.Result
 	// Approval, Approver and Detail are for the log.
@@ -51,6 +56,9 @@ type Call struct {
 	leaveQueue func()
 }
 
+// Undoing says which operation a call takes back, and who asked for that.
+type Undoing struct{ Operation, Actor string }
+
 // progress is what came of a step: an answer, a store's error, or else a newer view.
 type progress struct {
 	answered bool
@@ -66,7 +74,7 @@ func answered(refusal *errors.Error) progress { return progress{answered: true, 
 func (c *Call) Run() *errors.Error {
 	defer c.cleanUp()
 	t := c.Tool
-	c.request = Request{Intent: c.Intent, Key: c.Key, Keyless: c.Key == "", Idempotent: t.Idempotent, CanReconcile: t.Reconcile != nil}
+	c.request = Request{Intent: c.Intent, Key: c.Key, Keyless: c.Key == "", Idempotent: t.Idempotent, CanReconcile: t.Reconcile != nil, Overwrites: t.Overwrites}
 
 	// If nothing stands between here and the claim, the claim itself finds any
 	// earlier operation, and the store is spared a read.
@@ -128,7 +136,7 @@ func (c *Call) take(step Step, view View) progress {
 		return c.waiting(func() progress { return c.wait(r) })
 	case Close:
 		c.Result.Operation, r.Open = "", false
-		r, err = c.Ledger.Operations.Swap(c.storeContext(), r)
+		r, err = c.Ledger.write(c.storeContext(), *step.Record, r, "")
 	case Expire:
 		r, err = c.Ledger.Expire(c.storeContext(), r)
 	case Join:
@@ -143,6 +151,18 @@ func (c *Call) take(step Step, view View) progress {
 
 // start takes the call through Check and consent, and then makes an attempt.
 func (c *Call) start(step Step, view View) progress {
+	if now, refused := c.refuseEarlierWithoutSubject(); refused {
+		return now
+	}
+	if ended := c.doubtEnding(); ended != nil {
+		return c.waiting(func() progress {
+			select {
+			case <-ended:
+			case <-c.storeContext().Done():
+			}
+			return c.look()
+		})
+	}
 	if refusal := c.Stages.Check(); refusal != nil {
 		return c.refuseUnlessMoved(view, refusal)
 	}
@@ -169,7 +189,7 @@ func (c *Call) start(step Step, view View) progress {
 	case keyedByApproval && ApprovalKey(given.ID) != c.request.Key:
 		return c.look() // The approval was given after the last look, which so had no key.
 	case !keyedByApproval && c.Tool.IsWrite() && c.request.Keyless && c.Tool.Controls.RequireKey:
-		return answered(run.WithNext(errors.Validation("missing_key",
+		return answered(run.WithNext(errors.Validation(errors.CodeMissingKey,
 			"This call has no idempotency key, so a resend could repeat it. The host program must set Call.Key, or the tool an Identity."), errors.NextStop))
 	}
 	return c.attempt(step, view, given)
@@ -227,13 +247,13 @@ func (c *Call) join(step Step) (idempotency.Record, error) {
 	if err := c.freeKey(step); err != nil || len(r.Keys) == len(step.Record.Keys) {
 		return r, err
 	}
-	return c.Ledger.Operations.Swap(c.storeContext(), r)
+	return c.Ledger.write(c.storeContext(), *step.Record, r, "")
 }
 
 // freeKey takes the call's key off the step's stale record, if there is one.
 func (c *Call) freeKey(step Step) (err error) {
 	if step.Stale != nil {
-		_, err = c.Ledger.Operations.Swap(c.storeContext(), withoutKey(*step.Stale, c.request.Key))
+		_, err = c.Ledger.write(c.storeContext(), *step.Stale, withoutKey(*step.Stale, c.request.Key), "")
 	}
 	return err
 }

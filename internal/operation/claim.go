@@ -16,6 +16,7 @@ import (
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/ambient"
 	"github.com/toolcontract/toolcontract/internal/retry"
 	"github.com/toolcontract/toolcontract/internal/run"
 	"github.com/toolcontract/toolcontract/sideeffect"
@@ -35,11 +36,11 @@ func (c *Call) claim(a *attempt, step Step, given *approval.Request) progress {
 		return answered(run.OutcomeUnknown(err))
 	}
 	a.record, a.claim = r, maybeClaimed
-	if r, err = a.sendClaim(c.storeContext()); err == nil {
+	if r, err = a.sendClaim(c.storeContext(), given); err == nil {
 		a.record, a.claim = r, claimed
 		return progress{}
 	}
-	if errors.Is(err, idempotency.ErrConflict) {
+	if errors.Is(err, idempotency.ErrConflict) || errors.Is(err, approval.ErrConflict) {
 		a.claim = unclaimed
 	}
 
@@ -82,6 +83,12 @@ func (c *Call) recordToStart(step Step, given *approval.Request) idempotency.Rec
 			Permanent: c.Tool.Effect == sideeffect.Irreversible && c.Tool.Identity != nil,
 		}
 	}
+	if step.Record == nil && c.Ledger.Backend != nil {
+		r.Subject, r.Conversation = c.Scope.Caller.Subject, ambient.Conversation(c.Ctx)
+	}
+	if r.Atomic = c.Tool.Atomic; c.Undoing != nil {
+		r.Undoes, r.Approver = c.Undoing.Operation, c.Undoing.Actor
+	}
 	if given != nil {
 		r.Approval, r.Approver = given.ID, given.Approver
 	}
@@ -90,9 +97,13 @@ func (c *Call) recordToStart(step Step, given *approval.Request) idempotency.Rec
 
 // sendClaim writes the attempt's record. The write is not cancelled as soon as
 // the call is, because a database may still commit a cancelled statement.
-func (a *attempt) sendClaim(ctx context.Context) (idempotency.Record, error) {
+func (a *attempt) sendClaim(ctx context.Context, given *approval.Request) (idempotency.Record, error) {
 	r, write := a.record, a.ledger.rawOperations.Swap
-	if r.Version == 0 {
+	if a.ledger.Backend != nil {
+		write = func(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
+			return a.ledger.claimWith(ctx, r, given)
+		}
+	} else if r.Version == 0 {
 		write = a.ledger.rawOperations.Claim
 	}
 	if a.ledger.inMemory {

@@ -6,6 +6,7 @@ import (
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/ambient"
 	"github.com/toolcontract/toolcontract/internal/retry"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
@@ -36,7 +37,11 @@ const (
 func DecideConsent(want approval.Request, view ConsentView) ConsentAction {
 	r := view.Current
 	switch {
-	case r == nil, r.Expired(), r.Description != want.Description, r.Consent != want.Consent:
+	case r == nil, r.Expired():
+		return Ask
+	case r.State == approval.Denied && r.Description == "": // Its subject was erased.
+		return Withhold
+	case r.Description != want.Description, r.Consent != want.Consent:
 		return Ask
 	case r.State == approval.Pending, r.State == approval.Denied:
 		return Withhold
@@ -75,13 +80,11 @@ func (c *Call) currentRequest() (*approval.Request, error) {
 
 // ask stores a new request, in place of the void one if there is one.
 func (c *Call) ask(want approval.Request, void *approval.Request) progress {
-	var err error
-	if want.ID = newID(); void == nil {
-		want, err = c.Ledger.Approvals.Create(c.storeContext(), want)
-	} else {
-		want.Version = void.Version
-		want, err = c.Ledger.Approvals.Swap(c.storeContext(), void.ID, want)
+	want.ID = newID()
+	if caller := c.Scope.Caller; c.Ledger.Backend != nil {
+		want.Role, want.Subject, want.Conversation = caller.Role, caller.Subject, ambient.Conversation(c.Ctx)
 	}
+	want, err := c.Ledger.WriteRequest(c.storeContext(), void, want)
 	if err != nil {
 		return progress{err: err}
 	}
@@ -97,20 +100,20 @@ func (c *Call) withheld(r approval.Request) *errors.Error {
 		if r.Reason != "" {
 			message += " The reason given: " + r.Reason
 		}
-		return errors.Authorization("approval_denied", message)
+		return errors.Authorization(errors.CodeApprovalDenied, message)
 	}
 	c.Result.Approval = r.ID
 	whose := "another person's approval"
 	if r.Consent == sideeffect.Confirmation {
 		whose = "the user's confirmation"
 	}
-	return errors.Authorization("approval_required",
+	return errors.Authorization(errors.CodeApprovalRequired,
 		"This call needs "+whose+", which no argument or message can give. Nothing ran. Once it is given, send the same call again.")
 }
 
 // spend binds an approval to an attempt of an operation. A read has no operation.
 func (l *Ledger) spend(ctx context.Context, given approval.Request, operation, attempt string) (approval.Request, error) {
-	spent, err := l.Approvals.Swap(ctx, given.ID, given.Spend(operation, attempt))
+	spent, err := l.WriteRequest(ctx, &given, given.Spend(operation, attempt))
 	if err == nil {
 		return spent, nil
 	}

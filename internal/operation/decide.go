@@ -21,8 +21,8 @@ type Request struct {
 	// none, and Key is empty or that of its approval.
 	Key     string
 	Keyless bool
-	// Idempotent and CanReconcile describe the tool.
-	Idempotent, CanReconcile bool
+	// These describe the tool.
+	Idempotent, CanReconcile, Overwrites bool
 }
 
 // View is one look at the store. Any record may be nil, and several may be the same.
@@ -124,6 +124,10 @@ func Decide(request Request, view View, trail Trail) Step {
 	shared := sharedResult(request, view.Followed, trail)
 	r := cmp.Or(own, shared, open)
 
+	// A tool that overwrites never collects another key's result, so it joins only to run again.
+	overwrites := request.Overwrites && own == nil
+	mustAsk := r != nil && r.State == idempotency.Unknown && request.CanReconcile && trail.Reconciled != r.Attempt
+
 	var action Action
 	switch {
 	case own != nil && own.Intent != request.Intent:
@@ -132,7 +136,7 @@ func Decide(request Request, view View, trail Trail) Step {
 		action = Queue // Otherwise a crowd would race for every claim.
 	case r == nil:
 		action = Start
-	case own == nil && shared == nil && !awaitsRetry(*r):
+	case own == nil && shared == nil && !awaitsRetry(*r), overwrites && r.State == idempotency.Done:
 		action = Close
 	case r.State == idempotency.Running && r.Expired():
 		action = Expire
@@ -140,9 +144,13 @@ func Decide(request Request, view View, trail Trail) Step {
 		action = Queue // Otherwise a crowd would wake up after every run.
 	case r.State == idempotency.Running:
 		action = Wait
+	case overwrites && mustAsk:
+		action = Reconcile
+	case overwrites && r.State == idempotency.Unknown && !request.Idempotent:
+		action = RefuseUnknown
 	case own == nil && !trail.joined(r):
 		action = Join
-	case r.State == idempotency.Unknown && request.CanReconcile && trail.Reconciled != r.Attempt:
+	case mustAsk:
 		action = Reconcile
 	case r.State == idempotency.Done:
 		action = Replay
@@ -157,7 +165,7 @@ func Decide(request Request, view View, trail Trail) Step {
 // sharedResult returns the followed record if it is done and the call belongs to
 // it. A call with a key of its own that waited for a clean run is another operation.
 func sharedResult(request Request, followed *idempotency.Record, trail Trail) *idempotency.Record {
-	if followed != nil && followed.ID == trail.Follows && followed.State == idempotency.Done && (request.Keyless || followed.WasUnknown || trail.Joined) {
+	if !request.Overwrites && followed != nil && followed.ID == trail.Follows && followed.State == idempotency.Done && (request.Keyless || followed.WasUnknown || trail.Joined) {
 		return followed
 	}
 	return nil

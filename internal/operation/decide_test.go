@@ -59,9 +59,9 @@ func everyView(yield func(View) bool) {
 func TestEveryDecisionIsSafe(t *testing.T) {
 	reached := map[Action]int{}
 	for view := range everyView {
-		for bits := range 1 << 7 {
+		for bits := range 1 << 8 {
 			has := func(bit int) bool { return bits&(1<<bit) != 0 }
-			request := Request{Intent: "mine", Keyless: has(0), Idempotent: has(1), CanReconcile: has(2)}
+			request := Request{Intent: "mine", Keyless: has(0), Idempotent: has(1), CanReconcile: has(2), Overwrites: has(7)}
 			trail := Trail{LostClaim: has(3), Queued: has(4)}
 			if view.Followed != nil {
 				trail.Follows, trail.Joined = view.Followed.ID, has(5)
@@ -105,6 +105,10 @@ func brokenRule(request Request, view View, trail Trail, step Step) string {
 		return "a new key is joined before it is answered"
 	case does == Join && r != open && !request.Keyless && !r.WasUnknown && !trail.Joined:
 		return "a new key does not share a clean run"
+	case request.Overwrites && own == nil && is(idempotency.Done):
+		if does != Close {
+			return "a tool that overwrites never collects another key's result"
+		}
 	case does == Close && (!r.Settled() || r.AwaitsRetry() || is(idempotency.Done) && isFull(*r)):
 		return "an intent stays open while a retry may come"
 	case (does == Expire) != (is(idempotency.Running) && r.Expired()):

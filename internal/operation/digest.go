@@ -4,14 +4,16 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+
+	"github.com/toolcontract/toolcontract/contract"
 )
 
 // The digests below are part of the stored format. If one changes, no retry
 // finds the operations that were stored before.
 
 // Intent digests what a call asks for. The arguments are in canonical form.
-func Intent(tenant, caller, tool string, arguments []byte) string {
-	return digest("intent", tenant, caller, tool, string(arguments))
+func Intent(c contract.Caller, tool string, arguments []byte) string {
+	return digestFor(c, "intent", c.Tenant, c.ID, tool, string(arguments))
 }
 
 // IdentityKey digests a business key, which holds across a tenant.
@@ -19,9 +21,9 @@ func IdentityKey(tenant, tool, identity string) string {
 	return digest("identity", tenant, tool, identity)
 }
 
-// CallKey digests a host's key, which holds for one caller.
-func CallKey(tenant, caller, tool, key string) string {
-	return digest("call", tenant, caller, tool, key)
+// CallKey digests a host's key, which holds for one caller and subject.
+func CallKey(c contract.Caller, tool, key string) string {
+	return digestFor(c, "call", c.Tenant, c.ID, tool, key)
 }
 
 // ApprovalKey digests the id of the approval that a call with no key spends.
@@ -33,7 +35,18 @@ func TurnKey(conversation, turn string, position int) string {
 }
 
 // Owner digests whom a saved conversation belongs to.
-func Owner(tenant, caller, role string) string { return digest("owner", tenant, caller, role) }
+func Owner(c contract.Caller) string { return digestFor(c, "owner", c.Tenant, c.ID, c.Role) }
+
+// UndoKey is both the key and the intent of the undo of an operation.
+func UndoKey(operation string) string { return digest("undo", operation) }
+
+// digestFor adds the caller's subject to the parts, if it has one.
+func digestFor(c contract.Caller, parts ...string) string {
+	if c.Subject == "" {
+		return digest(parts...)
+	}
+	return digest(append(parts, c.Subject)...)
+}
 
 // digest puts its length before each part, so that no two lists read the same.
 func digest(parts ...string) string {

@@ -10,14 +10,19 @@ import (
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/guard"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // Settings are an Executor's stores and periods.
 type Settings struct {
-	Operations             idempotency.Store
-	Approvals              approval.Store
-	Retention, LeaseMargin time.Duration
-	Log                    *slog.Logger
+	Operations idempotency.Store
+	Approvals  approval.Store
+	// Backend is that of Config.Store, which then has the two above. Otherwise it is nil.
+	Backend                                  store.Backend
+	Retention, HistoryRetention, LeaseMargin time.Duration
+	// Mask returns a tool's arguments as an event may hold them.
+	Mask func(tool string, arguments []byte) []byte
+	Log  *slog.Logger
 }
 
 // Ledger is one Executor's use of its stores, which may be contended, slow or
@@ -37,10 +42,13 @@ type Ledger struct {
 
 // NewLedger returns a Ledger over the stores in s.
 func NewLedger(s Settings) *Ledger {
+	if s.Backend != nil {
+		s.Operations, s.Approvals = s.Backend.Operations(), s.Backend.Approvals()
+	}
 	l := &Ledger{
 		Settings:      s,
 		rawOperations: s.Operations,
-		local:         local{attempts: map[string]*attempt{}, claiming: map[string]*attempt{}},
+		local:         local{attempts: map[string]*attempt{}, claiming: map[string]*attempt{}, doubting: map[string]*attempt{}},
 		queues:        queues{byIntent: map[string]*queue{}},
 		sweeper:       newSweeper(),
 	}
@@ -90,7 +98,7 @@ func (l *Ledger) Released(ctx context.Context, id string) (bool, error) {
 // collect stops new keys from joining a done operation. Errors are only logged:
 // if the record stays open, the next new key gets the same answer, which is safe.
 func (l *Ledger) collect(ctx context.Context, r idempotency.Record) {
-	_, _, err := l.update(ctx, r, func(r idempotency.Record) (idempotency.Record, bool) {
+	_, _, err := l.update(ctx, r, "", func(r idempotency.Record) (idempotency.Record, bool) {
 		next := collected(r)
 		return next, next.Open != r.Open
 	})
@@ -102,13 +110,13 @@ func (l *Ledger) collect(ctx context.Context, r idempotency.Record) {
 // update swaps in a change of r, and makes the change again on a fresh copy for
 // as long as others get in first. It returns the record as it then stands, and
 // whether this call changed it.
-func (l *Ledger) update(ctx context.Context, r idempotency.Record, change func(idempotency.Record) (idempotency.Record, bool)) (idempotency.Record, bool, error) {
+func (l *Ledger) update(ctx context.Context, r idempotency.Record, actor string, change func(idempotency.Record) (idempotency.Record, bool)) (idempotency.Record, bool, error) {
 	for {
 		next, changed := change(r)
 		if !changed {
 			return r, false, nil
 		}
-		stored, err := l.Operations.Swap(ctx, next)
+		stored, err := l.write(ctx, r, next, actor)
 		if err == nil {
 			return stored, true, nil
 		}

@@ -13,6 +13,7 @@ type local struct {
 	mu       sync.Mutex
 	attempts map[string]*attempt // by ID
 	claiming map[string]*attempt // by intent, until the claim is answered
+	doubting map[string]*attempt // by intent, while a commit is in doubt
 	closed   bool
 }
 
@@ -26,7 +27,7 @@ func (l *local) begin(a *attempt) (twinClaimed <-chan struct{}, _ *errors.Error)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
-		return nil, errors.Dependency("shutting_down", "The service is shutting down. Nothing ran.")
+		return nil, errors.Dependency(errors.CodeShuttingDown, "The service is shutting down. Nothing ran.")
 	}
 	if refusal := a.tool.Gate.Enter(); refusal != nil {
 		if twin := l.claiming[a.intent]; twin != nil {
@@ -121,4 +122,29 @@ func (l *Ledger) Drain(ctx context.Context) (left int) {
 		case <-ctx.Done():
 		}
 	}
+}
+
+// setDoubt notes whether an atomic attempt's commit is in doubt.
+func (l *local) setDoubt(a *attempt, inDoubt bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if inDoubt {
+		l.doubting[a.intent] = a
+	} else if l.doubting[a.intent] == a {
+		delete(l.doubting, a.intent)
+	}
+}
+
+// doubtEnding returns nil, or a channel that is closed when the doubt about a commit with the call's intent is over.
+func (c *Call) doubtEnding() <-chan struct{} {
+	if !c.Tool.Atomic {
+		return nil
+	}
+	l := &c.Ledger.local
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if a := l.doubting[c.Intent]; a != nil {
+		return a.ended
+	}
+	return nil
 }

@@ -53,7 +53,7 @@ func withOutcome(r idempotency.Record, out run.Outcome, note string) idempotency
 func (l *Ledger) finish(ctx context.Context, claimed idempotency.Record, p report) error {
 	var found idempotency.Record
 	var refusal error
-	_, _, err := l.update(ctx, claimed, func(r idempotency.Record) (idempotency.Record, bool) {
+	_, _, err := l.update(ctx, claimed, "", func(r idempotency.Record) (idempotency.Record, bool) {
 		found = r
 		r, refusal = p.apply(r, claimed.Attempt, l.Retention)
 		return r, refusal == nil
@@ -78,17 +78,22 @@ func (l *Ledger) finish(ctx context.Context, claimed idempotency.Record, p repor
 	return nil
 }
 
-// Expire makes a record unknown if its lease has run out, and returns it as it stands.
+// Expire makes a record unknown if its lease has run out, or released if it is atomic,
+// and returns it as it stands.
 func (l *Ledger) Expire(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
-	r, expired, err := l.update(ctx, r, func(r idempotency.Record) (idempotency.Record, bool) {
+	r, expired, err := l.update(ctx, r, "", func(r idempotency.Record) (idempotency.Record, bool) {
 		if r.State != idempotency.Running || !r.Expired() {
 			return r, false
 		}
-		r, err := r.Finish(r.Attempt, idempotency.Unknown, l.Retention)
+		outcome := idempotency.Unknown
+		if r.Atomic { // It has not committed, and after this swap it cannot.
+			outcome = idempotency.Released
+		}
+		r, err := r.Finish(r.Attempt, outcome, l.Retention)
 		r.Note = "the lease expired"
 		return r, err == nil
 	})
-	if expired {
+	if expired && r.State == idempotency.Unknown {
 		l.logRecord(ctx, slog.LevelError, "lease expired: the outcome is unknown", r, "caller", r.CallerID)
 	}
 	return r, err
@@ -97,8 +102,8 @@ func (l *Ledger) Expire(ctx context.Context, r idempotency.Record) (idempotency.
 // Settle records what Reconcile or an operator found about the unknown record r.
 // It returns the record as it stands, and false if that had moved on, so that
 // the finding did not count.
-func (l *Ledger) Settle(ctx context.Context, r idempotency.Record, found run.Outcome, note string) (idempotency.Record, bool, error) {
-	stored, counted, err := l.update(ctx, r, func(now idempotency.Record) (idempotency.Record, bool) {
+func (l *Ledger) Settle(ctx context.Context, r idempotency.Record, found run.Outcome, note, actor string) (idempotency.Record, bool, error) {
+	stored, counted, err := l.update(ctx, r, actor, func(now idempotency.Record) (idempotency.Record, bool) {
 		now, refusal := now.Settle(r.Attempt, found.State, l.Retention)
 		return withOutcome(now, found, note), refusal == nil
 	})
@@ -116,6 +121,11 @@ func (l *Ledger) Settle(ctx context.Context, r idempotency.Record, found run.Out
 	return stored, counted, nil
 }
 
+// CallerOf returns the caller who first claimed an operation.
+func CallerOf(r idempotency.Record) contract.Caller {
+	return contract.Caller{ID: r.CallerID, Tenant: r.Tenant, Role: r.Role, Scopes: r.Scopes, Subject: r.Subject}
+}
+
 // ErrCannotTell says that the tool's Reconcile did not settle an operation.
 var ErrCannotTell = errors.New("the tool's Reconcile cannot tell")
 
@@ -128,7 +138,7 @@ var errStillAsking = errors.New("it has not returned")
 // returns, unless late is nil.
 func (c *Call) Reconcile(ctx context.Context, r idempotency.Record, late func(run.Return)) (idempotency.Record, error) {
 	t := c.Tool
-	if t.Reconcile == nil {
+	if t.Reconcile == nil || r.Undoes != "" {
 		return r, nil
 	}
 	// This is decided before asking, because a request that lands after the
@@ -136,7 +146,7 @@ func (c *Call) Reconcile(ctx context.Context, r idempotency.Record, late func(ru
 	tooLate := t.Settle > 0 && !r.AsOf.Before(r.LeaseEnd.Add(t.Settle)) && !c.Ledger.Busy(r.ID)
 
 	ret, finished := run.Call(c.Ctx, run.Scope{
-		Caller:    contract.Caller{ID: r.CallerID, Tenant: r.Tenant, Role: r.Role, Scopes: r.Scopes},
+		Caller:    CallerOf(r),
 		Key:       r.ID,
 		Releases:  releases(r),
 		Deadline:  c.Scope.Deadline,
@@ -160,6 +170,6 @@ func (c *Call) Reconcile(ctx context.Context, r idempotency.Record, late func(ru
 	}
 	ctx, cancel := context.WithTimeout(ctx, StoreLimit)
 	defer cancel()
-	r, _, err := c.Ledger.Settle(ctx, r, found, "reconciled")
+	r, _, err := c.Ledger.Settle(ctx, r, found, "reconciled", "")
 	return r, err
 }

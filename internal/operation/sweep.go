@@ -56,8 +56,8 @@ func newSweeper() sweeper {
 
 // Reconciler makes the calls with which a sweep asks about records.
 type Reconciler interface {
-	// CanReconcile reports whether there is such a tool, with a Reconcile.
-	CanReconcile(tool string) bool
+	// CanReconcile reports whether a tool here can be asked about the record.
+	CanReconcile(r idempotency.Record) bool
 	// CallFor returns a call with the record's tool and arguments, and why it cannot be used, if so.
 	CallFor(ctx context.Context, r idempotency.Record) (*Call, *errors.Error)
 }
@@ -68,7 +68,7 @@ func (l *Ledger) Sweep(ctx context.Context, tools Reconciler) (wait func() error
 	var records []idempotency.Record
 	var listErr error
 	for r, err := range l.Unsettled(ctx, idempotency.Page{AllTenants: true}) {
-		if listErr = err; err == nil && (r.State == idempotency.Running || tools.CanReconcile(r.Tool)) {
+		if listErr = err; err == nil && (r.State == idempotency.Running || tools.CanReconcile(r)) {
 			records = append(records, r)
 		}
 	}
@@ -79,7 +79,7 @@ func (l *Ledger) Sweep(ctx context.Context, tools Reconciler) (wait func() error
 			return l.sweepGroup(ctx, records, tools)
 		})
 	}
-	err := errors.Join(listErr, l.prune(ctx, l.Operations.Prune), l.prune(ctx, l.Approvals.Prune))
+	err := errors.Join(listErr, l.prune(ctx, l.Operations.Prune), l.prune(ctx, l.pruneRequests), l.prune(ctx, l.pruneEvents))
 	return func() error { return errors.Join(work.Wait(), err) }
 }
 
@@ -160,7 +160,7 @@ func (l *Ledger) sweepRecord(ctx context.Context, r idempotency.Record, tools Re
 	limited, cancel := context.WithTimeout(ctx, StoreLimit)
 	defer cancel()
 	r, err := l.Expire(limited, r)
-	if err != nil || r.State != idempotency.Unknown || !tools.CanReconcile(r.Tool) || ctx.Err() != nil {
+	if err != nil || r.State != idempotency.Unknown || !tools.CanReconcile(r) || ctx.Err() != nil {
 		return cmp.Or(err, ctx.Err())
 	}
 	c, refusal := tools.CallFor(ctx, r)

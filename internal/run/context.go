@@ -9,6 +9,7 @@ import (
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/internal/safetext"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/internal/tool"
 )
 
@@ -41,6 +42,12 @@ func (r *run) Value(key any) any {
 	if key == (tool.ScopeKey{}) {
 		return r
 	}
+	if key == (store.QuerierKey{}) { // A call inside an atomic handler does not get its transaction.
+		return r.scope.Querier
+	}
+	if key == (atomicKey{}) && r.scope.Querier != nil {
+		return r
+	}
 	r.mu.Lock()
 	next := r.timed
 	r.mu.Unlock()
@@ -48,6 +55,14 @@ func (r *run) Value(key any) any {
 		next = r.parent
 	}
 	return next.Value(key)
+}
+
+type atomicKey struct{}
+
+// InsideAtomic reports whether ctx comes from an atomic handler that is still running.
+func InsideAtomic(ctx context.Context) bool {
+	r, ok := ctx.Value(atomicKey{}).(*run)
+	return ok && !r.hasReturned()
 }
 
 // Arguments returns the arguments of the call that ctx belongs to, or nil. They must not be changed.
@@ -66,7 +81,7 @@ func Releases(ctx context.Context) int {
 	return 0
 }
 
-// The methods below serve package contract's CallerFrom, KeyFrom, ApprovalFrom and Attach.
+// The methods below serve package contract's CallerFrom, OperationFrom, ApprovalFrom and Attach.
 
 func (r *run) Caller() contract.Caller {
 	caller := r.scope.Caller

@@ -34,10 +34,10 @@ func (g *Gate) Enter() *errors.Error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.limit.Concurrent > 0 && g.running >= g.limit.Concurrent {
-		return refusal("too_many_concurrent_calls", "This tool is running as many calls as it may. Nothing ran.", time.Second)
+		return refusal(errors.CodeTooManyConcurrentCalls, "This tool is running as many calls as it may. Nothing ran.", time.Second)
 	}
 	if wait := g.take(); wait > 0 {
-		return refusal("rate_limited", "This tool is being called too often. Nothing ran.", wait)
+		return refusal(errors.CodeRateLimited, "This tool is being called too often. Nothing ran.", wait)
 	}
 	g.running++
 	return nil

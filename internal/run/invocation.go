@@ -65,7 +65,8 @@ func (v *Invocation) Hook(f tool.Func, in any, refusal *errors.Error) (any, *err
 
 // Handle runs the handler, and runs it again where that is allowed and safe. If
 // the handler outlives the call, its outcome goes to late, unless that is nil.
-func (v *Invocation) Handle(late func(Outcome)) Outcome {
+// around, unless it is nil, is called in place of each run, and makes it.
+func (v *Invocation) Handle(late func(Outcome), around func(run func() Outcome) Outcome) Outcome {
 	t := v.Tool
 	var out Outcome
 	for try := 1; ; try++ {
@@ -74,14 +75,24 @@ func (v *Invocation) Handle(late func(Outcome)) Outcome {
 		if late != nil {
 			returned = func(ret Return) { late(t.Outcome(ret).After(doubt)) }
 		}
-		in := v.Input()
-		v.Started = true
-		ret, finished := Call(v.Ctx, v.Scope, t.Handler, in, returned)
-		out = t.Outcome(ret).After(doubt)
-		if out.Abandoned = !finished; out.Abandoned || !v.pauseForRetry(out, try) {
+		if around == nil {
+			out = v.runOnce(returned)
+		} else {
+			out = around(func() Outcome { return v.runOnce(returned) })
+		}
+		if out = out.After(doubt); out.Abandoned || out.IsFinal || !v.pauseForRetry(out, try) {
 			return out
 		}
 	}
+}
+
+func (v *Invocation) runOnce(late func(Return)) Outcome {
+	in := v.Input()
+	v.Started = true
+	ret, finished := Call(v.Ctx, v.Scope, v.Tool.Handler, in, late)
+	out := v.Tool.Outcome(ret)
+	out.Abandoned = !finished
+	return out
 }
 
 // pauseForRetry reports whether to run again, after the pause.

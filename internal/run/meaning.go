@@ -48,7 +48,7 @@ func readError(err error, classifiers []Classifier) Meaning {
 		}
 	}
 	if errors.Is(err, contract.ErrNotApplied) {
-		return classified(errors.Dependency("not_applied", "The request did not go through. Nothing changed.").Wrap(err))
+		return classified(errors.Dependency(errors.CodeNotApplied, "The request did not go through. Nothing changed.").Wrap(err))
 	}
 	if timedOut(err) || errors.Is(err, context.Canceled) {
 		return classified(Interrupted(err))
@@ -120,9 +120,9 @@ func weakest(branches []error, classifiers []Classifier) (v Meaning) {
 // Interrupted describes a context's error.
 func Interrupted(cause error) *errors.Error {
 	if timedOut(cause) {
-		return errors.Dependency("timeout", "The call did not finish in time.").Wrap(cause)
+		return errors.Dependency(errors.CodeTimeout, "The call did not finish in time.").Wrap(cause)
 	}
-	return errors.Dependency("cancelled", "The call was cancelled.").Wrap(cause)
+	return errors.Dependency(errors.CodeCancelled, "The call was cancelled.").Wrap(cause)
 }
 
 // Finding is what an error from Reconcile says about the operation.

@@ -20,6 +20,8 @@ type Outcome struct {
 	Err     *errors.Error
 	// Abandoned says that the handler is still running.
 	Abandoned bool
+	// IsFinal says that the handler must not be run again under this attempt.
+	IsFinal bool
 }
 
 // After returns o given whether an earlier run is in doubt. A later failure
@@ -39,7 +41,7 @@ func (t *Tool) Outcome(ret Return) Outcome {
 			return Outcome{State: idempotency.Released, Err: v.Err}
 		}
 		if v.Err == nil {
-			v.Err = errors.Unknown("internal_error", "The tool failed unexpectedly.").Wrap(unclassified{ret.Err})
+			v.Err = errors.Unknown(errors.CodeInternalError, "The tool failed unexpectedly.").Wrap(unclassified{ret.Err})
 		}
 		return Outcome{State: idempotency.Unknown, Err: v.Err}
 	}
@@ -91,7 +93,7 @@ func (t *Tool) Failure(out Outcome) *errors.Error {
 		return WithNext(out.Err, errors.NextRetryLater)
 	case !t.IsWrite() || out.State != idempotency.Unknown:
 		return out.Err
-	case out.Err.Kind == errors.KindUnknown && out.Err.Code != "internal_error":
+	case out.Err.Kind == errors.KindUnknown && out.Err.Code != errors.CodeInternalError:
 		return WithNext(out.Err, errors.NextDoNotRetry)
 	default:
 		return OutcomeUnknown(out.Err)
@@ -108,12 +110,12 @@ func WithNext(err *errors.Error, next errors.Next) *errors.Error {
 // Crashed reports a panic from before any effect.
 func Crashed(cause error) *errors.Error {
 	// The same call would meet the same bug.
-	return WithNext(errors.Dependency("internal_error", "The call failed unexpectedly. Nothing changed.").Wrap(cause), errors.NextDoNotRetry)
+	return WithNext(errors.Dependency(errors.CodeInternalError, "The call failed unexpectedly. Nothing changed.").Wrap(cause), errors.NextDoNotRetry)
 }
 
 // OutcomeUnknown reports a write that may have had its effect. The cause may be nil.
 func OutcomeUnknown(cause error) *errors.Error {
-	err := errors.Unknown("outcome_unknown",
+	err := errors.Unknown(errors.CodeOutcomeUnknown,
 		"The operation may or may not have taken effect. Do not attempt it another way or with other arguments. Tell the user that it is being checked.")
 	if cause == nil {
 		return err
@@ -140,9 +142,9 @@ func (d doubtful) As(target any) bool {
 // InvalidOutput reports an output that cannot be given to the caller.
 func (t *Tool) InvalidOutput() *errors.Error {
 	if t.IsWrite() {
-		return errors.Unknown("invalid_output", "The effect happened, but there is no valid result to show for it. Do not repeat the call.")
+		return errors.Unknown(errors.CodeInvalidOutput, "The effect happened, but there is no valid result to show for it. Do not repeat the call.")
 	}
-	err := errors.Unknown("invalid_output", "The tool gave a result that does not fit its schema. Nothing changed.")
+	err := errors.Unknown(errors.CodeInvalidOutput, "The tool gave a result that does not fit its schema. Nothing changed.")
 	if t.Base.Imported { // A server that disagrees with its own schema will do so again.
 		err.Next = errors.NextDoNotRetry
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/internal/guard"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/internal/tool"
 )
 
@@ -23,6 +24,8 @@ type Scope struct {
 	Releases int
 	Approval *approval.Request
 	Deadline time.Time
+	// Querier is the transaction of an atomic handler.
+	Querier store.Querier
 	// Arguments are the call's, repaired and complete.
 	Arguments []byte
 }

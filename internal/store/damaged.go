@@ -1,5 +1,3 @@
-// Package store holds what the Executor and its stores share beyond the public
-// interfaces.
 package store
 
 import "fmt"

@@ -57,7 +57,7 @@ func (t *Tool) Prepare(arguments []byte, mode *schema.Mode) ([]byte, []schema.Re
 func (t *Tool) recheck(whole []byte, mode *schema.Mode) *errors.Error {
 	visible, err := tree.Parse(whole)
 	if err != nil {
-		return errors.Validation("invalid_arguments", "The arguments do not fit the tool's schema.").Wrap(err)
+		return errors.Validation(errors.CodeInvalidArguments, "The arguments do not fit the tool's schema.").Wrap(err)
 	}
 	for n := t.Narrowing; n != nil; n = n.Parent.Narrowing {
 		for name := range n.Fixed {
@@ -77,7 +77,7 @@ func (t *Tool) complete(object []byte) ([]byte, *errors.Error) {
 	if len(fixed) == 0 {
 		return object, nil
 	}
-	refusal := errors.Validation("invalid_arguments", "The arguments do not fit the tool's schema.")
+	refusal := errors.Validation(errors.CodeInvalidArguments, "The arguments do not fit the tool's schema.")
 	var members map[string]json.RawMessage
 	if err := json.Unmarshal(object, &members); err != nil {
 		return nil, refusal.Wrap(err)

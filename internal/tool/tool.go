@@ -29,17 +29,18 @@ type Tool struct {
 	// Imported says that another server runs the tool.
 	Imported bool
 	// Unmended is the input schema as its server gave it, if importing changed how it completes arguments.
-	Unmended        *schema.Schema
-	MaxSchemaBytes  int
-	Effect          sideeffect.Class
-	Scopes, Secrets []string
-	Examples        []json.RawMessage
-	Idempotent      bool
-	Recovery        string
-	Settle, Timeout time.Duration
-	Retry           Retry
-	Limit           Limit
-	Classify        func(error) *errors.Error
+	Unmended           *schema.Schema
+	MaxSchemaBytes     int
+	Effect             sideeffect.Class
+	Scopes, Secrets    []string
+	Examples           []json.RawMessage
+	Idempotent         bool
+	Atomic, Overwrites bool
+	Recovery           string
+	Settle, Timeout    time.Duration
+	Retry              Retry
+	Limit              Limit
+	Classify           func(error) *errors.Error
 
 	// In is the Go type of the input.
 	In reflect.Type
@@ -54,6 +55,9 @@ type Tool struct {
 	Handler, Reconcile          Func
 	Authorize, Check            Func
 	Consent, Describe, Identity Func
+
+	// Undo takes the input and the stored output. It may be nil.
+	Undo func(ctx context.Context, in any, output []byte) error
 
 	// Narrowing is nil unless the tool was derived from another.
 	Narrowing *Narrowing
@@ -133,3 +137,14 @@ func CloneAll(documents []json.RawMessage) (clones []json.RawMessage) {
 
 // StrictMode returns the default limits with repair turned off.
 func StrictMode() *schema.Mode { return &schema.Mode{Strict: true, Limits: schema.DefaultLimits()} }
+
+// StoreFeature names a field of t that needs Config.Store, or is empty.
+func (t *Tool) StoreFeature() string {
+	switch {
+	case t.Atomic:
+		return "Atomic"
+	case t.Undo != nil:
+		return "Undo"
+	}
+	return ""
+}

@@ -21,7 +21,7 @@ func request[Out any](ctx context.Context, b *Bank, method, path string, body []
 	if err != nil {
 		return out, err
 	}
-	req.Header.Set("Reference", contract.KeyFrom(ctx))
+	req.Header.Set("Reference", contract.OperationFrom(ctx))
 	res, err := http.DefaultClient.Do(req)
 	if err != nil { // The request may have arrived all the same.
 		return out, errors.Dependency("bank_unreachable", "The bank did not answer.").Wrap(err)

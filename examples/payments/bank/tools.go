@@ -138,7 +138,7 @@ func (b *Bank) submit(ctx context.Context, in SubmitInput) (Payment, error) {
 // nothing proves nothing, because the request may still be on its way.
 func madeUnderKey[In, Out any](b *Bank) func(context.Context, In) (Out, error) {
 	return func(ctx context.Context, _ In) (Out, error) {
-		out, err := request[Out](ctx, b, http.MethodGet, "/references/"+url.PathEscape(contract.KeyFrom(ctx)), nil)
+		out, err := request[Out](ctx, b, http.MethodGet, "/references/"+url.PathEscape(contract.OperationFrom(ctx)), nil)
 		if errors.Is(err, errNotFound) {
 			err = contract.ErrNoTrace
 		}

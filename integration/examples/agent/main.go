@@ -26,7 +26,6 @@ import (
 	"github.com/toolcontract/toolcontract/adapter/provider"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/examples/payments/bank"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/integration/sdks"
 )
 
@@ -81,7 +80,7 @@ func run(ctx context.Context, o options, in io.Reader, out io.Writer) error {
 		return err
 	}
 	defer b.Close()
-	exec, err := toolcontract.New(toolcontract.Config{Tools: b.Tools(), Operations: idempotency.NewMemory(), Logger: slog.New(slog.DiscardHandler)})
+	exec, err := toolcontract.New(toolcontract.Config{Tools: b.Tools(), Store: toolcontract.NewMemoryStore(), Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return err
 	}

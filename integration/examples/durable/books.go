@@ -45,14 +45,14 @@ func (b books) payTool() *contract.Tool {
 }
 
 func (b books) pay(ctx context.Context, in payment) (receipt, error) {
-	reference := contract.KeyFrom(ctx)
+	reference := contract.OperationFrom(ctx)
 	_, err := b.db.ExecContext(ctx, "INSERT INTO example_payments VALUES ($1, $2, $3)", reference, in.Invoice, in.Euros)
 	return receipt{reference}, err
 }
 
 // find settles a payment whose process died before it could record the outcome.
 func (b books) find(ctx context.Context, _ payment) (out receipt, err error) {
-	err = b.db.QueryRowContext(ctx, "SELECT reference FROM example_payments WHERE reference = $1", contract.KeyFrom(ctx)).Scan(&out.Reference)
+	err = b.db.QueryRowContext(ctx, "SELECT reference FROM example_payments WHERE reference = $1", contract.OperationFrom(ctx)).Scan(&out.Reference)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = contract.ErrNoTrace
 	}

@@ -92,10 +92,9 @@ func oneStep(ctx context.Context, database, step, invoice string) error {
 	}
 
 	executor, err := toolcontract.New(toolcontract.Config{
-		Tools:      []*contract.Tool{books.payTool()},
-		Operations: store.Operations(),
-		Approvals:  store.Approvals(),
-		Logger:     slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
+		Tools:  []*contract.Tool{books.payTool()},
+		Store:  store,
+		Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
 	})
 	if err != nil {
 		return err

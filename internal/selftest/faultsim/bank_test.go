@@ -99,7 +99,7 @@ const (
 
 func (w *world) pay(ctx context.Context, _ payment) (receipt, error) {
 	e, d := errandOf(ctx, "Handler")
-	operation := contract.KeyFrom(ctx)
+	operation := contract.OperationFrom(ctx)
 	consent, _ := contract.ApprovalFrom(ctx)
 	f, travel, linger := paid, 1, 0
 
@@ -180,8 +180,8 @@ func (w *world) book(e effect) receipt {
 // status is the tool's Reconcile. It is true when the bank looks, and may be stale when it arrives.
 func (w *world) status(ctx context.Context, _ payment) (out receipt, err error) {
 	takeAnInstant()
-	e, d := errandOf(ctx, "Reconcile"+w.numberOf(contract.KeyFrom(ctx)))
-	operation, linger := contract.KeyFrom(ctx), 1
+	e, d := errandOf(ctx, "Reconcile"+w.numberOf(contract.OperationFrom(ctx)))
+	operation, linger := contract.OperationFrom(ctx), 1
 	d.sleep(1)
 	w.locked(func() {
 		found, ok := w.effectOf(operation)

@@ -68,7 +68,7 @@ func TestEverySortOfSoundToolPassesEveryRule(t *testing.T) {
 		"slow to show an effect": func(s *shop, tool *spec, _ *conform.Options) {
 			var asked sync.Map
 			tool.Reconcile = func(ctx context.Context, in order) (receipt, error) {
-				since, _ := asked.LoadOrStore(contract.KeyFrom(ctx), time.Now())
+				since, _ := asked.LoadOrStore(contract.OperationFrom(ctx), time.Now())
 				if time.Since(since.(time.Time)) < 300*time.Millisecond {
 					return receipt{}, contract.ErrNoTrace
 				}

@@ -350,7 +350,7 @@ func byItem(s *shop) handler {
 
 // ifLatest finds an order only while no other has followed it.
 func (s *shop) ifLatest(ctx context.Context, _ order) (receipt, error) {
-	return s.find(func(r row) bool { return r.key == contract.KeyFrom(ctx) && r == s.rows[len(s.rows)-1] })
+	return s.find(func(r row) bool { return r.key == contract.OperationFrom(ctx) && r == s.rows[len(s.rows)-1] })
 }
 
 // once places an order unless its key is known, with or without a lock around both steps.

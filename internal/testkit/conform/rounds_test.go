@@ -34,7 +34,7 @@ func TestReconcileIsHeldToAReceiptButNotToASentence(t *testing.T) {
 		tool := contract.MustNew(raw{
 			Name: "pay", Effect: sideeffect.Reversible, InputSchema: []byte(`{"type":"object"}`),
 			Handler: func(ctx context.Context, _ json.RawMessage) (json.RawMessage, error) {
-				done[contract.KeyFrom(ctx)] = true
+				done[contract.OperationFrom(ctx)] = true
 				return []byte(told), nil
 			},
 			Reconcile: func(context.Context, json.RawMessage) (json.RawMessage, error) {

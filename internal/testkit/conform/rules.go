@@ -39,7 +39,7 @@ const (
 
 func rules() []Rule {
 	write := (*tool.Tool).IsWrite
-	reconciles := func(t *tool.Tool) bool { return t.Reconcile != nil }
+	reconciles := func(t *tool.Tool) bool { return t.Reconcile != nil && !t.Atomic }
 	return []Rule{{
 		Name:  "no_panic",
 		why:   "A model can send anything that the schema allows. After a panic no one knows what was done.",
@@ -99,8 +99,8 @@ func rules() []Rule {
 		needs: haveEffect, experiment: raceKey,
 	}, {
 		Name:    "idempotent_reruns_harmless",
-		why:     "After an unknown outcome an Idempotent handler is run again, even while the first run is under way. It must act once for each contract.KeyFrom.",
-		applies: func(t *tool.Tool) bool { return t.IsWrite() && t.Idempotent }, stateful: true,
+		why:     "After an unknown outcome an Idempotent handler is run again, even while the first run is under way. It must act once for each contract.OperationFrom.",
+		applies: func(t *tool.Tool) bool { return t.IsWrite() && t.Idempotent && !t.Atomic }, stateful: true,
 		needs: haveEffect, experiment: rerun, thorough: write,
 	}, {
 		Name:    "reconcile_finds_effect",
@@ -112,6 +112,16 @@ func rules() []Rule {
 		why:     "Reconcile's success is recorded for good, so the work is never done. It must look for this very operation, and only look.",
 		applies: reconciles, stateful: true,
 		needs: "left work to do and got an answer from Reconcile", experiment: loseRequest, thorough: write,
+	}, {
+		Name:    "undo_restores_state",
+		why:     "An operator who undoes an operation is told that it is taken back. Undo must reverse all that the handler did.",
+		applies: func(t *tool.Tool) bool { return t.Undo != nil }, stateful: true,
+		needs: "had an effect that Undo would take back", experiment: undoEffect, thorough: write,
+	}, {
+		Name:    "atomic_rolls_back",
+		why:     "After any failure of an Atomic tool the caller is told that nothing changed, and a retry runs. Send every effect through sqlstore.Tx.",
+		applies: func(t *tool.Tool) bool { return t.Atomic }, stateful: true,
+		needs: haveEffect, experiment: rollBack, thorough: write,
 	}}
 }
 

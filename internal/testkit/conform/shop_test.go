@@ -55,7 +55,7 @@ func receiptOf(index int) receipt { return receipt{ID: fmt.Sprint("o", index), S
 func (s *shop) add(ctx context.Context, in order) receipt {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.rows = append(s.rows, row{contract.KeyFrom(ctx), in.Item})
+	s.rows = append(s.rows, row{contract.OperationFrom(ctx), in.Item})
 	return receiptOf(len(s.rows) - 1)
 }
 
@@ -76,7 +76,7 @@ func (s *shop) place(ctx context.Context, in order) (receipt, error) {
 }
 
 func (s *shop) status(ctx context.Context, _ order) (receipt, error) {
-	return s.find(func(r row) bool { return r.key == contract.KeyFrom(ctx) })
+	return s.find(func(r row) bool { return r.key == contract.OperationFrom(ctx) })
 }
 
 // newShop returns a shop, a sound tool over it, and options that show its state.

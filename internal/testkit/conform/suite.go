@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/json/bind"
@@ -26,6 +27,7 @@ type Options struct {
 	Fresh    func() *contract.Tool
 	State    func() any
 	Classify func(error) *errors.Error
+	Store    toolcontract.Store
 	Seed     uint64
 	Cases    int
 	Patience time.Duration
@@ -92,6 +94,9 @@ func New(tool *contract.Tool, o Options) (*Suite, error) {
 	}
 	if o.Cases < 0 || o.Patience < 0 {
 		return nil, errors.New("the number of cases and the patience must not be negative")
+	}
+	if e.Atomic && o.Store == nil {
+		return nil, errors.New("the tool is Atomic, so it needs WithStore, with the *sqlstore.Store of its database")
 	}
 	o.Cases, o.Patience = cmp.Or(o.Cases, 500), cmp.Or(o.Patience, time.Second)
 	if len(o.Callers) == 0 {

@@ -1,6 +1,7 @@
 package conform
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -9,10 +10,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/guard"
 	"github.com/toolcontract/toolcontract/internal/testkit/compiled"
 	"github.com/toolcontract/toolcontract/internal/testkit/generate"
@@ -31,6 +33,8 @@ type trial struct {
 	given     map[string]any // the fixtures
 	arguments []byte
 	identity  string
+	// suffix ends the names of the tool's copies, so that trials which share a store share no records.
+	suffix string
 	// suspect says that an earlier case's effect may land during this one.
 	suspect bool
 	// reconcileHangs says that Reconcile twice did not return.
@@ -85,6 +89,9 @@ func (s *Suite) begin(in input) (*trial, error) {
 
 func (s *Suite) prepare(in input, tool *contract.Tool, fixtures map[string]any) (*trial, error) {
 	t := &trial{Suite: s, input: in, original: Open(tool), made: tool, given: fixtures, suspect: s.doubts.Load() > 0}
+	if s.Store != nil {
+		t.suffix = "." + uuid.NewString()
+	}
 	if err := t.choose(fixtures); err != nil {
 		return nil, err
 	}
@@ -95,7 +102,7 @@ func (s *Suite) prepare(in input, tool *contract.Tool, fixtures map[string]any) 
 	config := toolcontract.Config{
 		Tools:           []*contract.Tool{Copier(t.instrument)(tool)},
 		Policy:          &policy,
-		Operations:      idempotency.NewMemory(),
+		Store:           cmp.Or(s.Store, toolcontract.NewMemoryStore()),
 		Logger:          slog.New(slog.DiscardHandler),
 		Classify:        s.Classify,
 		StrictArguments: in.invalid, // Repair would make a valid call of some near misses.
@@ -187,6 +194,7 @@ func (t *trial) decode() (any, error) {
 // instrument makes a copy of the tool report to the trial.
 func (t *trial) instrument(copied *tool.Tool) {
 	timeout := copied.Timeout
+	copied.Name += t.suffix
 	for name, f := range map[string]*tool.Func{
 		handlerName: &copied.Handler, reconcileName: &copied.Reconcile, authorizeName: &copied.Authorize, "Check": &copied.Check,
 		"Consent": &copied.Consent, "Describe": &copied.Describe, "Identity": &copied.Identity,
@@ -195,6 +203,12 @@ func (t *trial) instrument(copied *tool.Tool) {
 	}
 	if n := copied.Narrowing; n != nil {
 		n.Check = t.watch("the narrowing's Check", n.Check, timeout)
+	}
+	if undo := copied.Undo; undo != nil {
+		copied.Undo = func(ctx context.Context, in any, output []byte) error {
+			_, err := t.watch(undoName, func(ctx context.Context, in any) (any, error) { return nil, undo(ctx, in, output) }, timeout)(ctx, in)
+			return err
+		}
 	}
 	decode, handler := copied.Decode, copied.Handler
 	copied.Decode = func(arguments []byte) (in any, refusal *errors.Error) {
@@ -223,7 +237,7 @@ func (t *trial) instrument(copied *tool.Tool) {
 
 // call sends the call, and once more with approval if it needs that.
 func (t *trial) call() (result contract.Result, approved bool) {
-	call := contract.Call{ID: "call", Name: t.original.Name, Arguments: t.arguments, Key: "key"}
+	call := contract.Call{ID: "call", Name: t.original.Name + t.suffix, Arguments: t.arguments, Key: "key"}
 	if result = t.exec.Execute(context.Background(), t.caller, call); result.Approval == "" {
 		return result, false
 	}
@@ -234,7 +248,7 @@ func (t *trial) call() (result contract.Result, approved bool) {
 
 // colleague may approve and resolve the caller's calls.
 func (t *trial) colleague() contract.Caller {
-	name := t.original.Root().Name
+	name := t.original.Root().Name + t.suffix
 	return contract.Caller{ID: t.caller.ID + "'s colleague", Tenant: t.caller.Tenant, Scopes: []string{"approve:" + name, "resolve:" + name}}
 }
 

@@ -12,6 +12,7 @@ import (
 const (
 	handlerName   = "the handler"
 	reconcileName = "Reconcile"
+	undoName      = "Undo"
 	authorizeName = "Authorize"
 )
 

@@ -47,7 +47,7 @@ func (g *generator) strings(way all) (samples []Sample) {
 		starts = append(starts, texts[:min(len(texts), 1)]...)
 	}
 	// The first two are also valid base64.
-	for _, text := range []string{"test", "demo", "Zoë Müller-Ñandú", "日本語のテキスト", "👩🏽‍💻 שלום", " ", "two\nlines", `it's "quoted" <&> 100%`} {
+	for _, text := range []string{"test", "demo", "Zoë Müller-Ñandú", "日本語のテキスト", "👩🏽‍💻 שלום", " ", "two\nlines", "nul\x00byte", `it's "quoted" <&> 100%`} {
 		n := max(len([]rune(text)), least)
 		if most >= 0 {
 			n = min(n, most)

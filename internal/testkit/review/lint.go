@@ -43,7 +43,7 @@ var (
 	freeCommand     = Rule{"free-command", true, "Offer the operations themselves, as tools or as an enum."}
 	noTarget        = Rule{"write-no-target", false, "Require the id or name of what is changed, so that no write goes to an implied target."}
 	noIdentifier    = Rule{"result-no-identifier", false, "Return the id of what was made or changed, so that it can be checked or undone."}
-	unsettleable    = Rule{"write-unsettleable", false, "Add Reconcile, or pass contract.KeyFrom downstream and set Idempotent."}
+	unsettleable    = Rule{"write-unsettleable", false, "Add Reconcile, or pass contract.OperationFrom downstream and set Idempotent."}
 	tooMany         = Rule{"too-many-tools", false, "Split them into roles, and lint each role's tools on their own."}
 	overlapping     = Rule{"tools-overlap", false, "Merge them, or make their names and descriptions say when to use which."}
 )

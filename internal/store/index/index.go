@@ -1,4 +1,5 @@
-package store
+// Package index keeps the IDs of a memory store in order.
+package index
 
 import (
 	"cmp"
@@ -69,4 +70,9 @@ func newTree[K cmp.Ordered]() *btree.BTreeG[entry[K]] {
 	return btree.NewBTreeGOptions(func(a, b entry[K]) bool {
 		return a.key < b.key || a.key == b.key && a.id < b.id
 	}, btree.Options{NoLocks: true})
+}
+
+// All yields the IDs in the order in which they expire. The loop must not change the Expiry.
+func (e Expiry) All() iter.Seq[string] {
+	return func(yield func(string) bool) { e.tree.Scan(func(e entry[time.Duration]) bool { return yield(e.id) }) }
 }

@@ -1,0 +1,109 @@
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+
+	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
+)
+
+// backend is the tables in format 2, as Config.Store uses them.
+type backend struct{ db *database }
+
+func (b backend) Operations() idempotency.Store { return operations(b) }
+func (b backend) Approvals() approval.Store     { return approvals(b) }
+
+func (b backend) Apply(ctx context.Context, c store.Change) (stored store.Change, err error) {
+	if len(c.Records)+len(c.Requests) == 1 && len(c.Events) == 0 { // One statement needs no transaction.
+		return b.apply(ctx, c)
+	}
+	err = b.db.transact(ctx, func(tx *database) (err error) {
+		stored, err = backend{tx}.apply(ctx, c)
+		return err
+	})
+	return stored, err
+}
+
+// apply adds the events last. It then holds the rows' locks, so the events of
+// one operation or request are numbered in the order of their commits.
+func (b backend) apply(ctx context.Context, c store.Change) (_ store.Change, err error) {
+	c.Records, c.Requests = slices.Clone(c.Records), slices.Clone(c.Requests)
+	for i, r := range c.Records {
+		write := operations(b).Swap
+		if r.Version == 0 {
+			write = operations(b).Claim
+		}
+		if c.Records[i], err = write(ctx, r); err != nil {
+			return c, err
+		}
+	}
+	for i, r := range c.Requests {
+		switch {
+		case r.Delete:
+			_, err = b.db.write(ctx, deleteApproval, []any{r.ID, r.Request.Version}, approval.ErrConflict)
+		case r.ID == "":
+			c.Requests[i].Request, err = approvals(b).Create(ctx, r.Request)
+		default:
+			c.Requests[i].Request, err = approvals(b).Swap(ctx, r.ID, r.Request)
+		}
+		if err != nil {
+			return c, err
+		}
+	}
+	return c, b.addEvents(ctx, c.Events)
+}
+
+// ExpiredRequests leaves out damaged rows, and names them.
+func (b backend) ExpiredRequests(ctx context.Context, limit int) ([]approval.Request, error) {
+	var damaged store.Damaged
+	all, err := query(ctx, b.db, listExpiredApprovals, []any{limit}, func(rows *sql.Rows) (approval.Request, error) {
+		r, err := scanApproval(rows)
+		if err != nil {
+			damaged.IDs, damaged.Err, r.ID = append(damaged.IDs, r.ID), err, ""
+		}
+		return r, nil
+	})
+	if err == nil && damaged.Err != nil {
+		err = &damaged
+	}
+	return slices.DeleteFunc(all, func(r approval.Request) bool { return r.ID == "" }), err
+}
+
+func (b backend) Erase(ctx context.Context, e store.Erasure) (unsettled []string, err error) {
+	key := []any{store.Key(e.Tenant, e.Subject)}
+	err = b.db.transact(ctx, func(tx *database) (err error) {
+		if unsettled, err = query(ctx, tx, listUnsettledOfSubject, key, scanOne[string]); err != nil || unsettled != nil {
+			return err
+		}
+		if err := tx.execAll(ctx, key, deleteReleasedOfSubject, stripOperations); err != nil {
+			return err
+		}
+		withdrawn, err := query(ctx, tx, deleteUnusedOfSubject, key, scanApproval)
+		if err == nil {
+			err = backend{tx}.addEvents(ctx, e.Events(withdrawn))
+		}
+		if err != nil {
+			return err
+		}
+		return tx.execAll(ctx, key, stripApprovals, stripEvents)
+	})
+	return unsettled, err
+}
+
+func scanOne[T any](rows *sql.Rows) (value T, err error) {
+	err = rows.Scan(&value)
+	return value, err
+}
+
+// execAll runs each statement with the same arguments.
+func (db *database) execAll(ctx context.Context, args []any, all ...statement) error {
+	for _, s := range all {
+		if _, err := query(ctx, db, s, args, scanOne[any]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

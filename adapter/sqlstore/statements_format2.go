@@ -1,0 +1,46 @@
+package sqlstore
+
+import (
+	"github.com/toolcontract/toolcontract/internal/store"
+)
+
+// addFormat2 adds the statements that only Config.Store uses.
+func addFormat2(t *statementTexts) {
+	const (
+		selectEvents = `SELECT number, happened, coalesce(position, 0), kind, subject_key, facts, personal FROM toolcontract_events `
+		stripped     = `subject_key = NULL, arguments = NULL, guard = version + 1, version = version + {one} WHERE subject_key = $1`
+	)
+	t[listExpiredApprovals] = selectApprovals + `WHERE since + ttl <= {now} ORDER BY since + ttl LIMIT $1`
+	t[deleteApproval] = `DELETE FROM toolcontract_approvals WHERE id = $1 AND version = $2` + withStamp
+
+	t[listUnsettledOfSubject] = `SELECT id FROM toolcontract_operations WHERE subject_key = $1 AND state <> 'done' AND state <> 'released' ORDER BY id`
+	t[deleteReleasedOfSubject] = `DELETE FROM toolcontract_operations WHERE subject_key = $1 AND state = 'released'`
+	t[deleteUnusedOfSubject] = `DELETE FROM toolcontract_approvals WHERE subject_key = $1 AND state IN ('pending', 'approved') RETURNING ` + approvalColumns
+	// An open record stays open, so that a retry under a new key still finds it.
+	t[stripOperations] = `UPDATE toolcontract_operations SET tombstone = TRUE, details = NULL,
+		caller_role = NULL, scopes = NULL, output = NULL, content = NULL, note = NULL, ` + stripped + ` AND state = 'done'`
+	t[stripApprovals] = `UPDATE toolcontract_approvals SET details = NULL, description = NULL, reason = NULL, valid_until = NULL, ` +
+		stripped + ` AND state IN ('denied', 'spent')`
+	t[stripEvents] = `UPDATE toolcontract_events SET personal = NULL WHERE subject_key = $1 AND personal IS NOT NULL`
+
+	t[addEvent] = `INSERT INTO toolcontract_events (happened, kind, facts, personal, tenant_key, subject_key, conversation_key, operation_key, approval_key)
+		VALUES ({now}, $1, $2, $3, $4, $5, $6, $7, $8)`
+	for i, column := range [store.IndexCount]string{"tenant_key", "subject_key", "conversation_key", "operation_key", "approval_key"} {
+		t[listEventsBy+statement(i)] = selectEvents + `WHERE ` + column + ` = $1 AND (happened, number) < ($2, $3) AND happened >= $4
+			ORDER BY happened DESC, number DESC LIMIT $5`
+	}
+	t[deleteEvents] = `DELETE FROM toolcontract_events WHERE happened <= {now} - $2
+		AND number {among} SELECT number FROM toolcontract_events ORDER BY number LIMIT $1 {unlocked} RETURNING 1`
+	t[listEventsAfter] = selectEvents + `WHERE position > $1 ORDER BY position LIMIT $2`
+	t[findUnplacedEvent] = `SELECT number FROM toolcontract_events WHERE position IS NULL ORDER BY number LIMIT 1`
+	t[lockPositions] = `UPDATE toolcontract_positions SET latest = latest`
+	t[placeEvents] = `UPDATE toolcontract_events SET position = (SELECT latest FROM toolcontract_positions) + batch.place
+		FROM (SELECT number, row_number() OVER (ORDER BY number) AS place
+			FROM (SELECT number FROM toolcontract_events WHERE position IS NULL ORDER BY number LIMIT 1000) AS unplaced) AS batch
+		WHERE toolcontract_events.number = batch.number`
+	t[notePosition] = `UPDATE toolcontract_positions SET latest = coalesce((SELECT max(position) FROM toolcontract_events WHERE position > latest), latest)`
+	t[holdSubscription] = `INSERT INTO toolcontract_subscribers AS old (name_key, holder, held_until, position) VALUES ($1, $2, {now} + $3, $4)
+		ON CONFLICT (name_key) DO UPDATE SET holder = excluded.holder, held_until = excluded.held_until,
+			position = CASE WHEN excluded.position > old.position THEN excluded.position ELSE old.position END
+		WHERE old.holder = excluded.holder OR old.held_until <= {now} RETURNING position`
+}

@@ -1,0 +1,50 @@
+package errors
+
+// The codes that an Executor gives to a call, in the order of its stages.
+const (
+	CodeUnknownTool            = "unknown_tool"
+	CodeMissingScope           = "missing_scope"
+	CodeMissingCallerID        = "missing_caller_id"
+	CodeOutOfOrder             = "out_of_order"
+	CodeSkipped                = "skipped"
+	CodeIncompleteCall         = "incomplete_call"
+	CodeDuplicateCall          = "duplicate_call"
+	CodeInvalidArguments       = "invalid_arguments"
+	CodeTooLarge               = "too_large"
+	CodeForbidden              = "forbidden"
+	CodeStoreRequired          = "store_required"
+	CodeInsideAtomic           = "inside_atomic"
+	CodeKeyReused              = "key_reused"
+	CodeInProgress             = "in_progress"
+	CodeUndone                 = "undone"
+	CodeCheckFailed            = "check_failed"
+	CodeApprovalRequired       = "approval_required"
+	CodeApprovalDenied         = "approval_denied"
+	CodeConsentFailed          = "consent_failed"
+	CodeMissingKey             = "missing_key"
+	CodeRateLimited            = "rate_limited"
+	CodeTooManyConcurrentCalls = "too_many_concurrent_calls"
+	CodeShuttingDown           = "shutting_down"
+	CodeStoreUnavailable       = "store_unavailable"
+	CodeTimeout                = "timeout"
+	CodeCancelled              = "cancelled"
+	CodeNotApplied             = "not_applied"
+	CodeInternalError          = "internal_error"
+	CodeOutcomeUnknown         = "outcome_unknown"
+	CodeInvalidOutput          = "invalid_output"
+)
+
+// The codes that an Executor gives to approvers, operators and auditors.
+const (
+	CodeUnknownApproval   = "unknown_approval"
+	CodeSelfApproval      = "self_approval"
+	CodeApprovalExpired   = "approval_expired"
+	CodeAlreadyDecided    = "already_decided"
+	CodeUnknownOperation  = "unknown_operation"
+	CodeInvalidResolution = "invalid_resolution"
+	CodeAlreadySettled    = "already_settled"
+	CodeNotUndoable       = "not_undoable"
+	CodeInvalidQuery      = "invalid_query"
+	CodeMissingSubject    = "missing_subject"
+	CodeUnsettled         = "unsettled"
+)

@@ -1,0 +1,62 @@
+// Package history describes what has happened to operations and approval requests.
+//
+// An Executor with a Store writes an [Event] in the same transaction as each
+// change. Executor.History reads events, and Executor.Subscribe delivers them as
+// they come. Refusals, and reads that need no consent, go only to the log.
+package history
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Kind says what happened.
+type Kind string
+
+// What can happen to a request.
+const (
+	Requested Kind = "requested"
+	Approved  Kind = "approved"
+	Denied    Kind = "denied"
+	Withdrawn Kind = "withdrawn" // it was replaced or erased before it was used
+	Expired   Kind = "expired"   // its time ran out before it was used
+)
+
+// What can happen to an operation, and to a subject.
+const (
+	Started  Kind = "started" // an attempt began, or a read spent its approval
+	Done     Kind = "done"
+	Released Kind = "released"
+	Unknown  Kind = "unknown"
+	Undone   Kind = "undone"
+	Erased   Kind = "erased"
+)
+
+// Event is one change. Erasing its subject empties Subject, Description, Reason and Arguments.
+type Event struct {
+	// ID is unique. Later events have greater IDs, as text, unless the store's clock went back.
+	ID string
+	// Time is by the store's clock.
+	Time time.Time
+	Kind Kind
+
+	// Tool is the tool, and the rest say who made the call, for whom and where.
+	Tool, Tenant, CallerID, Role, Subject, Conversation string
+	Operation, Approval                                 string
+	// Actor is the approver or operator, or whoever asked for an undo.
+	Actor string
+	// Description is the text that an approver is shown. Reason explains a
+	// denial, a failure or how an outcome was settled.
+	Description, Reason string
+	// Arguments have their secret properties masked.
+	Arguments json.RawMessage
+}
+
+// Query selects the events that match all of its fields. An empty field matches every event.
+type Query struct {
+	Tool, CallerID, Subject, Conversation, Operation, Approval string
+	// From is the earliest time, and To the first that is too late.
+	From, To time.Time
+	// Before is the ID of the last event of the page before.
+	Before string
+}
