@@ -23,7 +23,8 @@ import (
 )
 
 type charge struct {
-	Cents int `json:"cents,omitzero"`
+	Cents int    `json:"cents,omitzero"`
+	Note  string `json:"note,omitzero"`
 }
 
 type looseReceipt struct {
@@ -115,7 +116,7 @@ func TestAWriteWithNoBodyHasLengthZeroAndIsNotResent(t *testing.T) {
 		_, _ = io.WriteString(w, "{}")
 	})
 	server.Start()
-	call := charging(t, httptool.Endpoint{URL: server.URL, Query: []string{"cents"}, Client: server.Client()}, false)
+	call := charging(t, httptool.Endpoint{URL: server.URL, Body: "note", Client: server.Client()}, false)
 	for i := range 20 {
 		require.NoError(t, call(fmt.Sprint("a", i)).Err)
 		require.Equal(t, errors.KindUnknown, errors.KindOf(call(fmt.Sprint("b", i)).Err))

@@ -113,18 +113,18 @@ func connectPostgres(ctx context.Context, db *sql.DB, set settings, texts *state
 	if err := checkSearchPath(ctx, db, set); err != nil {
 		return nil, nil, err
 	}
-	return runnerOn(db, texts), func(ctx context.Context, limit time.Duration, o *sql.TxOptions) (*sql.Tx, runner, error) {
+	return runnerOn(db, texts), func(ctx context.Context, limit time.Duration, o *sql.TxOptions) (transaction, error) {
 		tx, err := db.BeginTx(ctx, o)
 		if err != nil {
-			return nil, nil, err
+			return transaction{}, err
 		}
 		// Without the timeout, a frozen client would hold its locks for good.
 		milliseconds := strconv.FormatInt(min(max(limit.Milliseconds(), 1), math.MaxInt32), 10)
 		if _, err := tx.ExecContext(ctx, "SELECT set_config('idle_in_transaction_session_timeout', $1, true), "+oneAndSync, milliseconds); err != nil {
 			_ = tx.Rollback()
-			return nil, nil, err
+			return transaction{}, err
 		}
-		return tx, runnerOn(tx, texts), nil
+		return transaction{tx, runnerOn(tx, texts), func() { _ = tx.Rollback() }}, nil
 	}, nil
 }
 

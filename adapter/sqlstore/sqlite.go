@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -132,25 +133,26 @@ func (r *sqliteRunner) runSyncing(ctx context.Context, s statement, args []any, 
 	return drain(rows, scan)
 }
 
-// begin holds the store's turn and a connection until ctx ends, which the caller must bring about.
-func (r *sqliteRunner) begin(ctx context.Context, _ time.Duration, o *sql.TxOptions) (tx *sql.Tx, _ runner, err error) {
+// begin holds the store's turn and a connection until the transaction or ctx ends.
+func (r *sqliteRunner) begin(ctx context.Context, _ time.Duration, o *sql.TxOptions) (transaction, error) {
 	select {
 	case r.turn <- struct{}{}:
 	case <-ctx.Done():
-		return nil, nil, ctx.Err()
+		return transaction{}, ctx.Err()
 	}
 	conn, err := r.db.Conn(ctx)
 	if err != nil {
 		<-r.turn
-		return nil, nil, err
+		return transaction{}, err
 	}
-	end := func() {
+	var tx *sql.Tx
+	end := sync.OnceFunc(func() {
 		if tx != nil {
 			_ = tx.Rollback()
 		}
 		_ = conn.Close()
 		<-r.turn
-	}
+	})
 	if _, err = conn.ExecContext(ctx, startSyncing); err == nil {
 		// If its own context ended it, database/sql would throw the connection away.
 		tx, err = conn.BeginTx(context.WithoutCancel(ctx), o)
@@ -167,8 +169,8 @@ func (r *sqliteRunner) begin(ctx context.Context, _ time.Duration, o *sql.TxOpti
 	}
 	if err != nil {
 		end()
-		return nil, nil, err
+		return transaction{}, err
 	}
-	context.AfterFunc(ctx, end)
-	return tx, run, nil
+	stop := context.AfterFunc(ctx, end)
+	return transaction{tx, run, func() { stop(); end() }}, nil
 }

@@ -28,7 +28,14 @@ func Tx(ctx context.Context) Querier {
 
 // beginner starts a transaction that is synced when it commits and rolled back
 // when ctx ends. If the client is silent for longer than limit, a server ends it.
-type beginner func(ctx context.Context, limit time.Duration, o *sql.TxOptions) (*sql.Tx, runner, error)
+type beginner func(ctx context.Context, limit time.Duration, o *sql.TxOptions) (transaction, error)
+
+type transaction struct {
+	*sql.Tx
+	run runner
+	// end rolls back whatever is not committed, and frees the connection.
+	end func()
+}
 
 // ownLimit is that limit for the store's own transactions.
 const ownLimit = 5 * time.Second
@@ -43,14 +50,12 @@ func (db *database) inside(run runner) *database {
 // transact runs f in a transaction, and again if that met a lock and changed nothing.
 func (db *database) transact(ctx context.Context, f func(tx *database) error) error {
 	return db.whileBusy(ctx, func() error {
-		ctx, end := context.WithCancel(ctx)
-		defer end()
-		tx, run, err := db.begin(ctx, ownLimit, db.ownOptions)
+		tx, err := db.begin(ctx, ownLimit, db.ownOptions)
 		if err != nil {
 			return fmt.Errorf("sqlstore: %w", err)
 		}
-		defer tx.Rollback() //nolint:errcheck // After a commit there is nothing to roll back.
-		if err := f(db.inside(run)); err != nil {
+		defer tx.end()
+		if err := f(db.inside(tx.run)); err != nil {
 			return err
 		}
 		return tx.Commit()
@@ -59,15 +64,15 @@ func (db *database) transact(ctx context.Context, f func(tx *database) error) er
 
 // toolTx is the transaction of an atomic tool. Its savepoint shows, at the end, that it is still the same one.
 type toolTx struct {
-	tx *sql.Tx
+	tx transaction
 	db *database
 }
 
 func (b backend) Begin(ctx context.Context, limit time.Duration) (store.Tx, error) {
 	var t toolTx
 	err := b.db.whileBusy(ctx, func() error {
-		tx, run, err := b.db.begin(ctx, limit, nil)
-		t = toolTx{tx, b.db.inside(run)}
+		tx, err := b.db.begin(ctx, limit, nil)
+		t = toolTx{tx, b.db.inside(tx.run)}
 		return err
 	})
 	if err == nil {
@@ -80,7 +85,7 @@ func (b backend) Begin(ctx context.Context, limit time.Duration) (store.Tx, erro
 func (t toolTx) Querier() store.Querier { return struct{ Querier }{t.tx} }
 
 func (t toolTx) Commit(ctx context.Context, c store.Change) (store.Change, error) {
-	defer t.tx.Rollback() //nolint:errcheck // After a commit there is nothing to roll back.
+	defer t.tx.end()
 	_, err := t.tx.ExecContext(ctx, "RELEASE SAVEPOINT toolcontract_handler")
 	if err != nil && t.db.noSavepoint(err) {
 		err = errors.Join(store.ErrTxEnded, err)

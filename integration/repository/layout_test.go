@@ -23,8 +23,8 @@ func row(t *testing.T, path string) (n int, public bool) {
 		return 0, false
 	}
 	n, listed := map[string]int{
-		"errors": 0, "sideeffect": 0, "validate": 1, "idempotency": 1, "approval": 1, "choice": 1,
-		"contract": 2, "toolset": 3, "": 4, "contracttest": 5, "adapter": 5, "examples": 6,
+		"errors": 0, "sideeffect": 0, "validate": 1, "idempotency": 1, "approval": 1, "choice": 1, "history": 1, "budget": 1,
+		"contract": 2, "toolset": 3, "": 4, "contracttest": 5, "adapter": 5, "examples": 6, "cmd": 6,
 	}[top]
 	require.True(t, listed, "%s has no row in the layout", path)
 	return n, true

@@ -96,6 +96,8 @@ type Desk struct {
 	dead map[int]bool
 	// acknowledged are the successes that workers have reported.
 	acknowledged []Answer
+	// heard are the IDs of the events that subscribers were given.
+	heard []string
 }
 
 type order struct{ number, key, holder, unknowns int }
@@ -163,4 +165,23 @@ func (d *Desk) bury(worker int) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.dead[worker] = true
+}
+
+func (d *Desk) count() int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return len(d.acknowledged)
+}
+
+func (d *Desk) Hear(id string, _ *struct{}) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.heard = append(d.heard, id)
+	return nil
+}
+
+func (d *Desk) heardSoFar() []string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Clone(d.heard)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/toolcontract/toolcontract/idempotency"
 )
 
-func conform(t *testing.T, newStore func(*testing.T) *sqlstore.Store) {
+func runSuites(t *testing.T, newStore func(*testing.T) *sqlstore.Store) {
 	t.Run("operations", func(t *testing.T) {
 		storetest.Operations(t, func(t *testing.T) idempotency.Store { return newStore(t).Operations() })
 	})
@@ -32,10 +32,10 @@ func pooled(t *testing.T, s source, connections int) *sqlstore.Store {
 
 func TestSQLiteConforms(t *testing.T) {
 	t.Run("no settings", func(t *testing.T) {
-		conform(t, func(t *testing.T) *sqlstore.Store { return newSQLite(t).store(t) })
+		runSuites(t, func(t *testing.T) *sqlstore.Store { return newSQLite(t).store(t) })
 	})
 	t.Run("one connection", func(t *testing.T) {
-		conform(t, func(t *testing.T) *sqlstore.Store { return pooled(t, newSQLite(t), 1) })
+		runSuites(t, func(t *testing.T) *sqlstore.Store { return pooled(t, newSQLite(t), 1) })
 	})
 }
 
@@ -46,7 +46,7 @@ func TestPostgresConforms(t *testing.T) {
 		"no prepared statements": "&default_query_exec_mode=exec",
 	} {
 		t.Run(name, func(t *testing.T) {
-			conform(t, func(t *testing.T) *sqlstore.Store {
+			runSuites(t, func(t *testing.T) *sqlstore.Store {
 				s := newPostgres(t)
 				s.DSN += settings
 				return pooled(t, s, 8)

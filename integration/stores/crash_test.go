@@ -27,21 +27,26 @@ import (
 var kills = flag.Int("kills", 30, "how many workers the crash test kills on each database")
 
 func TestCrashesNeverPayTwice(t *testing.T) {
-	t.Run("sqlite", func(t *testing.T) {
-		s := newSQLite(t)
-		crashRun(t, s, nil)
-		require.Equal(t, "ok", value[string](t, s.db(t), "PRAGMA integrity_check"))
-	})
-	t.Run("postgres", func(t *testing.T) {
-		cluster := pgtest.Start(t)
-		crashRun(t, source{"pgx", cluster.URL()}, cluster)
-	})
+	for suffix, withStore := range map[string]bool{"": true, " without Store": false} {
+		t.Run("sqlite"+suffix, func(t *testing.T) {
+			s := newSQLite(t)
+			crashRun(t, workerSetup{Source: s, Store: withStore}, nil)
+			require.Equal(t, "ok", value[string](t, s.db(t), "PRAGMA integrity_check"))
+		})
+		t.Run("postgres"+suffix, func(t *testing.T) {
+			cluster := pgtest.Start(t)
+			crashRun(t, workerSetup{Source: source{"pgx", cluster.URL()}, Store: withStore}, cluster)
+		})
+	}
 }
 
 // yard is the workers of one run, and what they talk to.
 type yard struct {
 	*testing.T
-	source  source
+	source source
+	setup  workerSetup
+	// mixed says that some workers write no history.
+	mixed   bool
 	address string
 	bank    Bank
 	desk    Desk
@@ -56,12 +61,23 @@ type worker struct {
 	thaws time.Time
 }
 
-func crashRun(t *testing.T, s source, cluster *pgtest.Cluster) {
-	y := &yard{T: t, source: s, desk: Desk{busy: map[int]int{}, dead: map[int]bool{}}}
+func newYard(t *testing.T, setup workerSetup) *yard {
+	y := &yard{T: t, source: setup.Source, setup: setup, desk: Desk{busy: map[int]int{}, dead: map[int]bool{}}}
 	y.serve()
+	return y
+}
+
+func crashRun(t *testing.T, setup workerSetup, cluster *pgtest.Cluster) {
+	y := newYard(t, setup)
+	freezes, restarts := y.storm(cluster)
+	t.Logf("%d kills, %d freezes, %d server crashes: %s", *kills, freezes, restarts, y.audit())
+}
+
+// storm kills and freezes workers, and then lets the last ones end.
+func (y *yard) storm(cluster *pgtest.Cluster) (freezes, restarts int) {
+	t := y.T
 	// All four start on an empty database, and race to migrate it.
 	workers := []*worker{y.start(), y.start(), y.start(), y.start()}
-	var freezes, restarts int
 	for killed := 0; killed < *kills; {
 		time.Sleep(rand.N(200 * time.Millisecond))
 		i := rand.N(len(workers))
@@ -90,7 +106,7 @@ func crashRun(t *testing.T, s source, cluster *pgtest.Cluster) {
 		y.end(w, syscall.SIGTERM)
 	}
 	time.Sleep(workerLease)
-	t.Logf("%d kills, %d freezes, %d server crashes: %s", *kills, freezes, restarts, y.audit())
+	return freezes, restarts
 }
 
 func (y *yard) serve() {
@@ -109,12 +125,17 @@ func (y *yard) serve() {
 }
 
 func (y *yard) start() *worker {
-	y.started++
 	self, err := os.Executable()
 	require.NoError(y, err)
-	setup, err := json.Marshal(workerSetup{y.source, y.started, y.address})
+	return y.startProgram(self)
+}
+
+func (y *yard) startProgram(path string) *worker {
+	y.started++
+	y.setup.Number, y.setup.Bank = y.started, y.address
+	setup, err := json.Marshal(y.setup)
 	require.NoError(y, err)
-	w := &worker{number: y.started, cmd: exec.Command(self)}
+	w := &worker{number: y.started, cmd: exec.Command(path)}
 	w.cmd.Env, w.cmd.Stderr = append(os.Environ(), workerVariable+"="+string(setup)), &w.stderr
 	require.NoError(y, w.cmd.Start())
 	y.Cleanup(func() {
@@ -178,19 +199,19 @@ func (y *yard) audit() string {
 	require.NoError(y, err)
 	defer func() { require.NoError(y, bank.Close()) }()
 	store := y.source.store(y)
-	executor, err := payingExecutor(store, bank)
+	executor, err := payingExecutor(store, bank, y.setup)
 	require.NoError(y, err)
 	require.NoError(y, executor.Sweep(y.Context()))
 	listed, err := executor.Unsettled(y.Context(), manager())
 	require.NoError(y, err)
 
-	states, recorded := map[idempotency.State]int{}, map[string]bool{}
+	states, recorded := map[idempotency.State]int{}, map[string]idempotency.State{}
 	for _, id := range strings.Split(value[string](y, y.source.db(y), "SELECT string_agg(id, ' ') FROM toolcontract_operations"), " ") {
 		found, err := store.Operations().Get(y.Context(), idempotency.Query{ID: id})
 		require.NoError(y, err)
 		r := found[0]
 		states[r.State]++
-		recorded[id] = true
+		recorded[id] = r.State
 		if r.Settled() {
 			require.Equal(y, byOperation[id], string(r.Output), "operation %s is %s", id, r.State)
 		} else {
@@ -198,7 +219,10 @@ func (y *yard) audit() string {
 		}
 	}
 	for operation := range runs {
-		require.True(y, recorded[operation], "operation %s ran, and has no record", operation)
+		require.NotEmpty(y, recorded[operation], "operation %s ran, and has no record", operation)
+	}
+	if y.setup.Store && !y.mixed {
+		y.auditHistory(executor, recorded, runs)
 	}
 
 	unrecorded := 0

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/adapter/sqlstore"
+	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/choice"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
@@ -40,6 +42,7 @@ type office struct {
 	// handle decides how the handler ends.
 	handle func(context.Context) error
 	runs   int
+	caller contract.Caller
 }
 
 type memo struct {
@@ -53,11 +56,11 @@ func fixtureClerk() contract.Caller {
 }
 
 func fixtureManager() contract.Caller {
-	return contract.Caller{ID: "max", Tenant: fixtureClerk().Tenant, Scopes: []string{"approve:pay", "resolve:note"}}
+	return contract.Caller{ID: "max", Tenant: fixtureClerk().Tenant, Scopes: []string{"approve:pay", "resolve:note", "erase", "audit:*"}}
 }
 
-func newOffice(t *testing.T, store *sqlstore.Store, retention time.Duration) *office {
-	o := &office{t: t, store: store, handle: func(context.Context) error { return nil }}
+func newOffice(t *testing.T, store *sqlstore.Store, retention time.Duration, format2 bool) *office {
+	o := &office{t: t, caller: fixtureClerk(), store: store, handle: func(context.Context) error { return nil }}
 	note := contract.Spec[memo, memo]{
 		Name: "note", Description: "Files a memo.", Effect: sideeffect.Reversible, Recovery: "Shred it.", Scopes: []string{"pay"},
 		Handler: func(ctx context.Context, in memo) (memo, error) {
@@ -70,17 +73,24 @@ func newOffice(t *testing.T, store *sqlstore.Store, retention time.Duration) *of
 	pay.Name, pay.Effect, pay.Recovery = "pay", sideeffect.Irreversible, ""
 	draft := pay
 	draft.Name, draft.Identity, draft.Consent = "draft", func(in memo) string { return in.Name }, func(memo) sideeffect.Consent { return sideeffect.NoConsent }
+	if format2 {
+		note.Undo = func(context.Context, memo, memo) error { return nil }
+	}
 	tools := []*contract.Tool{contract.MustNew(note), contract.MustNew(pay), contract.MustNew(draft)}
 	names := []string{"note", "pay", "draft"}
-	var err error
-	o.Executor, err = toolcontract.New(toolcontract.Config{
+	config := toolcontract.Config{
 		Roles: []toolset.Role{
 			{Name: "clerk", Tools: tools, Shared: names},
 			{Name: "ordered", Tools: tools, Shared: names, First: []string{"note"}},
 		},
 		Operations: store.Operations(), Approvals: store.Approvals(),
-		Retention: retention, ApprovalTTL: century, Logger: slog.New(slog.DiscardHandler),
-	})
+		Retention: retention, HistoryRetention: century, ApprovalTTL: century, Logger: slog.New(slog.DiscardHandler),
+	}
+	if format2 {
+		config.Store, config.Operations, config.Approvals = store, nil, nil
+	}
+	var err error
+	o.Executor, err = toolcontract.New(config)
 	require.NoError(t, err)
 	return o
 }
@@ -92,7 +102,7 @@ func memoCall(tool, name, key string) contract.Call {
 // call wants the code, which is "" for a success.
 func (o *office) call(tool, name, key, code string) contract.Result {
 	o.t.Helper()
-	res := o.Execute(o.t.Context(), fixtureClerk(), memoCall(tool, name, key))
+	res := o.Execute(o.t.Context(), o.caller, memoCall(tool, name, key))
 	require.Equal(o.t, code, errors.CodeOf(res.Err), "%s: %s", name, res.Text())
 	return res
 }
@@ -116,12 +126,15 @@ func populate(t *testing.T, s source) []byte {
 	db, ctx := s.db(t), t.Context()
 	store, err := s.open(ctx, db)
 	require.NoError(t, err)
-	brief := newOffice(t, store, time.Microsecond)
+	brief := newOffice(t, store, time.Microsecond, true)
 	brief.call("draft", "tombstone", "", "")
 	time.Sleep(10 * time.Millisecond)
 	require.NoError(t, brief.Sweep(ctx))
 
-	o := newOffice(t, store, century)
+	o := newOffice(t, store, century, true)
+	o.caller.Subject = fixtureSubject
+	o.populateSubject("hers")
+	o.caller.Subject = ""
 	o.call("note", "done", "key \x00 done", "")
 	o.call("draft", "identity", "", "")
 	o.call("pay", "pending", "", "approval_required")
@@ -187,13 +200,18 @@ func TestEveryReleasedVersionStillOpens(t *testing.T) {
 	for _, dir := range dirs {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
-				s := empty(t)
-				s.restore(t, dir)
-				o := newOffice(t, s.store(t), century)
-				o.checkOperations()
-				o.checkApprovals()
-				o.checkConversation(fixture(t, dir, "conversation.json"))
-				require.Equal(t, 3, o.runs, "only the released, the approved and the new call run")
+				for _, format2 := range []bool{false, true} {
+					s := empty(t)
+					s.restore(t, dir)
+					o := newOffice(t, s.store(t), century, format2)
+					o.checkOperations()
+					o.checkApprovals()
+					o.checkConversation(fixture(t, dir, "conversation.json"))
+					require.Equal(t, 3, o.runs, "only the released, the approved and the new call run")
+					if format2 && filepath.Base(dir) != "v1" {
+						o.checkSubject()
+					}
+				}
 			})
 		})
 	}
@@ -229,6 +247,7 @@ func (o *office) checkOperations() {
 func (o *office) checkApprovals() {
 	pending, err := o.Pending(o.t.Context(), fixtureManager())
 	require.NoError(o.t, err)
+	pending = slices.DeleteFunc(pending, func(r approval.Request) bool { return strings.Contains(r.Description, "hers") })
 	require.Len(o.t, pending, 1)
 	require.Equal(o.t, pending[0].ID, o.call("pay", "pending", "", "approval_required").Approval)
 	require.Contains(o.t, o.call("pay", "denied", "", "approval_denied").Text(), "Too much.")

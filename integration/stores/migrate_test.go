@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/adapter/sqlstore"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/integration/internal/pgtest"
@@ -41,7 +42,12 @@ func TestManyMayMigrateAtOnce(t *testing.T) {
 			for i := range errs {
 				db := s.db(t)
 				db.SetMaxIdleConns(0)
-				starting.Go(func() { _, errs[i] = s.open(t.Context(), db) })
+				starting.Go(func() {
+					var store *sqlstore.Store
+					if store, errs[i] = s.open(t.Context(), db); errs[i] == nil {
+						_, errs[i] = toolcontract.New(toolcontract.Config{Store: store})
+					}
+				})
 			}
 			starting.Wait()
 			require.Equal(t, make([]error, len(errs)), errs)
@@ -120,4 +126,14 @@ func TestPostgresNeedsNoRightToCreateOnceMigrated(t *testing.T) {
 	s.DSN += "&role=app"
 	require.Equal(t, "app", value[string](t, s.db(t), "SELECT current_user"))
 	claim(t, s.store(t), "a")
+}
+
+func TestOnlyConfigStoreNeedsFormat2(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		s := empty(t)
+		claim(t, s.store(t), "a")
+		require.Equal(t, 1, value[int](t, s.db(t), "SELECT max(version) FROM toolcontract_migrations"))
+		_, err := toolcontract.New(toolcontract.Config{Store: s.store(t, sqlstore.WithoutMigrating())})
+		require.ErrorContains(t, err, "at version 1, and this release needs version 2")
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"net/rpc"
 	"os/signal"
 	"sync"
@@ -16,6 +17,7 @@ import (
 	"github.com/toolcontract/toolcontract/adapter/sqlstore"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/history"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -31,6 +33,10 @@ type workerSetup struct {
 	Number int
 	// Bank is the address of the test's Bank and Desk.
 	Bank string
+	// Store sets Config.Store, and Atomic makes the tools write to the table ledger in place of the Bank.
+	Store, Atomic bool
+	// Subscribe makes it a subscriber, which tells the Desk of each event.
+	Subscribe bool
 }
 
 // work makes the calls that the Desk hands out, and shuts down on SIGTERM.
@@ -50,8 +56,12 @@ func work(setupJSON string) {
 		store, err = setup.Source.open(context.Background(), db)
 	}
 	must(err)
-	exec, err := payingExecutor(store, bank)
+	exec, err := payingExecutor(store, bank, setup)
 	must(err)
+	if setup.Subscribe {
+		must(exec.Subscribe(ctx, "desk", func(_ context.Context, e history.Event) error { return bank.Call("Desk.Hear", e.ID, nil) }))
+		return
+	}
 
 	var loops sync.WaitGroup
 	loops.Go(func() { must(exec.SweepEvery(ctx, 2*time.Second)) })
@@ -77,7 +87,7 @@ func clerk() contract.Caller {
 }
 
 func manager() contract.Caller {
-	return contract.Caller{ID: "max", Tenant: "acme", Scopes: []string{"approve:pay_draft", "resolve:pay", "resolve:pay_draft", "resolve:pay_blind"}}
+	return contract.Caller{ID: "max", Tenant: "acme", Scopes: []string{"approve:pay_draft", "resolve:pay", "resolve:pay_draft", "resolve:pay_blind", "audit:*"}}
 }
 
 func (j Job) execute(ctx context.Context, exec *toolcontract.Executor) contract.Result {
@@ -97,7 +107,7 @@ type receipt struct {
 // payingExecutor has three tools: one keyed by the host, one by its Identity and
 // behind an approval, and one that cannot be reconciled. None has a Settle,
 // since a frozen worker may send its request at any later time.
-func payingExecutor(store *sqlstore.Store, bank *rpc.Client) (*toolcontract.Executor, error) {
+func payingExecutor(store *sqlstore.Store, bank *rpc.Client, setup workerSetup) (*toolcontract.Executor, error) {
 	pay := contract.Spec[orderInput, receipt]{
 		Name: "pay", Description: "Pays an order.", Effect: sideeffect.Irreversible, Scopes: []string{"pay"}, Timeout: workerTimeout,
 		Consent: func(orderInput) sideeffect.Consent { return sideeffect.NoConsent },
@@ -123,12 +133,30 @@ func payingExecutor(store *sqlstore.Store, bank *rpc.Client) (*toolcontract.Exec
 			return out, contract.ErrNoTrace
 		},
 	}
+	if setup.Atomic {
+		pay.Atomic, pay.Handler, pay.Reconcile = true, book, nil
+	}
 	draft, blind := pay, pay
 	draft.Name, draft.Consent, draft.Identity = "pay_draft", nil, func(in orderInput) string { return fmt.Sprint(in.Order) }
 	blind.Name, blind.Reconcile = "pay_blind", nil
-	return toolcontract.New(toolcontract.Config{
+	config := toolcontract.Config{
 		Tools:      []*contract.Tool{contract.MustNew(pay), contract.MustNew(draft), contract.MustNew(blind)},
 		Operations: store.Operations(), Approvals: store.Approvals(),
 		LeaseMargin: workerMargin, Logger: slog.New(slog.DiscardHandler),
-	})
+	}
+	if setup.Store {
+		config.Store, config.Operations, config.Approvals = store, nil, nil
+	}
+	return toolcontract.New(config)
+}
+
+// book is the atomic handler. Its table has no unique key, so a second effect would be a second row.
+func book(ctx context.Context, in orderInput) (receipt, error) {
+	out := receipt{rand.N(1 << 30)}
+	_, err := sqlstore.Tx(ctx).ExecContext(ctx, "INSERT INTO ledger VALUES ($1, $2, $3)", in.Order, out.Receipt, contract.OperationFrom(ctx))
+	time.Sleep(rand.N(10 * time.Millisecond))
+	if err == nil && rand.N(10) == 0 {
+		err = errors.New("a failure after the insert")
+	}
+	return out, err
 }

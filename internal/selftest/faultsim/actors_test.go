@@ -16,7 +16,7 @@ func caller(id string, scopes ...string) contract.Caller {
 	return contract.Caller{ID: id, Tenant: "acme", Scopes: scopes}
 }
 
-func manager() contract.Caller { return caller("max", "approve:pay", "resolve:pay") }
+func manager() contract.Caller { return caller("max", "approve:pay", "resolve:pay", "audit:*") }
 
 // intent is who asks for what.
 type intent struct {

@@ -25,8 +25,8 @@ const (
 	truthfulness = "records and answers tell the truth"
 )
 
-// history is what has happened so far. It needs the world's lock.
-type history struct {
+// past is what has happened so far. It needs the world's lock.
+type past struct {
 	calls   []*call // those that have returned
 	effects []effect
 	// onTheWay counts each operation's requests that will yet reach the bank.
@@ -34,20 +34,23 @@ type history struct {
 	// records is the latest write of each operation, and claimers who wrote its attempt.
 	records  map[string]record
 	claimers map[string]*errand
+	// moves are the states that each operation was stored in, one after another.
+	moves map[string][]string
 	// doubted holds the operations that were ever stored as unknown.
 	doubted          map[string]bool
 	approved, denied map[string]bool
 	wantedOnce       map[intent]bool
 }
 
-func newHistory() history {
-	return history{
+func newPast() past {
+	return past{
+		moves:    map[string][]string{},
 		onTheWay: map[string]int{}, records: map[string]record{}, claimers: map[string]*errand{}, doubted: map[string]bool{},
 		approved: map[string]bool{}, denied: map[string]bool{}, wantedOnce: map[intent]bool{},
 	}
 }
 
-func (h *history) effectOf(operation string) (effect, bool) {
+func (h *past) effectOf(operation string) (effect, bool) {
 	if i := slices.IndexFunc(h.effects, func(e effect) bool { return e.operation == operation }); i >= 0 {
 		return h.effects[i], true
 	}
@@ -75,6 +78,9 @@ func (w *world) wrote(by *errand, r record) {
 	w.doubted[r.ID] = w.doubted[r.ID] || r.State == idempotency.Unknown
 	move := string(cmp.Or(old.State, "none")) + " -> " + string(r.State)
 	w.seen[move]++
+	if old.State != r.State {
+		w.moves[r.ID] = append(w.moves[r.ID], string(r.State))
+	}
 
 	legal := old.Attempt == r.Attempt
 	switch move {

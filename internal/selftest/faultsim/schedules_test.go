@@ -46,8 +46,10 @@ type plan struct {
 	keys                        keySource
 	reconcile                   inquiry
 	approval, idempotent, check bool
-	nodes, models, crowd        int
-	limit                       contract.Limit
+	// store gives the nodes Config.Store, in place of two stores.
+	store                bool
+	nodes, models, crowd int
+	limit                contract.Limit
 	// Chances in a hundred, and a count.
 	storeFaults, bankFaults, cancels, mishaps int
 	// failCall is the number of one store call to fail, if it is not zero.
@@ -63,6 +65,7 @@ func planOf(seed int) plan {
 		nodes: 1 + d.IntN(3), models: 1 + d.IntN(2), crowd: 2 + d.IntN(3),
 		storeFaults: pick(d, 0, 5, 15, 30), bankFaults: pick(d, 20, 50, 80), cancels: pick(d, 0, 10, 25), mishaps: d.IntN(4),
 		limit: pick(d, contract.Limit{}, contract.Limit{}, contract.Limit{Concurrent: 1}, contract.Limit{Concurrent: 2, Calls: 3, Per: 61 * tick}),
+		store: d.percent(50),
 	}
 }
 
@@ -144,6 +147,7 @@ func (w *world) aftermath(d dice) {
 	}
 	w.checkSlotsAreFree(d)
 	w.rest(d, time.Hour)
+	w.checkHistory(d)
 }
 
 // checkSlotsAreFree wants a new payment to pass the limit, now that nothing runs.
@@ -226,7 +230,7 @@ func TestSchedulesKeepEveryPromise(t *testing.T) {
 	}
 	for _, method := range []string{
 		"operations.Claim", "operations.Get", "operations.Swap", "operations.List", "operations.Prune",
-		"approvals.Create", "approvals.Get", "approvals.Swap", "approvals.List", "approvals.Prune",
+		"approvals.Create", "approvals.Get", "approvals.Swap", "approvals.List", "approvals.Prune", "Apply",
 	} {
 		wanted = append(wanted, method+" "+string(failsBefore), method+" "+string(failsAfter), method+" "+string(hangs), method+" "+string(panicsAfter))
 	}

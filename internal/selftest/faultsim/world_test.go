@@ -39,6 +39,8 @@ type world struct {
 	// operations and approvals are the real stores, behind the faults.
 	operations idempotency.Store
 	approvals  approval.Store
+	// store is set if the plan says so. It has the faults in it.
+	store toolcontract.Store
 	// background holds what outlives its call: handlers, requests and writes in flight.
 	background sync.WaitGroup
 
@@ -48,7 +50,7 @@ type world struct {
 	downUntil  time.Time
 	storeCalls int
 	fee        int
-	history
+	past
 	trace      []string
 	violations []string
 	// seen counts the kinds of event, to show that the schedules reach them.
@@ -65,8 +67,11 @@ type node struct {
 
 func newWorld(t *testing.T, p plan) *world {
 	w := &world{
-		t: t, plan: p, began: time.Now(), history: newHistory(), seen: map[string]int{},
+		t: t, plan: p, began: time.Now(), past: newPast(), seen: map[string]int{},
 		operations: idempotency.NewMemory(), approvals: approval.NewMemory(),
+	}
+	if p.store {
+		w.useStore()
 	}
 	w.tool = w.payTool()
 	for range p.nodes {
@@ -76,10 +81,14 @@ func newWorld(t *testing.T, p plan) *world {
 }
 
 func (w *world) newNode() *node {
-	exec, err := toolcontract.New(toolcontract.Config{
+	config := toolcontract.Config{
 		Tools: []*contract.Tool{w.tool}, Operations: faultyOperations{w}, Approvals: faultyApprovals{w},
 		LeaseMargin: margin, Logger: slog.New(slog.DiscardHandler),
-	})
+	}
+	if w.store != nil {
+		config.Store, config.Operations, config.Approvals = w.store, nil, nil
+	}
+	exec, err := toolcontract.New(config)
 	require.NoError(w.t, err)
 	return &node{Executor: exec}
 }

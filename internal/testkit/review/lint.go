@@ -59,7 +59,7 @@ func Lint(tools []contract.Definition) (findings []Finding) {
 		t.name()
 		t.description()
 		t.schemas()
-		if d.Effect != sideeffect.ReadOnly && !d.HasReconcile && !d.Idempotent {
+		if d.Effect != sideeffect.ReadOnly && !d.HasReconcile && !d.Idempotent && !d.Atomic {
 			t.report(unsettleable, "", "after a lost answer this write can be neither reconciled nor repeated, so it waits for an operator")
 		}
 		for _, other := range earlier {

@@ -1,0 +1,201 @@
+package stores
+
+import (
+	"context"
+	"database/sql"
+	"io"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/adapter/sqlstore"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/contracttest"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/store"
+	"github.com/toolcontract/toolcontract/internal/testkit/conform"
+	"github.com/toolcontract/toolcontract/sideeffect"
+)
+
+type entry struct {
+	Name string `json:"name" minLength:"1" maxLength:"20"`
+}
+
+// journal is an Executor with an atomic tool that adds a row.
+type journal struct {
+	*toolcontract.Executor
+	t     *testing.T
+	db    *sql.DB
+	store *sqlstore.Store
+	// after is how the handler goes on once it has written.
+	after func(context.Context) (int, error)
+	// fault, if set, is called in place of each store call.
+	fault atomic.Pointer[store.Interceptor]
+}
+
+func newJournal(t *testing.T, s source) *journal {
+	j := &journal{t: t, db: s.db(t), after: func(context.Context) (int, error) { return 1, nil }}
+	execute(t, j.db, "CREATE TABLE journal (name text)")
+	var err error
+	j.store, err = s.open(t.Context(), j.db)
+	require.NoError(t, err)
+	peek := contract.MustNew(contract.Spec[struct{}, bool]{
+		Name: "peek", Effect: sideeffect.ReadOnly, Handler: func(ctx context.Context, _ struct{}) (bool, error) { return sqlstore.Tx(ctx) != nil, nil },
+	})
+	j.Executor, err = toolcontract.New(toolcontract.Config{
+		Tools: []*contract.Tool{contract.MustNew(j.spec()), peek}, Logger: slog.New(slog.DiscardHandler),
+		Store: store.Intercept(j.store, func(ctx context.Context, method string, argument any, call func(context.Context) (any, error)) (any, error) {
+			if fault := j.fault.Load(); fault != nil {
+				return (*fault)(ctx, method, argument, call)
+			}
+			return call(ctx)
+		}),
+	})
+	require.NoError(t, err)
+	return j
+}
+
+func (j *journal) spec() contract.Spec[entry, int] {
+	return contract.Spec[entry, int]{
+		Name: "add", Effect: sideeffect.Reversible, Atomic: true,
+		Handler: func(ctx context.Context, in entry) (int, error) {
+			if _, err := sqlstore.Tx(ctx).ExecContext(ctx, "INSERT INTO journal VALUES ($1)", in.Name); err != nil {
+				return 0, err
+			}
+			return j.after(ctx)
+		},
+		Timeout: 2 * time.Second, OutputSchema: []byte(`{"type":"integer","minimum":1}`),
+		Undo: func(ctx context.Context, in entry, _ int) error {
+			_, err := sqlstore.Tx(ctx).ExecContext(ctx, "DELETE FROM journal WHERE name = $1", in.Name)
+			return err
+		},
+	}
+}
+
+func (j *journal) add(ctx context.Context, key string) contract.Result {
+	return j.Execute(ctx, clerk(), contract.Call{Name: "add", Key: key, Arguments: []byte(`{"name":"a"}`)})
+}
+
+func (j *journal) rows() int { return value[int](j.t, j.db, "SELECT count(*) FROM journal") }
+
+func TestAnAtomicToolCommitsWithItsRecordOrNotAtAll(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		j, ctx := newJournal(t, empty(t)), t.Context()
+		j.db.SetMaxOpenConns(1)
+		succeed := j.after
+		for name, fail := range map[string]func(context.Context) (int, error){
+			"an error of no kind": func(context.Context) (int, error) { return 0, errors.New("a bug") },
+			"a panic":             func(context.Context) (int, error) { panic("a bug") },
+			"an invalid output":   func(context.Context) (int, error) { return 0, nil },
+			"a timeout":           func(ctx context.Context) (int, error) { <-ctx.Done(); return 0, ctx.Err() },
+		} {
+			j.after = fail
+			failed := j.add(ctx, "k")
+			require.Equal(t, errors.KindDependency, errors.KindOf(failed.Err), name)
+			require.Contains(t, failed.Text(), "Nothing changed", name)
+			require.Zero(t, j.rows(), name)
+		}
+		j.after = succeed
+		made := j.add(ctx, "k")
+		require.NoError(t, made.Err)
+		require.True(t, j.add(ctx, "k").Replayed)
+		require.Equal(t, 1, j.rows())
+		require.NoError(t, j.Undo(ctx, clerk(), made.Operation).Err)
+		require.Zero(t, j.rows())
+		require.Equal(t, errors.CodeUndone, errors.CodeOf(j.add(ctx, "k").Err))
+	})
+}
+
+func TestAnAtomicHandlerKeepsItsTransactionToItself(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		j := newJournal(t, empty(t))
+		require.Nil(t, sqlstore.Tx(t.Context()))
+		var write, read contract.Result
+		j.after = func(ctx context.Context) (int, error) {
+			write, read = j.add(ctx, "inner"), j.Execute(ctx, clerk(), contract.Call{Name: "peek", Arguments: []byte("{}")})
+			return 1, nil
+		}
+		require.NoError(t, j.add(t.Context(), "outer").Err)
+		require.Equal(t, errors.CodeInsideAtomic, errors.CodeOf(write.Err))
+		require.Equal(t, "false", string(read.Output))
+
+		j.after = func(ctx context.Context) (int, error) {
+			_, err := sqlstore.Tx(ctx).ExecContext(ctx, "COMMIT")
+			return 1, err
+		}
+		require.Equal(t, errors.KindUnknown, errors.KindOf(j.add(t.Context(), "commits").Err), "its row is there, so the answer must not deny it")
+	})
+}
+
+func TestACommitWhoseAnswerIsLostIsUnknownOnlyUntilTheDatabaseAnswers(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		for _, arrives := range []bool{true, false} {
+			j := newJournal(t, empty(t))
+			var down atomic.Bool
+			j.fault.Store(new(store.Interceptor(func(ctx context.Context, method string, _ any, call func(context.Context) (any, error)) (any, error) {
+				if method == "Commit" && !down.Swap(true) && arrives {
+					_, _ = call(ctx)
+				}
+				if down.Load() {
+					return nil, io.ErrUnexpectedEOF
+				}
+				return call(ctx)
+			})))
+			require.Equal(t, errors.KindUnknown, errors.KindOf(j.add(t.Context(), "k").Err))
+			j.fault.Store(nil)
+			retried := j.add(t.Context(), "a model's retry")
+			for errors.CodeOf(retried.Err) == errors.CodeInProgress {
+				retried = j.add(t.Context(), "a model's retry")
+			}
+			require.NoError(t, retried.Err)
+			require.Equal(t, arrives, retried.Replayed)
+			require.Equal(t, 1, j.rows())
+		}
+	})
+}
+
+func TestConformHoldsAnAtomicToolToItsRules(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		s := empty(t)
+		j, outside := newJournal(t, s), 0
+		sound := j.spec()
+		sound.Check = func(_ context.Context, in entry) error {
+			if strings.Contains(in.Name, "\x00") {
+				return errors.Validation("bad_name", "A name cannot hold U+0000.")
+			}
+			return nil
+		}
+		sound.Handler = func(ctx context.Context, in entry) (int, error) {
+			_, err := sqlstore.Tx(ctx).ExecContext(ctx, "INSERT INTO journal VALUES ($1)", contract.OperationFrom(ctx)+in.Name)
+			return 1, err
+		}
+		leaking, forgetful, trusting := sound, sound, sound
+		leaking.Handler = func(ctx context.Context, in entry) (int, error) { outside++; return sound.Handler(ctx, in) }
+		forgetful.Undo = func(context.Context, entry, int) error { return nil }
+		trusting.Check = nil
+		sound.Handler, sound.Undo = j.spec().Handler, func(ctx context.Context, _ entry, _ int) error {
+			id := map[string]string{"sqlite": "rowid", "pgx": "ctid"}[s.Driver]
+			_, err := sqlstore.Tx(ctx).ExecContext(ctx, "DELETE FROM journal WHERE "+id+" = (SELECT max("+id+") FROM journal)")
+			return err
+		}
+
+		status := func(spec contract.Spec[entry, int], name string) conform.Status {
+			suite, err := conform.New(contract.MustNew(spec), conform.Options{Store: j.store, State: func() any { return []int{j.rows(), outside} }})
+			require.NoError(t, err)
+			rules := suite.Rules()
+			return suite.Check(rules[slices.IndexFunc(rules, func(r conform.Rule) bool { return r.Name == name })]).Status
+		}
+		require.Equal(t, conform.Passed, status(sound, "atomic_rolls_back"))
+		require.Equal(t, conform.Passed, status(sound, "undo_restores_state"))
+		require.Equal(t, conform.Failed, status(leaking, "atomic_rolls_back"))
+		require.Equal(t, conform.Failed, status(forgetful, "undo_restores_state"))
+		require.Equal(t, s.Driver == "pgx", status(trusting, "errors_classified") == conform.Failed, "only PostgreSQL refuses U+0000")
+		contracttest.Conform(t, contract.MustNew(sound), contracttest.WithStore(j.store), contracttest.WithState(func() any { return j.rows() }))
+	})
+}

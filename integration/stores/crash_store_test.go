@@ -1,0 +1,168 @@
+//go:build unix
+
+package stores
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/history"
+	"github.com/toolcontract/toolcontract/idempotency"
+)
+
+// auditHistory wants each operation's events to be the very moves that the ledger and its record show.
+func (y *yard) auditHistory(exec *toolcontract.Executor, states map[string]idempotency.State, runs map[string]int) {
+	stories := map[string]string{}
+	for e, err := range exec.History(y.Context(), manager(), history.Query{}) {
+		require.NoError(y, err)
+		if e.Operation != "" {
+			stories[e.Operation] = string(e.Kind) + " " + stories[e.Operation]
+		}
+	}
+	require.Len(y, stories, len(states))
+	for id, story := range stories {
+		require.Regexp(y, `^(started (unknown )?released )*(started (unknown |(unknown )?done ))?$`, story)
+		require.True(y, strings.HasSuffix(story, string(states[id])+" "), "%s is %s, and its history says %s", id, states[id], story)
+		require.GreaterOrEqual(y, strings.Count(story, "started"), runs[id])
+	}
+}
+
+func TestAnAtomicToolHasExactlyOneEffectThroughCrashes(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		y := newYard(t, workerSetup{Source: empty(t), Store: true, Atomic: true})
+		db := y.source.db(t)
+		execute(t, db, "CREATE TABLE ledger (number bigint, receipt bigint, operation text)")
+		freezes, _ := y.storm(nil)
+
+		exec, err := payingExecutor(y.source.store(t), nil, y.setup)
+		require.NoError(t, err)
+		require.NoError(t, exec.Sweep(t.Context()))
+		require.Zero(t, value[int](t, db, "SELECT count(*) FROM toolcontract_operations WHERE state NOT IN ('done', 'released')"))
+		require.Zero(t, value[int](t, db, "SELECT count(*) - count(DISTINCT number) FROM ledger"), "an order has two rows")
+		require.Equal(t, lastColumn(t, db, "SELECT id FROM toolcontract_operations WHERE state = 'done' ORDER BY 1", nil),
+			lastColumn(t, db, "SELECT operation FROM ledger ORDER BY operation COLLATE "+map[string]string{"sqlite": "BINARY", "pgx": `"C"`}[y.source.Driver], nil))
+
+		rows := map[string]bool{}
+		for row := range strings.Lines(lastColumn(t, db, `SELECT number || ' {"receipt":' || receipt || '}' FROM ledger`, nil)) {
+			rows[row] = true
+		}
+		y.desk.mu.Lock()
+		defer y.desk.mu.Unlock()
+		require.NotEmpty(t, y.desk.acknowledged)
+		for _, a := range y.desk.acknowledged {
+			require.True(t, rows[fmt.Sprintln(a.Job.Order, a.Output)], "order %d was acknowledged, and has no such row", a.Job.Order)
+		}
+		t.Logf("%d kills, %d freezes: %d rows, %d acknowledgements", *kills, freezes, len(rows), len(y.desk.acknowledged))
+	})
+}
+
+// firstRelease is the commit whose workers know only format 1.
+const firstRelease = "77308d5"
+
+// buildOldWorker compiles this package's tests as they were at that commit.
+func buildOldWorker(t *testing.T) string {
+	if os.Getenv("CI") != "true" || exec.Command("git", "cat-file", "-e", firstRelease).Run() != nil {
+		t.Skip("this test builds the commit " + firstRelease + ", so it needs CI=true and the repository's history")
+	}
+	dir := t.TempDir()
+	build := exec.Command("sh", "-c", `git archive "$0" | tar -xC "$1" && cd "$1" && go test -c -o worker ./integration/stores`, firstRelease, dir)
+	build.Dir = "../.."
+	out, err := build.CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	return filepath.Join(dir, "worker")
+}
+
+func TestOldWorkersRunBesideNewOnesThroughTheMigration(t *testing.T) {
+	oldWorker := buildOldWorker(t)
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		y := newYard(t, workerSetup{Source: empty(t), Store: true})
+		y.mixed = true
+		old := []*worker{y.startProgram(oldWorker), y.startProgram(oldWorker)}
+		for _, w := range old {
+			y.awaitBusy(w, old)
+		}
+		db := y.source.db(t)
+		require.Equal(t, 1, value[int](t, db, "SELECT max(version) FROM toolcontract_migrations"))
+		y.storm(nil)
+		require.Equal(t, 2, value[int](t, db, "SELECT max(version) FROM toolcontract_migrations"))
+
+		// Only the old workers are left, and they still pay.
+		before := y.desk.count()
+		require.Eventually(t, func() bool { return y.desk.count() > before }, time.Minute, 10*time.Millisecond)
+		for _, w := range old {
+			y.end(w, syscall.SIGTERM)
+		}
+		time.Sleep(workerLease)
+		t.Log(y.audit())
+	})
+}
+
+func TestASubscriberThatIsKilledMissesNothing(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		t.Parallel()
+		y := newYard(t, workerSetup{Source: empty(t), Store: true, Subscribe: true})
+		j := newJournal(t, y.source)
+		if y.source.Driver == "pgx" { // An event's number is taken long before its commit.
+			execute(t, j.db, `CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(random() / 10); RETURN NULL; END';
+				CREATE TRIGGER dawdle AFTER INSERT ON toolcontract_events FOR EACH ROW EXECUTE FUNCTION dawdle()`)
+		}
+		writing, stop := context.WithCancel(t.Context())
+		var writers sync.WaitGroup
+		for i := range 16 {
+			writers.Go(func() {
+				for n := 0; writing.Err() == nil; n++ {
+					j.Execute(t.Context(), clerk(), contract.Call{Name: "add", Arguments: fmt.Appendf(nil, `{"name":"%d %d"}`, i, n)})
+					time.Sleep(rand.N(400 * time.Millisecond))
+				}
+			})
+		}
+		for range max(*kills/10, 2) {
+			w, before := y.start(), len(y.desk.heardSoFar())
+			require.Eventually(t, func() bool { return len(y.desk.heardSoFar()) > before }, time.Minute, time.Millisecond)
+			time.Sleep(rand.N(2 * time.Second))
+			y.end(w, syscall.SIGKILL)
+		}
+		stop()
+		writers.Wait()
+		require.NoError(t, j.Shutdown(t.Context()))
+
+		var want []history.Event
+		for e, err := range j.History(t.Context(), manager(), history.Query{}) {
+			require.NoError(t, err)
+			want = append(want, e)
+		}
+		last, firstHeard := y.start(), map[string]int{}
+		require.Eventually(t, func() bool {
+			for i, id := range slices.Backward(y.desk.heardSoFar()) {
+				firstHeard[id] = i
+			}
+			return len(firstHeard) == len(want)
+		}, 2*time.Minute, 100*time.Millisecond)
+		y.end(last, syscall.SIGTERM)
+		later, overtaken := map[string]int{}, 0
+		for i, e := range want {
+			require.Contains(t, firstHeard, e.ID)
+			if next, ok := later[e.Operation]; ok {
+				require.Less(t, firstHeard[e.ID], next, "the events of %s came out of order", e.Operation)
+			}
+			if later[e.Operation] = firstHeard[e.ID]; i > 0 && firstHeard[e.ID] > firstHeard[want[i-1].ID] {
+				overtaken++
+			}
+		}
+		t.Logf("%d events, %d deliveries; %d came after an event with a later ID", len(want), len(y.desk.heardSoFar()), overtaken)
+	})
+}

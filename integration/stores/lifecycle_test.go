@@ -1,0 +1,85 @@
+package stores
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/selftest/lifecycle"
+)
+
+func TestLifecycle(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		lifecycle.Run(t, false, func(t *testing.T) toolcontract.Store { return empty(t).store(t) })
+	})
+}
+
+// everyCell returns all that the store's tables hold, as text.
+func everyCell(t *testing.T, s source) string {
+	db, list := s.db(t), "SELECT name FROM sqlite_master WHERE type = 'table'"
+	if s.Driver == "pgx" {
+		list = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
+	}
+	var text strings.Builder
+	for table := range strings.FieldsSeq(lastColumn(t, db, list, nil)) {
+		rows, err := db.Query("SELECT * FROM " + table)
+		require.NoError(t, err)
+		columns, err := rows.Columns()
+		require.NoError(t, err)
+		for rows.Next() {
+			var cells []any
+			for range columns {
+				cells = append(cells, new(sql.NullString))
+			}
+			require.NoError(t, rows.Scan(cells...))
+			fmt.Fprint(&text, "\n", table)
+			for _, cell := range cells {
+				fmt.Fprintf(&text, " %q", cell.(*sql.NullString).String)
+			}
+		}
+		require.NoError(t, rows.Err())
+	}
+	return text.String()
+}
+
+func TestAfterEraseNoRowHoldsTheSubject(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		s := empty(t)
+		o := newOffice(t, s.store(t), century, true)
+		o.caller.Subject = "Lovelace"
+		o.populateSubject("Lovelace")
+		before := everyCell(t, s)
+		for _, table := range []string{"operations", "approvals", "events"} {
+			require.Regexp(t, "toolcontract_"+table+".*Lovelace", before)
+		}
+		require.NoError(t, o.Erase(t.Context(), fixtureManager(), "Lovelace"))
+		require.NotContains(t, everyCell(t, s), "Lovelace")
+
+		runs := o.runs
+		o.call("note", "Lovelace done", "done", "key_reused")
+		o.call("draft", "Lovelace identity", "", "key_reused")
+		o.call("pay", "Lovelace spent", "spent", "key_reused")
+		require.Equal(t, runs, o.runs)
+	})
+}
+
+func TestFormat1CannotChangeWhatIsNew(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		store, ctx := empty(t).store(t), t.Context()
+		old, o := newOffice(t, store, century, false), newOffice(t, store, century, true)
+		require.NoError(t, old.Approve(ctx, fixtureManager(), o.call("pay", "plain", "", "approval_required").Approval))
+
+		o.caller.Subject = "ada"
+		require.ErrorContains(t, errors.Unwrap(old.Approve(ctx, fixtureManager(), o.call("pay", "new", "", "approval_required").Approval)), "format 2")
+		o.handle = func(context.Context) error { return errors.Dependency("lost", "Lost.") }
+		unknown := o.call("note", "new", "", "outcome_unknown").Operation
+		require.ErrorContains(t, errors.Unwrap(old.Resolve(ctx, fixtureManager(), unknown, toolcontract.Resolution{Outcome: idempotency.Done})), "format 2")
+	})
+}
