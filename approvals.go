@@ -11,6 +11,7 @@ import (
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/safetext"
+	"github.com/toolcontract/toolcontract/internal/store/extra"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -40,10 +41,11 @@ func (e *Executor) PendingAfter(ctx context.Context, approver contract.Caller, i
 }
 
 // Approval returns the request that a Result names, to the caller who made it
-// or to someone who may decide it.
+// or to someone who may decide it. Under Config.Store it stays readable after it has
+// ended, for Retention or as long as its operation.
 func (e *Executor) Approval(ctx context.Context, caller contract.Caller, id string) (approval.Request, error) {
 	r, err := e.tenantRequest(ctx, caller, id)
-	if err == nil && (r.CallerID != caller.ID || r.Subject != caller.Subject) {
+	if err == nil && isOwn(caller, r) != nil {
 		err = mayDecide(caller, r)
 	}
 	if err != nil {
@@ -55,58 +57,11 @@ func (e *Executor) Approval(ctx context.Context, caller contract.Caller, id stri
 // shown returns a request for a person to read. The store keeps the text as
 // Describe gave it, which is what a call's text must equal.
 func shown(r approval.Request) approval.Request {
-	r.Description = safetext.Escape(r.Description)
-	return r
-}
-
-// Approve consents to a request. It runs nothing: the call must be issued
-// again. To approve twice is no error, until the approval has been used.
-//
-// Call it only on a person's word. Whoever can reach it with an approver's
-// identity can pay, so it must never be a tool.
-func (e *Executor) Approve(ctx context.Context, approver contract.Caller, id string) error {
-	return e.decide(ctx, approver, id, approval.Approved, "")
-}
-
-// Deny refuses a request, or takes back an approval that has not been spent, or
-// only on attempts that had no effect. The model reads the reason.
-func (e *Executor) Deny(ctx context.Context, approver contract.Caller, id, reason string) error {
-	return e.decide(ctx, approver, id, approval.Denied, reason)
-}
-
-func (e *Executor) decide(ctx context.Context, approver contract.Caller, id string, decision approval.State, reason string) error {
-	for {
-		r, err := e.tenantRequest(ctx, approver, id)
-		if err != nil {
-			return err
-		}
-		if err := mayDecide(approver, r); err != nil {
-			return err
-		}
-		if r.State == approval.Spent && r.Spendable() && r.Operation != "" {
-			released, err := e.ledger.Released(ctx, r.Operation)
-			if err != nil {
-				return operation.StoreDown(err)
-			}
-			if released { // It can still pay, so it can still be taken back.
-				r.State = approval.Approved
-			}
-		}
-		if r.State == decision && !r.Expired() {
-			return nil
-		}
-		if r, err = r.Decide(decision, approver.ID, reason); err != nil {
-			return err
-		}
-		switch _, err = e.ledger.WriteRequest(ctx, &r, r); {
-		case err == nil:
-			e.log.InfoContext(ctx, "approval decided",
-				"approval", id, "tool", r.Tool, "tenant", r.Tenant, "caller", r.CallerID, "approver", approver.ID, "decision", decision)
-			return nil
-		case !errors.Is(err, approval.ErrConflict):
-			return operation.StoreDown(err)
-		}
+	r.Description, r.Needed, r.Causes, r.Internal = safetext.Escape(r.Description), max(r.Needed, 1), slices.Clone(r.Causes), extra.Request{}
+	for i, cause := range r.Causes {
+		r.Causes[i] = safetext.Escape(cause)
 	}
+	return r
 }
 
 // tenantRequest reads a request. Another tenant's reads the same as none.
@@ -114,15 +69,22 @@ func (e *Executor) tenantRequest(ctx context.Context, caller contract.Caller, id
 	if caller.ID == "" {
 		return approval.Request{}, missingID()
 	}
-	r, err := e.ledger.Approvals.Get(ctx, approval.Query{ID: id})
+	r, err := e.ledger.Request(ctx, id)
 	switch {
-	case errors.Is(err, approval.ErrNotFound), err == nil && r.Tenant != caller.Tenant:
-		return r, errors.Validation(errors.CodeUnknownApproval,
-			fmt.Sprintf("There is no request %q. It may have expired, or been replaced after its description changed.", safetext.Cut(id, maxNameText)))
 	case err != nil:
-		return r, operation.StoreDown(err)
+		return approval.Request{}, operation.StoreDown(err)
+	case r == nil || r.Tenant != caller.Tenant:
+		return approval.Request{}, errors.Validation(errors.CodeUnknownApproval,
+			fmt.Sprintf("There is no request %q. It may have expired, or been replaced after its description changed.", safetext.Cut(id, maxNameText)))
 	}
-	return r, nil
+	return *r, nil
+}
+
+func isOwn(caller contract.Caller, r approval.Request) error {
+	if r.CallerID != caller.ID || r.Subject != caller.Subject {
+		return errors.Authorization(errors.CodeForbidden, "The request is another caller's.")
+	}
+	return nil
 }
 
 // mayDecide says why an approver of the request's tenant may not decide it.

@@ -11,6 +11,7 @@ import (
 	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/run"
 	"github.com/toolcontract/toolcontract/internal/safetext"
+	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
 
 // Execute takes one call through every check, and runs it if all pass. It never
@@ -35,14 +36,21 @@ type call struct {
 	request  contract.Call
 	// asked is set if the call retries one whose arguments were completed otherwise: see followUnmended.
 	asked []byte
+	// sent is set if the call has been given amended arguments: it is its own. changes are the differences.
+	sent    []byte
+	changes tree.Object
+	// parent is set if the call is made inside a handler.
+	parent *run.Family
 	// failure is the result's error before it was cut to size.
 	failure *errors.Error
 }
 
 func (e *Executor) execute(ctx context.Context, caller contract.Caller, request contract.Call, turn *place) contract.Result {
 	c := e.newCall(ctx, caller, request)
+	c.inherit(turn)
 	observed := c.startObserving()
 	c.answer(c.guarded(func() *errors.Error { return c.stages(turn) }))
+	c.passOn(turn)
 	c.logResult("tool call")
 	c.finishObserving(observed)
 	result := c.Result
@@ -63,6 +71,9 @@ func (c *call) stages(turn *place) *errors.Error {
 	if err := c.checkScopes(); err != nil {
 		return err
 	}
+	if err := c.checkSubject(); err != nil {
+		return err
+	}
 	if err := c.checkOrder(turn); err != nil {
 		return err
 	}
@@ -79,8 +90,19 @@ func (c *call) stages(turn *place) *errors.Error {
 		return err
 	}
 	// Run replays or settles an earlier operation. Otherwise it calls Check and
-	// Consent, claims the operation, runs the handler and records the outcome.
-	return c.Run()
+	// the rule for consent, claims the operation, runs the handler and records the outcome.
+	return c.runAsChild()
+}
+
+// passOn tells the model of an amendment, and the conversation and the parent of outsiders' text.
+func (c *call) passOn(p *place) {
+	if c.changes != nil && (c.Started || c.Result.Operation != "") && errors.CodeOf(c.Result.Err) != errors.CodeApprovalRequired {
+		c.Result.Amended = safetext.MaskJSON(c.changes.JSON(), c.Tool.Secrets)
+	}
+	if p.report = c.Report; c.Report.Marked || c.Tool != nil && c.Tool.Untrusted {
+		p.report.Marked = true
+		c.parent.Mark()
+	}
 }
 
 func (e *Executor) newCall(ctx context.Context, caller contract.Caller, request contract.Call) *call {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolcontract/toolcontract/budget"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/run"
@@ -26,8 +27,9 @@ type catalog struct {
 
 type role struct {
 	toolset.Role
-	tools map[string]*run.Tool
-	names []string
+	tools          map[string]*run.Tool
+	names          []string
+	holdsUntrusted bool
 }
 
 func newCatalog(c Config, policy sideeffect.Policy, outputLimits *schema.Limits) (catalog, error) {
@@ -42,7 +44,8 @@ func newCatalog(c Config, policy sideeffect.Policy, outputLimits *schema.Limits)
 			}
 			return known
 		}
-		t := &run.Tool{Tool: e, Controls: policy.For(e.Effect), DefaultClassify: c.Classify, OutputLimits: outputLimits}
+		t := &run.Tool{Tool: e, Controls: policy.For(e.Effect), DefaultClassify: c.Classify, OutputLimits: outputLimits, HasStore: c.Store != nil}
+		t.BudgetsAsk = slices.ContainsFunc(c.Budgets, func(b budget.Budget) bool { return b.Over != 0 })
 		cat.tools[e.Name], cat.secrets = t, append(cat.secrets, e.Secrets...)
 		if most := c.Limits.SchemaBytes; most > 0 && max(len(e.Input.JSON()), len(e.Output.JSON())) > most {
 			faults = append(faults, fmt.Errorf("tool %q has a schema larger than Limits.SchemaBytes, %d", e.Name, most))
@@ -68,6 +71,7 @@ func newCatalog(c Config, policy sideeffect.Policy, outputLimits *schema.Limits)
 				faults = append(faults, fmt.Errorf("two of Tools are named %q", e.Name))
 			case e != nil:
 				r.tools[e.Name], r.names = add(e), append(r.names, e.Name)
+				r.holdsUntrusted = r.holdsUntrusted || e.Untrusted
 			}
 		}
 		cat.roles[r.Name] = r

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/budget"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
@@ -29,8 +31,8 @@ type Config struct {
 	Roles []toolset.Role
 	// Policy is sideeffect.DefaultPolicy when nil.
 	Policy *sideeffect.Policy
-	// Store holds operations, approvals and history. Subjects on writes, Atomic
-	// tools and Undo need it. A SQL store's tables are migrated to format 2 by
+	// Store holds operations, approvals and history. Subjects on writes, Atomic tools,
+	// Undo, budgets, waiting and all but the plainest approvals need it. A SQL store's tables are migrated to format 2 by
 	// [New], after which releases that know only format 1 cannot start on them.
 	Store Store
 	// Operations and Approvals are for a program without Store, or with stores of its own.
@@ -62,6 +64,12 @@ type Config struct {
 	// KiB when zero. The Result's Output stays whole.
 	MaxResultText int
 
+	// Budgets limit the sums of the tools' Charges.
+	Budgets []budget.Budget
+	// MaxRepeats is how many turns in a row a conversation's call may get the same
+	// result, before it is refused. It is off when zero.
+	MaxRepeats int
+
 	// Retention is how long settled records are kept: 7 days when zero. Once a
 	// record is pruned, its key starts a new operation.
 	Retention time.Duration
@@ -84,7 +92,8 @@ type Executor struct {
 
 	readMode, writeMode schema.Mode
 	maxResultText       int
-	approvalTTL         time.Duration
+	maxRepeats          int
+	budgets             []budget.Budget
 }
 
 // New checks the configuration and reports every fault of it at once.
@@ -95,9 +104,9 @@ func New(c Config) (*Executor, error) {
 	}
 	limits, limitsErr := schema.Limits(c.Limits).Resolve()
 	tools, toolsErr := newCatalog(c, policy, outputLimits(limits))
-	faults := []error{policy.Validate(), limitsErr, toolsErr}
-	if c.MaxResultText < 0 || c.Retention < 0 || c.HistoryRetention < 0 || c.ApprovalTTL < 0 || c.LeaseMargin < 0 {
-		faults = append(faults, errors.New("MaxResultText, Retention, HistoryRetention, ApprovalTTL and LeaseMargin must not be negative"))
+	faults := append([]error{policy.Validate(), limitsErr, toolsErr}, budgetFaults(c)...)
+	if c.MaxResultText < 0 || c.MaxRepeats < 0 || c.Retention < 0 || c.HistoryRetention < 0 || c.ApprovalTTL < 0 || c.LeaseMargin < 0 {
+		faults = append(faults, errors.New("MaxResultText, MaxRepeats, Retention, HistoryRetention, ApprovalTTL and LeaseMargin must not be negative"))
 	}
 	var backend store.Backend
 	var err error
@@ -125,6 +134,7 @@ func New(c Config) (*Executor, error) {
 			Approvals:        c.Approvals,
 			Retention:        cmp.Or(c.Retention, 7*24*time.Hour),
 			LeaseMargin:      cmp.Or(c.LeaseMargin, 5*time.Second),
+			ApprovalTTL:      cmp.Or(c.ApprovalTTL, 24*time.Hour),
 			Backend:          backend,
 			HistoryRetention: cmp.Or(c.HistoryRetention, 400*24*time.Hour),
 			Mask:             tools.mask,
@@ -135,7 +145,8 @@ func New(c Config) (*Executor, error) {
 		readMode:      schema.Mode{Strict: c.StrictArguments, Limits: limits},
 		writeMode:     schema.Mode{Strict: c.StrictArguments, Limits: limits, Write: true},
 		maxResultText: c.MaxResultText,
-		approvalTTL:   cmp.Or(c.ApprovalTTL, 24*time.Hour),
+		maxRepeats:    c.MaxRepeats,
+		budgets:       slices.Clone(c.Budgets),
 	}, nil
 }
 

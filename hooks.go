@@ -2,6 +2,7 @@ package toolcontract
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -25,6 +26,11 @@ func (c *call) authorize() *errors.Error {
 
 // Check runs the checks that narrowing added, the narrowest first, and then the tool's own.
 func (c *call) Check() *errors.Error {
+	if c.changes != nil {
+		if err := c.checkAmendment(); err != nil {
+			return err
+		}
+	}
 	if !c.Tool.HasChecks() {
 		return nil
 	}
@@ -55,10 +61,10 @@ func (c *call) escalated(err *errors.Error) *errors.Error {
 	return &e
 }
 
-// identify works out a write's intent and key.
+// identify works out a write's intent and key. Under Config.Store, a read that may need consent has both too.
 func (c *call) identify() *errors.Error {
 	caller, t := c.Scope.Caller, c.Tool
-	if !t.IsWrite() {
+	if !t.IsWrite() && (!t.HasStore || !t.MayNeedConsent()) {
 		return nil
 	}
 	if err := c.checkStore(); err != nil {
@@ -68,6 +74,12 @@ func (c *call) identify() *errors.Error {
 	if c.Intent = intent; err != nil {
 		return err
 	}
+	if c.request.Key != "" && (t.HasStore || t.Identity == nil) {
+		c.CallKey = operation.CallKey(caller, t.Base.Name, c.request.Key)
+	}
+	if !t.IsWrite() {
+		return nil
+	}
 	if anonymous := caller; caller.Subject != "" {
 		anonymous.Subject = ""
 		c.WithoutSubject = &idempotency.Query{Intent: operation.Intent(anonymous, t.Base.Name, canonical)}
@@ -75,21 +87,21 @@ func (c *call) identify() *errors.Error {
 			c.WithoutSubject.Key = operation.CallKey(anonymous, t.Base.Name, c.request.Key)
 		}
 	}
-	switch {
-	case t.Identity != nil:
-		unnamed := errors.Validation(errors.CodeInvalidArguments, "The arguments do not say which thing to act on.")
-		identity, err := c.Hook(t.Identity, c.Input(), unnamed)
-		if err != nil {
-			return err
-		}
-		if identity == "" {
-			return unnamed
-		}
-		c.Key = operation.IdentityKey(caller.Tenant, t.Base.Name, identity.(string))
-	case c.request.Key != "":
-		c.Key = operation.CallKey(caller, t.Base.Name, c.request.Key)
+	if t.Identity != nil {
+		c.Identity, err = c.identity()
 	}
-	return nil
+	c.Key = cmp.Or(c.Identity, c.CallKey)
+	return err
+}
+
+// identity returns the digest of the call's Identity.
+func (c *call) identity() (string, *errors.Error) {
+	unnamed := errors.Validation(errors.CodeInvalidArguments, "The arguments do not say which thing to act on.")
+	identity, err := c.Hook(c.Tool.Identity, c.Input(), unnamed)
+	if err != nil || identity == "" {
+		return "", cmp.Or(err, unnamed)
+	}
+	return operation.IdentityKey(c.Scope.Caller.Tenant, c.Tool.Base.Name, identity.(string)), nil
 }
 
 // checkStore says why a call that needs the store cannot use it.
@@ -112,26 +124,42 @@ func (c *call) digest(arguments []byte) (canonical []byte, intent string, _ *err
 	return canonical, operation.Intent(c.Scope.Caller, c.Tool.Base.Name, canonical), nil
 }
 
-// Consent returns the request that would cover this call.
-func (c *call) Consent() (approval.Request, *errors.Error) {
-	t, caller := c.Tool, c.Scope.Caller
+func consentFailed() *errors.Error {
+	return errors.Authorization(errors.CodeConsentFailed, "It could not be established what consent this call needs. Nothing ran.")
+}
+
+// Rule returns the consent that the tool's rule and the call's targets ask for.
+func (c *call) Rule() (operation.Need, *errors.Error) {
+	t, need := c.Tool, operation.Need{Consent: sideeffect.NoConsent}
 	if !t.MayNeedConsent() {
-		return approval.Request{Consent: sideeffect.NoConsent}, nil
+		return need, nil
 	}
-	failed := errors.Authorization(errors.CodeConsentFailed, "It could not be established what consent this call needs. Nothing ran.")
-	want := approval.Request{Consent: t.Controls.Consent}
+	rule := approval.Requirement{Consent: t.Controls.Consent}
 	if t.Consent != nil {
-		level, err := c.Hook(t.Consent, c.Input(), failed)
+		level, err := c.Hook(t.Consent, c.Input(), consentFailed())
 		if err != nil {
-			return want, err
+			return need, err
 		}
-		if want.Consent = level.(sideeffect.Consent); !want.Consent.Valid() {
-			return want, failed.Wrap(fmt.Errorf("the tool's Consent returned %s", want.Consent))
+		rule.Consent = level.(sideeffect.Consent)
+	} else if t.Require != nil {
+		required, err := c.Hook(t.Require, c.Input(), consentFailed())
+		if err != nil {
+			return need, err
 		}
+		rule = required.(approval.Requirement)
 	}
-	if want.Consent == sideeffect.NoConsent {
-		return want, nil
+	if !rule.Consent.Valid() || rule.Approvers < 0 || rule.Approvers > 1 && rule.Consent == sideeffect.NoConsent {
+		return need, consentFailed().Wrap(fmt.Errorf("the tool's Consent or Require returned %s, of %d approvers", rule.Consent, rule.Approvers))
 	}
+	if rule.Consent != sideeffect.NoConsent {
+		need = need.And(operation.Need{Consent: rule.Consent, Approvers: rule.Approvers, Causes: []operation.Cause{operation.RuleCause(rule.Reason)}})
+	}
+	return need.And(c.targetNeed()), nil
+}
+
+// Describe returns the call as a request, without its level.
+func (c *call) Describe() (want approval.Request, _ *errors.Error) {
+	t, caller := c.Tool, c.Scope.Caller
 	if caller.ID == "" { // Without one, "someone else" has no meaning.
 		return want, missingID()
 	}
@@ -148,17 +176,17 @@ func (c *call) Consent() (approval.Request, *errors.Error) {
 		return want, err
 	}
 	want.Intent, want.Tool, want.Tenant, want.CallerID = c.Intent, t.Base.Name, caller.Tenant, caller.ID
-	want.Arguments, want.State, want.TTL = bytes.Clone(arguments), approval.Pending, c.executor.approvalTTL
+	want.Arguments = bytes.Clone(arguments)
 	if t.Describe == nil {
 		want.Description = t.Base.Name + " " + string(safetext.MaskJSON(canonical, t.Secrets))
 		return want, nil
 	}
-	text, err := c.Hook(t.Describe, in, failed)
+	text, err := c.Hook(t.Describe, in, consentFailed())
 	if err != nil {
 		return want, err
 	}
 	if want.Description = text.(string); want.Description == "" {
-		return want, failed.Wrap(errors.New("the tool's Describe returned no text"))
+		return want, consentFailed().Wrap(errors.New("the tool's Describe returned no text"))
 	}
 	return want, nil
 }

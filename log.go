@@ -23,6 +23,7 @@ func (c *call) logResult(message string) {
 	switch {
 	case !failed:
 		level = c.Tool.Controls.LogLevel
+	case err.Code == errors.CodeUnderway && c.Result.Waiting:
 	case err.Kind == errors.KindUnknown:
 		level = slog.LevelError
 	case err.Kind == errors.KindDependency, err.Kind == errors.KindAuthorization && c.Result.Approval == "", c.Tool == nil:

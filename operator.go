@@ -13,11 +13,13 @@ import (
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/store/extra"
 )
 
 // Unsettled lists the operations with an unknown outcome that this operator may
 // resolve, oldest first: those of the tenant, for tools whose scope
 // "resolve:<tool name>" the operator holds. Records hold their arguments.
+// Work that is underway is left out until its time is over.
 func (e *Executor) Unsettled(ctx context.Context, operator contract.Caller) ([]idempotency.Record, error) {
 	return collect(e.UnsettledAfter(ctx, operator, ""))
 }
@@ -40,7 +42,8 @@ func (e *Executor) UnsettledAfter(ctx context.Context, operator contract.Caller,
 				yield(idempotency.Record{}, operation.StoreDown(err))
 				return
 			}
-			if r.State == idempotency.Unknown && !yield(r, nil) {
+			isListed := r.State == idempotency.Unknown && !operation.IsUnderway(r)
+			if r.Internal = (extra.Record{}); isListed && !yield(r, nil) {
 				return
 			}
 		}

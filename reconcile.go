@@ -44,10 +44,14 @@ func (c *call) inquire(id string) *errors.Error {
 	if r.State == idempotency.Unknown {
 		r, err = c.Reconcile(ctx, r, nil)
 	}
+	if operation.IsUnderway(r) {
+		return c.AnswerUnderway(r)
+	}
 	switch r.State {
 	case idempotency.Done:
 		return c.Replay(r)
 	case idempotency.Running:
+		c.Result.Waiting = true
 		return operation.InProgress()
 	case idempotency.Released:
 		return errors.Dependency(errors.CodeNotApplied, "The operation did not take effect. It is safe to send the call again.").Wrap(contract.ErrNotApplied)

@@ -72,11 +72,19 @@ func (c *call) checkOrder(p *place) *errors.Error {
 	due := c.executor.roles[c.Scope.Caller.Role].nextFirst(p.done)
 	switch {
 	case p.missed != nil:
+		if refusal, ok := errors.AsType[*errors.Error](p.missed); ok {
+			return refusal
+		}
 		return run.Interrupted(p.missed)
 	case p.choice.Mode() == choice.ModeNone:
 		return run.WithNext(errors.Conflict(errors.CodeOutOfOrder, "No tool may be called in this turn. Answer in text."), errors.NextStop)
 	case p.choice.IsSerial() && p.position > 0:
 		return errors.Conflict(errors.CodeOutOfOrder, "Only one call may be made in this turn. Send this one in the next.")
+	case p.isStuck:
+		return run.WithNext(errors.Conflict(errors.CodeRepeatedCall, fmt.Sprintf(
+			"This same call got the same result in %d turns in a row, so it was not run again. Do something else, or answer with what you have.", c.executor.maxRepeats)), errors.NextDoNotRetry)
+	case p.afterAmended && c.Tool.IsWrite():
+		return errors.Conflict(errors.CodeSkipped, "An approver changed an earlier call of this turn, so this one was not run. Read that result, and send this again if it still fits.")
 	case p.afterFailedWrite && c.Tool.IsWrite():
 		return errors.Conflict(errors.CodeSkipped, "An earlier write of this turn did not succeed, so this one was not run. Deal with that first.")
 	case due != "" && name != due && !slices.Contains(p.done, name):

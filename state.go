@@ -11,7 +11,8 @@ import (
 	"github.com/toolcontract/toolcontract/internal/operation"
 )
 
-const stateVersion = 1
+// A state has version 1 until it holds something that only version 2 has.
+const stateVersion = 2
 
 // conversationState is the stored form of a Conversation. Ids are bytes so
 // that any id comes back exactly, and with it the same keys.
@@ -24,6 +25,12 @@ type conversationState struct {
 	// LastTurn is the latest turn, and Before the progress as it began.
 	LastTurn []byte   `json:"last_turn,omitempty"`
 	Before   progress `json:"before"`
+
+	// The rest, and Repeats, need version 2. Added is the part of Trust that the latest turn brought.
+	Trust trust `json:"trust,omitzero"`
+	Added trust `json:"added,omitzero"`
+	// Turns are digests of the latest turns, if repeats are counted.
+	Turns []string `json:"turns,omitempty"`
 }
 
 type progress struct {
@@ -33,13 +40,24 @@ type progress struct {
 	Forced int `json:"forced,omitzero"`
 	// Choice is that of SetChoice.
 	Choice *choice.Choice `json:"choice,omitzero"`
+	// Repeats are those of the latest turn's calls.
+	Repeats []repeat `json:"repeats,omitempty"`
+}
+
+func (s conversationState) leastVersion() int {
+	if s.Trust.IsZero() && len(s.Turns)+len(s.Now.Repeats)+len(s.Before.Repeats) == 0 {
+		return 1
+	}
+	return stateVersion
 }
 
 // State returns what [Executor.Resume] needs, as versioned JSON. It is not
 // signed, and says which First tools are done, so the host must keep it and
 // never take it from a client.
 func (c *Conversation) State() []byte {
-	state, _ := json.Marshal(c.snapshot()) // SetChoice lets in no choice that would fail.
+	s := c.snapshot()
+	s.Version = s.leastVersion()
+	state, _ := json.Marshal(s) // SetChoice lets in no choice that would fail.
 	return state
 }
 
@@ -52,11 +70,14 @@ func (e *Executor) Resume(state []byte, caller contract.Caller) (*Conversation, 
 	}
 	var s conversationState
 	err := json.Unmarshal(state, &head)
-	if err == nil && head.Version != stateVersion {
-		return nil, fmt.Errorf("toolcontract: the conversation state has version %d, and this release reads version %d", head.Version, stateVersion)
+	if err == nil && (head.Version < 1 || head.Version > stateVersion) {
+		return nil, fmt.Errorf("toolcontract: the conversation state has version %d, and this release reads versions 1 to %d", head.Version, stateVersion)
 	}
 	if err == nil {
 		err = json.Unmarshal(state, &s, json.RejectUnknownMembers(true))
+	}
+	if err == nil && s.Version != s.leastVersion() {
+		err = fmt.Errorf("it says version %d, and holds what version %d does", s.Version, s.leastVersion())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("toolcontract: the conversation state is damaged: %w", err)

@@ -24,6 +24,7 @@ import (
 // key runs anew.
 func (e *Executor) Undo(ctx context.Context, caller contract.Caller, operation string) contract.Result {
 	c := e.newCall(ctx, caller, contract.Call{})
+	c.inherit(&place{})
 	c.answer(c.guarded(func() *errors.Error { return c.undo(operation) }))
 	c.Scope.Caller = caller
 	c.logResult("tool undo")
@@ -55,7 +56,7 @@ func (c *call) undo(id string) *errors.Error {
 	c.Undoing = &operation.Undoing{Operation: r.ID, Actor: c.Scope.Caller.ID}
 	c.Key = operation.UndoKey(r.ID)
 	c.Intent, c.Scope.Caller, c.Tool = c.Key, operation.CallerOf(r), undoTool(c.Tool, r)
-	return c.Run()
+	return c.runAsChild()
 }
 
 // anything is the output schema of an undo.
@@ -67,7 +68,7 @@ var anything = sync.OnceValue(func() *schema.Schema {
 // undoTool returns a tool whose handler takes r back. The original's hooks,
 // Reconcile and Idempotent do not speak for it.
 func undoTool(t *run.Tool, r idempotency.Record) *run.Tool {
-	inverse := &run.Tool{Controls: t.Controls, DefaultClassify: t.DefaultClassify, OutputLimits: t.OutputLimits, Tool: &tool.Tool{
+	inverse := &run.Tool{Controls: t.Controls, HasStore: true, DefaultClassify: t.DefaultClassify, OutputLimits: t.OutputLimits, Tool: &tool.Tool{
 		Name: t.Name, Effect: t.Effect, Input: t.Input, Output: anything(), Secrets: t.Secrets, Decode: t.Decode, Flat: t.Flat,
 		Timeout: t.Timeout, Retry: t.Retry, Classify: t.Classify, Atomic: t.Atomic,
 		Handler: func(ctx context.Context, in any) (any, error) { return &struct{}{}, t.Undo(ctx, in, r.Output) },

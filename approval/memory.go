@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,7 +15,7 @@ import (
 // NewMemory returns a store that lives in this process. When the process ends,
 // calls that were approved and not yet run must be approved again.
 func NewMemory() Store {
-	return &memory{requests: map[string]Request{}, ids: map[string]string{}, pending: index.NewListing(), bySubject: index.NewListing(), expiry: index.NewExpiry()}
+	return &memory{requests: map[string]Request{}, ids: map[string]string{}, pending: index.NewListing(), bySubject: index.NewListing(), unused: index.NewListing(), expiry: index.NewExpiry()}
 }
 
 type memory struct {
@@ -22,6 +24,7 @@ type memory struct {
 	ids       map[string]string  // by Intent
 	pending   index.Listing      // grouped by tenant
 	bySubject index.Listing
+	unused    index.Listing // the pending and approved ones, grouped by holder
 	expiry    index.Expiry
 }
 
@@ -64,6 +67,9 @@ func (m *memory) put(r Request) Request {
 	if r.Subject != "" {
 		m.bySubject.Add(r.Subject, r.ID)
 	}
+	if r.State == Pending || r.State == Approved {
+		m.unused.Add(r.holder(), r.ID)
+	}
 	if r.State == Pending {
 		m.pending.Add(r.Tenant, r.ID)
 	}
@@ -74,6 +80,7 @@ func (m *memory) remove(r Request) {
 	delete(m.requests, r.ID)
 	delete(m.ids, r.Intent)
 	m.bySubject.Remove(r.Subject, r.ID)
+	m.unused.Remove(r.holder(), r.ID)
 	m.expiry.Remove(r.Since.Add(r.TTL), r.ID)
 	m.pending.Remove(r.Tenant, r.ID)
 }
@@ -137,6 +144,7 @@ func (m *memory) Prune(ctx context.Context, limit int) (int, error) {
 // read returns a copy of r that shares nothing with it, as of now.
 func (r Request) read() Request {
 	r.Arguments, r.AsOf = bytes.Clone(r.Arguments), time.Now()
+	r.Votes, r.Causes = slices.Clone(r.Votes), slices.Clone(r.Causes)
 	return r
 }
 
@@ -170,3 +178,18 @@ func (m *memory) Expired(limit int) (found []Request) {
 	}
 	return found
 }
+
+// Unused returns the IDs of the open requests that have the same caller and subject.
+func (m *memory) Unused(like Request) (ids []string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now := time.Now()
+	for id := range m.unused.After(like.holder(), "") {
+		if r := m.requests[id]; now.Before(r.Since.Add(r.TTL)) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func (r Request) holder() string { return fmt.Sprintf("%q%q%q", r.Tenant, r.CallerID, r.Subject) }

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/store/extra"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -31,6 +32,13 @@ const (
 	Approved State = "approved"
 	Denied   State = "denied"
 	Spent    State = "spent"
+)
+
+// How a request can end unused. Only Executor.Approval shows these, under Config.Store.
+const (
+	Withdrawn State = "withdrawn"
+	Replaced  State = "replaced"
+	Expired   State = "expired"
 )
 
 // Request is a call's need for consent, and what became of it. Its strings and
@@ -53,8 +61,19 @@ type Request struct {
 	// Consent says who may decide.
 	Consent sideeffect.Consent
 
+	// Needed is how many different people must approve, and Votes are the IDs of those who have.
+	Needed int
+	Votes  []string
+	// Causes say why the call needs consent. Show them with the Description.
+	Causes []string
+	// Amends is the request that an approver changed into this one, and
+	// ReplacedBy the one that took this one's place.
+	Amends, ReplacedBy string
+	// Internal is the Executor's own. It and the five fields above are set only under Config.Store.
+	Internal extra.Request
+
 	State State
-	// Approver is the ID of whoever approved or denied, and Reason explains a denial.
+	// Approver is the ID of whoever denied or gave the last vote needed, and Reason explains a denial.
 	Approver, Reason string
 	// ValidUntil is when a spent approval can no longer be handed on.
 	ValidUntil time.Time
@@ -104,4 +123,13 @@ func (r Request) Spend(operation, attempt string) Request {
 	}
 	r.State, r.Operation, r.Attempt, r.Since = Spent, operation, attempt, time.Time{}
 	return r
+}
+
+// Requirement is what a tool's rule asks for one call.
+type Requirement struct {
+	Consent sideeffect.Consent
+	// Approvers is how many different people must agree: 1 when zero.
+	Approvers int
+	// Reason is shown to them. Another reason asks again, so leave running totals out of it.
+	Reason string
 }

@@ -34,6 +34,16 @@ func (s Spec[In, Out]) bind(t *tool.Tool) {
 			return s.Undo(ctx, *in.(*In), out)
 		}
 	}
+	t.Charges = erasePure(s.Charges)
+	if s.Require != nil {
+		t.Require = func(ctx context.Context, in any) (any, error) { return s.Require(ctx, *in.(*In)) }
+	}
+	if s.CheckAmend != nil {
+		t.CheckAmend = func(ctx context.Context, in any) (any, error) {
+			both := in.(tool.Amendment)
+			return nil, s.CheckAmend(ctx, *both.Asked.(*In), *both.Amended.(*In))
+		}
+	}
 	if s.Check != nil {
 		t.Check = func(ctx context.Context, in any) (any, error) { return nil, s.Check(ctx, *in.(*In)) }
 	}

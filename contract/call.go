@@ -48,6 +48,11 @@ var (
 	// timeout, a cancellation, an EOF, or a dependency or unknown error.
 	ErrNotApplied = errors.New("the operation was not applied")
 
+	// ErrUnderway says, from a write's handler or Reconcile, that the work has
+	// begun and is not finished. The result is Waiting. It needs Config.Store,
+	// and Reconcile or Idempotent. Wrapped in an error with a RetryAfter, it says when to ask again.
+	ErrUnderway = errors.New("the operation is underway")
+
 	// ErrNoTrace is Reconcile's answer when it found nothing but the request
 	// may still be on its way. It counts as [ErrNotApplied] only once the
 	// tool's Settle time has passed.

@@ -14,6 +14,7 @@ type scope interface {
 	Key() string
 	Approval() (approval.Request, bool)
 	Attach(c Content, fault error)
+	Vouch(values []string)
 }
 
 func scopeOf(ctx context.Context) (scope, bool) {
@@ -63,6 +64,18 @@ func Attach(ctx context.Context, content ...Content) {
 			c.Data = bytes.Clone(c.Data)
 			s.Attach(c, c.validate())
 		}
+	}
+}
+
+// Vouch says, inside a handler or Reconcile, that these values are safe as Targets
+// in the conversation's later turns. It counts only if the call succeeds.
+//
+// Vouch only for what the model could not choose, such as the address on file
+// for the caller's subject. Never vouch for an argument, or for something that
+// was looked up by one alone.
+func Vouch(ctx context.Context, values ...string) {
+	if s, ok := scopeOf(ctx); ok {
+		s.Vouch(values)
 	}
 }
 

@@ -26,6 +26,13 @@ type Definition struct {
 	HasUndo    bool `json:"has_undo,omitempty"`
 	Atomic     bool `json:"atomic,omitempty"`
 	Overwrites bool `json:"overwrites,omitempty"`
+	// These are as in the Spec too.
+	HasRequire   bool     `json:"has_require,omitempty"`
+	Amendable    []string `json:"amendable,omitempty"`
+	GrantIgnores []string `json:"grant_ignores,omitempty"`
+	HasCharges   bool     `json:"has_charges,omitempty"`
+	Untrusted    bool     `json:"untrusted,omitempty"`
+	Targets      []string `json:"targets,omitempty"`
 	// Examples are valid arguments.
 	Examples []json.RawMessage `json:"examples,omitempty"`
 	// Secrets are the names of the properties that are never logged.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/toolcontract/toolcontract/errors"
@@ -25,6 +26,11 @@ type Result struct {
 	Operation string
 	// Approval is the id of the approval that the call waits for.
 	Approval string
+	// Waiting says that the call is not finished: send it again later. It waits for
+	// an approval, for work that is underway, or for its own operation that still runs.
+	Waiting bool
+	// Amended holds the properties that an approver changed before the call ran, with their new values.
+	Amended json.RawMessage
 	// Replayed says that this is the answer of an earlier run, and that the
 	// handler did not run for this call.
 	Replayed bool
@@ -32,6 +38,11 @@ type Result struct {
 	Repairs []Repair
 	// MaxText is the most bytes that [Result.Text] gives of a success: 100 KiB when zero.
 	MaxText int
+}
+
+// AnyWaiting reports whether a turn must be held back, and executed again later.
+func AnyWaiting(results []Result) bool {
+	return slices.ContainsFunc(results, func(r Result) bool { return r.Waiting })
 }
 
 // Repair is one lossless change to a call's arguments.
@@ -46,13 +57,14 @@ type Repair struct {
 const (
 	defaultMaxText = 100 << 10
 	maxDroppedText = 400
+	maxAmendedText = 2000
 )
 
 // Text returns what the model reads. It is never empty.
 //
 // A failure is {"error":{...}}, holding an errors.Envelope. A success is the
 // output, then any text and links of Content, then a note if the answer was
-// replayed, or a write ignored a null. An output that is too long is cut to a
+// amended or replayed, or a write ignored a null. An output that is too long is cut to a
 // valid JSON object, whose member "_cut" says what was left out.
 func (r Result) Text() string {
 	if r.Err != nil {
@@ -119,6 +131,9 @@ func (r Result) body() string {
 
 func (r Result) notes() string {
 	var notes string
+	if r.Amended != nil {
+		notes += "\n\nNote: " + r.amendment()
+	}
 	if r.Replayed {
 		notes += "\n\nNote: this is the replayed result of an earlier call. Nothing ran again."
 	}
@@ -134,12 +149,19 @@ func (r Result) notes() string {
 	return notes
 }
 
+func (r Result) amendment() string {
+	return "an approver changed the arguments to " + safetext.Cut(string(r.Amended), maxAmendedText) + ". Those values hold, and not the ones that you sent."
+}
+
 func (r Result) failureText() string {
 	var body struct {
 		Error errors.Envelope `json:"error"`
 	}
 	body.Error = errors.EnvelopeOf(r.Err)
 	body.Error.Operation, body.Error.Approval = r.Operation, r.Approval
+	if r.Amended != nil {
+		body.Error.Message += " Note: " + r.amendment()
+	}
 	var text strings.Builder
 	enc := json.NewEncoder(&text)
 	enc.SetEscapeHTML(false)

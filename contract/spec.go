@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/budget"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
@@ -45,6 +47,16 @@ type Spec[In, Out any] struct {
 	// Consent replaces the level that the policy gives the class: lower for
 	// small amounts, say, or higher for risky targets.
 	Consent func(In) sideeffect.Consent
+	// Require takes the place of Consent, for a rule that looks something up, or
+	// that asks for several approvers. It changes nothing, and needs Config.Store.
+	Require func(context.Context, In) (approval.Requirement, error)
+	// Amendable are the top-level properties that an approver may change.
+	// CheckAmend must then say which changes are allowed, such as "only lower".
+	Amendable  []string
+	CheckAmend func(ctx context.Context, asked, amended In) error
+	// GrantIgnores are the top-level properties that may differ between the calls
+	// under one grant. Never list an amount. With none, the tool has no grants.
+	GrantIgnores []string
 	// Describe gives the text that an approver is shown and approves. It must
 	// be deterministic, because a changed text voids the approval. The default
 	// is the name and the arguments.
@@ -52,6 +64,16 @@ type Spec[In, Out any] struct {
 	// State can still change between Describe and the handler, so carry a
 	// version in the arguments and check it where the handler writes.
 	Describe func(context.Context, In) (string, error)
+
+	// Charges says what a call takes from Config.Budgets.
+	Charges func(In) []budget.Charge
+	// Untrusted says that the result may hold outsiders' text, such as a mail or
+	// a web page. It marks the conversation for good.
+	Untrusted bool
+	// Targets are names of input properties, at any depth, that say where data or
+	// money goes. In a marked conversation the call needs approval, unless each of
+	// their values was vouched for: see [Vouch].
+	Targets []string
 
 	// Identity gives a write's business key: within a tenant, equal means the
 	// same operation, whoever calls. An empty one is refused. It is compared
@@ -76,6 +98,9 @@ type Spec[In, Out any] struct {
 	// When zero, [ErrNoTrace] never releases an operation. Too short a time
 	// permits a second effect.
 	Settle time.Duration
+	// UnderwayFor is how long [ErrUnderway] is believed, before the operation
+	// goes to an operator: an hour when zero. It does not run while a child waits.
+	UnderwayFor time.Duration
 	// Recovery says how a Reversible change is taken back.
 	Recovery string
 	// Undo takes a Reversible change back, given its arguments and output, and

@@ -45,6 +45,11 @@ func New[In, Out any](s Spec[In, Out]) (*Tool, error) {
 		Limit:       tool.Limit(s.Limit),
 		Classify:    s.Classify,
 
+		Amendable:      slices.Clone(s.Amendable),
+		GrantIgnores:   slices.Clone(s.GrantIgnores),
+		Targets:        slices.Clone(s.Targets),
+		Untrusted:      s.Untrusted,
+		UnderwayFor:    s.UnderwayFor,
 		MaxSchemaBytes: s.MaxSchemaBytes,
 	}
 	s.bind(t)
@@ -57,7 +62,7 @@ func New[In, Out any](s Spec[In, Out]) (*Tool, error) {
 	} else if !describesObject(t.Input.JSON()) {
 		faults = append(faults, errors.New("InputSchema must describe an object, since a model's arguments are one: make In a struct"))
 	} else {
-		faults = append(faults, t.CheckExamples()...)
+		faults = slices.Concat(faults, t.CheckExamples(), t.CheckPropertyNames())
 	}
 	if t.Output, err = compile(s.OutputSchema, out, infer.Options{Output: true, Types: s.Types}, limits); err != nil {
 		faults = append(faults, fmt.Errorf("OutputSchema: %w", err))
@@ -102,6 +107,12 @@ func (t *Tool) Definition() Definition {
 		HasUndo:      e.Undo != nil,
 		Atomic:       e.Atomic,
 		Overwrites:   e.Overwrites,
+		Amendable:    slices.Clone(e.Amendable),
+		GrantIgnores: slices.Clone(e.GrantIgnores),
+		HasRequire:   e.Require != nil,
+		HasCharges:   e.Charges != nil,
+		Untrusted:    e.Untrusted,
+		Targets:      slices.Clone(e.Targets),
 		Examples:     tool.CloneAll(e.Examples),
 		Secrets:      slices.Clone(e.Secrets),
 	}
@@ -139,6 +150,10 @@ func settingFaults(t *tool.Tool) []error {
 	refuse(t.Undo != nil && t.Effect != sideeffect.Reversible, "Undo is for Reversible tools")
 	refuse(t.Atomic && t.Effect == sideeffect.ReadOnly, "Atomic is for writes")
 	refuse(t.Overwrites && (t.Effect != sideeffect.Reversible || t.Identity != nil), "Overwrites is for Reversible tools without an Identity")
+	refuse(t.Require != nil && t.Consent != nil, "Require takes the place of Consent: set one of them")
+	refuse(len(t.Amendable) > 0 != (t.CheckAmend != nil), "Amendable and CheckAmend need each other")
+	refuse(t.UnderwayFor < 0, "UnderwayFor must not be negative")
+	refuse(t.UnderwayFor > 0 && !t.CanBeUnderway(), "UnderwayFor is for a write that has Reconcile or is Idempotent, and is not Atomic")
 	refuse(t.Timeout < 0, "Timeout must not be negative")
 	refuse(t.Settle < 0, "Settle must not be negative")
 	refuse(t.Retry.Attempts < 0 || t.Retry.Backoff < 0 || t.Retry.MaxBackoff < 0, "Retry must not be negative")

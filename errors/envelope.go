@@ -14,6 +14,7 @@ const (
 	NextFixArguments    Next = "fix_arguments"     // validation
 	NextRetryLater      Next = "retry_later"       // dependency
 	NextWaitForApproval Next = "wait_for_approval" // the code approval_required
+	NextWait            Next = "wait"              // the code underway
 	NextRereadState     Next = "reread_state"      // conflict
 	NextDoNotRetry      Next = "do_not_retry"      // business and unknown
 	NextStop            Next = "stop"              // authorization

@@ -13,20 +13,29 @@ import (
 // Kind says what happened.
 type Kind string
 
-// What can happen to a request.
+// What can happen to a request or a grant.
 const (
 	Requested Kind = "requested"
+	Amended   Kind = "amended" // an approver changed its arguments: a new request takes its place
+	Voted     Kind = "voted"   // someone approved, and that was not the vote which decided
 	Approved  Kind = "approved"
 	Denied    Kind = "denied"
-	Withdrawn Kind = "withdrawn" // it was replaced or erased before it was used
+	Withdrawn Kind = "withdrawn" // it was taken back, replaced or erased before it was used
 	Expired   Kind = "expired"   // its time ran out before it was used
+	Granted   Kind = "granted"
+	Revoked   Kind = "revoked"
 )
+
+// Ready tells a conversation that a wait is over, so that its turn is worth
+// executing again. Its Conversation and caller are the outermost ones.
+const Ready Kind = "ready"
 
 // What can happen to an operation, and to a subject.
 const (
 	Started  Kind = "started" // an attempt began, or a read spent its approval
 	Done     Kind = "done"
 	Released Kind = "released"
+	Underway Kind = "underway" // it was begun, and will finish later
 	Unknown  Kind = "unknown"
 	Undone   Kind = "undone"
 	Erased   Kind = "erased"
@@ -42,7 +51,7 @@ type Event struct {
 
 	// Tool is the tool, and the rest say who made the call, for whom and where.
 	Tool, Tenant, CallerID, Role, Subject, Conversation string
-	Operation, Approval                                 string
+	Operation, Approval, Grant                          string
 	// Actor is the approver or operator, or whoever asked for an undo.
 	Actor string
 	// Description is the text that an approver is shown. Reason explains a

@@ -21,6 +21,8 @@ import (
 	"encoding/json"
 	"slices"
 	"time"
+
+	"github.com/toolcontract/toolcontract/internal/store/extra"
 )
 
 // State is where an operation stands.
@@ -64,6 +66,8 @@ type Record struct {
 	Atomic bool
 	// Undoes is the operation that this one takes back, and UndoneBy the one that took this one back.
 	Undoes, UndoneBy string
+	// Internal is the Executor's own.
+	Internal extra.Record
 
 	State State
 	// Attempt names the latest run of the handler.

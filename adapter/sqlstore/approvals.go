@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"database/sql"
+	"slices"
 	"time"
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/internal/store"
+	"github.com/toolcontract/toolcontract/internal/store/extra"
 )
 
 type approvals struct{ db *database }
@@ -16,19 +18,33 @@ func (a approvals) Create(ctx context.Context, r approval.Request) (approval.Req
 	if a.db.format == 1 {
 		return a.write(ctx, createApproval, r, r.Intent)
 	}
-	return a.write(ctx, createApproval, r, r.Intent, requestDetails(r), lookup(store.Key(r.Tenant, r.Subject)), firstGuard(r.Subject != ""))
+	details, guarded := approvalDetails(r)
+	return a.write(ctx, createApproval, r, r.Intent, details, lookup(store.Key(r.Tenant, r.Subject)), firstGuard(guarded), store.HolderKey(r))
 }
 
 func (a approvals) Swap(ctx context.Context, id string, r approval.Request) (approval.Request, error) {
 	if a.db.format == 1 {
 		return a.write(ctx, swapApproval, r, lookup(id), r.Version)
 	}
-	return a.write(ctx, swapApproval, r, lookup(id), r.Version, requestDetails(r), r.Subject != "", lookup(store.Key(r.Tenant, r.Subject)))
+	details, guarded := approvalDetails(r)
+	return a.write(ctx, swapApproval, r, lookup(id), r.Version, details, guarded, lookup(store.Key(r.Tenant, r.Subject)), store.HolderKey(r))
 }
 
-// requestDetails returns the fields that format 1 lacks.
-func requestDetails(r approval.Request) []byte {
-	return textListOf([]string{r.Subject, r.Conversation, r.Role})
+// requestDetails are the fields that format 1 lacks.
+type requestDetails struct {
+	Subject, Conversation, Role, Amends string
+	Needed                              int
+	Votes, Causes                       []string
+	Internal                            extra.Request
+	// ID ties them to one request, since format 1 may put another in its row.
+	ID string
+}
+
+// approvalDetails also says whether format 1 would misread the request.
+func approvalDetails(r approval.Request) (details []byte, guarded bool) {
+	details = store.Encode(requestDetails{r.Subject, r.Conversation, r.Role, r.Amends, r.Needed, r.Votes, r.Causes, r.Internal, r.ID})
+	return details, r.Subject+r.Amends+r.Internal.Asked != "" || r.Needed > 1 || r.Internal.Waiters != nil ||
+		slices.ContainsFunc(r.Internal.CauseKeys, func(key string) bool { return key != "" })
 }
 
 // write gives the statement the fields that can change, and then more.
@@ -76,8 +92,13 @@ func tenantDigest(tenant string) []byte {
 }
 
 func scanApproval(rows *sql.Rows) (r approval.Request, err error) {
+	var d requestDetails
 	err = rows.Scan(&r.ID, (*string)(&r.State), (*instant)(&r.Since), (*span)(&r.TTL), (*instant)(&r.ValidUntil), (*uint8)(&r.Consent), &r.Operation, &r.Attempt,
 		(*text)(&r.Tool), (*text)(&r.Tenant), (*text)(&r.CallerID), (*text)(&r.Approver), (*text)(&r.Reason), (*text)(&r.Description), (*[]byte)(&r.Arguments),
-		&r.Intent, &r.Version, (*instant)(&r.AsOf), textFields{&r.Subject, &r.Conversation, &r.Role})
+		&r.Intent, &r.Version, (*instant)(&r.AsOf), encoded{&d})
+	if d.ID == r.ID {
+		r.Subject, r.Conversation, r.Role, r.Amends = d.Subject, d.Conversation, d.Role, d.Amends
+		r.Needed, r.Votes, r.Causes, r.Internal = d.Needed, d.Votes, d.Causes, d.Internal
+	}
 	return r, err
 }

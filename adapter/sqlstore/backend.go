@@ -1,6 +1,7 @@
 package sqlstore
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"slices"
@@ -17,7 +18,7 @@ func (b backend) Operations() idempotency.Store { return operations(b) }
 func (b backend) Approvals() approval.Store     { return approvals(b) }
 
 func (b backend) Apply(ctx context.Context, c store.Change) (stored store.Change, err error) {
-	if len(c.Records)+len(c.Requests) == 1 && len(c.Events) == 0 { // One statement needs no transaction.
+	if len(c.Records)+len(c.Requests) == 1 && len(c.Events)+len(c.Entries)+len(c.Charges) == 0 { // One statement needs no transaction.
 		return b.apply(ctx, c)
 	}
 	err = b.db.transact(ctx, func(tx *database) (err error) {
@@ -53,7 +54,39 @@ func (b backend) apply(ctx context.Context, c store.Change) (_ store.Change, err
 			return c, err
 		}
 	}
+	// Locks are taken in order of key, so that no two changes wait for each other.
+	for _, e := range slices.SortedFunc(slices.Values(c.Entries), func(a, b store.Entry) int { return cmp.Compare(a.Key, b.Key) }) {
+		if err := b.putEntry(ctx, e); err != nil {
+			return c, err
+		}
+	}
+	for _, r := range c.Requests {
+		if err := b.checkRoom(ctx, r); err != nil {
+			return c, err
+		}
+	}
+	for _, charge := range slices.SortedFunc(slices.Values(c.Charges), func(a, b store.Charge) int { return cmp.Compare(a.Key, b.Key) }) {
+		if err := b.charge(ctx, charge); err != nil {
+			return c, err
+		}
+	}
 	return c, b.addEvents(ctx, c.Events)
+}
+
+// checkRoom counts the holder's requests, under the lock of an entry that exists for this alone.
+func (b backend) checkRoom(ctx context.Context, r store.RequestChange) error {
+	if r.Most == 0 {
+		return nil
+	}
+	key := store.HolderKey(r.Request)
+	if err := b.putEntry(ctx, store.Entry{Key: "holder " + key, Version: store.AnyVersion}); err != nil {
+		return err
+	}
+	counts, err := query(ctx, b.db, countUnused, []any{key}, scanOne[int])
+	if err == nil && counts[0] > r.Most {
+		return store.ErrFull
+	}
+	return err
 }
 
 // ExpiredRequests leaves out damaged rows, and names them.
@@ -82,8 +115,12 @@ func (b backend) Erase(ctx context.Context, e store.Erasure) (unsettled []string
 			return err
 		}
 		withdrawn, err := query(ctx, tx, deleteUnusedOfSubject, key, scanApproval)
+		if err != nil {
+			return err
+		}
+		stripped, err := query(ctx, tx, stripEntries, key, scanEntry)
 		if err == nil {
-			err = backend{tx}.addEvents(ctx, e.Events(withdrawn))
+			err = backend{tx}.addEvents(ctx, e.Events(withdrawn, stripped))
 		}
 		if err != nil {
 			return err

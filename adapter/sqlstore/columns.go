@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // The forms in this file are stored, so they never change.
@@ -140,4 +142,12 @@ func firstGuard(guarded bool) any {
 		return int64(1)
 	}
 	return nil
+}
+
+// encoded reads what store.Encode wrote.
+type encoded struct{ into any }
+
+func (e encoded) Scan(column any) error {
+	b, err := bytesOf(column)
+	return errors.Join(err, store.Decode(b, e.into))
 }

@@ -14,7 +14,7 @@ func (b backend) addEvents(ctx context.Context, events []history.Event) error {
 	for _, e := range events {
 		args := []any{
 			string(e.Kind),
-			textListOf([]string{e.Tool, e.Tenant, e.CallerID, e.Role, e.Conversation, e.Operation, e.Approval, e.Actor}),
+			textListOf([]string{e.Tool, e.Tenant, e.CallerID, e.Role, e.Conversation, e.Operation, e.Approval, e.Actor, e.Grant}),
 			textListOf([]string{e.Subject, e.Description, e.Reason, string(e.Arguments)}),
 		}
 		for _, key := range store.Keys(e) {
@@ -30,7 +30,7 @@ func (b backend) addEvents(ctx context.Context, events []history.Event) error {
 func scanEvent(rows *sql.Rows) (e store.Event, err error) {
 	var arguments string
 	err = rows.Scan(&e.Place.Number, &e.Place.Time, &e.Position, (*string)(&e.Kind), (*text)(&e.SubjectKey),
-		textFields{&e.Tool, &e.Tenant, &e.CallerID, &e.Role, &e.Conversation, &e.Operation, &e.Approval, &e.Actor},
+		textFields{&e.Tool, &e.Tenant, &e.CallerID, &e.Role, &e.Conversation, &e.Operation, &e.Approval, &e.Actor, &e.Grant},
 		textFields{&e.Subject, &e.Description, &e.Reason, &arguments})
 	if e.ID, e.Time = e.Place.ID(), time.UnixMicro(e.Place.Time); arguments != "" {
 		e.Arguments = []byte(arguments)

@@ -4,10 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"reflect"
 	"time"
 
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/store"
+	"github.com/toolcontract/toolcontract/internal/store/extra"
 )
 
 type operations struct{ db *database }
@@ -29,13 +31,19 @@ func (o operations) Swap(ctx context.Context, r idempotency.Record) (idempotency
 	return o.write(ctx, swapOperation, r, r.Version, details, guarded)
 }
 
-// operationDetails returns the fields that format 1 lacks, and whether it would misread the record.
+// recordDetails are the fields that format 1 lacks.
+type recordDetails struct {
+	Subject, Conversation, Undoes, UndoneBy string
+	Atomic                                  bool
+	Internal                                extra.Record
+}
+
+// operationDetails also says whether format 1 would misread the record.
 func operationDetails(r idempotency.Record) (details []byte, guarded bool) {
-	atomic := ""
-	if r.Atomic {
-		atomic = "atomic"
-	}
-	return textListOf([]string{r.Subject, r.Conversation, atomic, r.Undoes, r.UndoneBy}), r.Subject+atomic+r.Undoes+r.UndoneBy != ""
+	d := recordDetails{r.Subject, r.Conversation, r.Undoes, r.UndoneBy, r.Atomic, r.Internal}
+	details = store.Encode(d)
+	d.Conversation, d.Internal.Identity = "", ""
+	return details, !reflect.ValueOf(d).IsZero()
 }
 
 // write gives the statement the fields that can change, and then more.
@@ -97,12 +105,12 @@ func (o operations) deleteAroundDamage(ctx context.Context, limit int) (int, err
 }
 
 func scanOperation(rows *sql.Rows) (r idempotency.Record, err error) {
-	var atomic string
+	var d recordDetails
 	err = rows.Scan(&r.ID, (*keyList)(&r.Keys), (*string)(&r.State), (*instant)(&r.Since), (*span)(&r.TTL), (*instant)(&r.LeaseEnd),
 		&r.Open, &r.InDoubt, &r.WasUnknown, &r.Permanent, &r.Tombstone,
 		&r.Attempt, (*text)(&r.Approval), (*text)(&r.Approver), (*text)(&r.Note), (*[]byte)(&r.Output), (*[]byte)(&r.Content),
 		&r.Intent, (*text)(&r.Tool), (*text)(&r.Tenant), (*text)(&r.CallerID), (*text)(&r.Role), (*textList)(&r.Scopes), (*[]byte)(&r.Arguments),
-		&r.Version, (*instant)(&r.AsOf), textFields{&r.Subject, &r.Conversation, &atomic, &r.Undoes, &r.UndoneBy})
-	r.Atomic = atomic != ""
+		&r.Version, (*instant)(&r.AsOf), encoded{&d})
+	r.Subject, r.Conversation, r.Undoes, r.UndoneBy, r.Atomic, r.Internal = d.Subject, d.Conversation, d.Undoes, d.UndoneBy, d.Atomic, d.Internal
 	return r, err
 }

@@ -16,6 +16,13 @@ const (
 	listUndeletableOperations
 	listExpiredApprovals
 	listUnsettledOfSubject
+	getEntries
+	listEntries
+	listDueEntries
+	countUnused
+	getSpent
+	findRoom
+	listEndedCharges
 	listEventsAfter
 	findUnplacedEvent
 	listEventsBy // and one more for each further store.Index
@@ -38,6 +45,15 @@ const (
 	stripOperations
 	stripApprovals
 	stripEvents
+	stripEntries
+	putEntry
+	deleteEntry
+	lockTotal
+	setTotal
+	deleteTotal
+	addCharge
+	deleteCharge
+	deleteEndedCharges
 	addEvent
 	deleteEvents
 	lockPositions
@@ -62,10 +78,11 @@ func statements(format int) statementTexts {
 	additions := []string{
 		"{details}", "details",
 		"{new columns}", ", details, subject_key, guard",
+		"{holder}", ", holder_key",
 		"{new operation values}", ", $25, $26, $27",
-		"{new approval values}", ", $18, $19, $20",
+		"{new approval values}", ", $18, $19, $20, $21",
 		"{new assignments}", ", details = $19, guard = CASE WHEN $20 OR guard IS NOT NULL THEN version + 1 END",
-		"{new subject}", ", subject_key = $21",
+		"{new subject}", ", subject_key = $21, holder_key = $22",
 	}
 	if format == 1 {
 		for i := 1; i < len(additions); i += 2 {
@@ -132,7 +149,7 @@ func sharedStatements() statementTexts {
 
 		createApproval: `INSERT INTO toolcontract_approvals (
 			id, state, since, ttl, valid_until, consent, operation, attempt,
-			tool, tenant, caller_id, approver, reason, description, arguments, tenant_digest, intent, version{new columns})
+			tool, tenant, caller_id, approver, reason, description, arguments, tenant_digest, intent, version{new columns}{holder})
 			VALUES ($1, $2, coalesce($3, {now}), $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, {one}{new approval values})
 			ON CONFLICT DO NOTHING` + withStamp,
 		swapApproval: `UPDATE toolcontract_approvals SET

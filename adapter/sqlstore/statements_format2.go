@@ -23,6 +23,30 @@ func addFormat2(t *statementTexts) {
 		stripped + ` AND state IN ('denied', 'spent')`
 	t[stripEvents] = `UPDATE toolcontract_events SET personal = NULL WHERE subject_key = $1 AND personal IS NOT NULL`
 
+	const entryColumns = `entry_key, subject_key, facts, personal, version, due, {now}`
+	t[getEntries] = `SELECT ` + entryColumns + ` FROM toolcontract_entries WHERE entry_key IN ($1, $2, $3, $4)`
+	t[listEntries] = `SELECT ` + entryColumns + ` FROM toolcontract_entries WHERE entry_key > $1 AND entry_key < $2 ORDER BY entry_key LIMIT $3`
+	t[listDueEntries] = `SELECT ` + entryColumns + ` FROM toolcontract_entries WHERE due <= {now} ORDER BY due LIMIT $1`
+	t[putEntry] = `INSERT INTO toolcontract_entries AS old (entry_key, version, subject_key, facts, personal, due) VALUES ($1, {one}, $3, $4, $5, {now} + $6)
+		ON CONFLICT (entry_key) DO UPDATE SET version = old.version + 1, subject_key = excluded.subject_key, facts = excluded.facts,
+			personal = excluded.personal, due = excluded.due
+		WHERE old.version = $2 OR $2 < 0 RETURNING 1`
+	t[deleteEntry] = `DELETE FROM toolcontract_entries WHERE entry_key = $1 AND version = $2 RETURNING 1`
+	t[stripEntries] = `UPDATE toolcontract_entries SET subject_key = NULL, personal = NULL, version = version + 1 WHERE subject_key = $1 RETURNING ` + entryColumns
+	t[countUnused] = `SELECT count(*) FROM toolcontract_approvals WHERE holder_key = $1 AND state IN ('pending', 'approved') AND since + ttl > {now}`
+
+	t[lockTotal] = `INSERT INTO toolcontract_totals AS old VALUES ($1, 0) ON CONFLICT (budget_key) DO UPDATE SET total = old.total RETURNING total`
+	t[setTotal] = `UPDATE toolcontract_totals SET total = $2 WHERE budget_key = $1`
+	t[deleteTotal] = `DELETE FROM toolcontract_totals WHERE budget_key = $1`
+	t[addCharge] = `INSERT INTO toolcontract_charges (budget_key, operation, amount, ends) VALUES ($1, $2, $3, {now} + $4)`
+	t[deleteCharge] = `DELETE FROM toolcontract_charges WHERE budget_key = $1 AND operation = $2 RETURNING amount`
+	t[deleteEndedCharges] = `DELETE FROM toolcontract_charges WHERE budget_key = $1 AND ends <= {now} RETURNING amount`
+	t[listEndedCharges] = `SELECT budget_key FROM toolcontract_charges WHERE ends <= {now} ORDER BY ends LIMIT $1`
+	t[getSpent] = `SELECT total - CAST(coalesce((SELECT sum(amount) FROM toolcontract_charges WHERE budget_key = $1 AND ends <= {now}), 0) AS bigint)
+		FROM toolcontract_totals WHERE budget_key = $1`
+	t[findRoom] = `SELECT ends - {now} FROM (SELECT ends, sum(amount) OVER (ORDER BY ends ROWS UNBOUNDED PRECEDING) AS freed
+		FROM toolcontract_charges WHERE budget_key = $1 AND ends > {now}) AS ending WHERE freed >= CAST($2 AS bigint) LIMIT 1`
+
 	t[addEvent] = `INSERT INTO toolcontract_events (happened, kind, facts, personal, tenant_key, subject_key, conversation_key, operation_key, approval_key)
 		VALUES ({now}, $1, $2, $3, $4, $5, $6, $7, $8)`
 	for i, column := range [store.IndexCount]string{"tenant_key", "subject_key", "conversation_key", "operation_key", "approval_key"} {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
@@ -90,11 +91,21 @@ func (t toolTx) Commit(ctx context.Context, c store.Change) (store.Change, error
 	if err != nil && t.db.noSavepoint(err) {
 		err = errors.Join(store.ErrTxEnded, err)
 	}
-	if err == nil {
-		c, err = backend{t.db}.apply(ctx, c)
+	for err == nil {
+		var stored store.Change
+		if stored, err = (backend{t.db}).apply(ctx, c); err == nil {
+			return stored, t.tx.Commit()
+		}
+		if !errors.Is(err, idempotency.ErrConflict) {
+			break
+		}
+		// If it is the first record that has changed, nothing was written.
+		found, _ := operations{t.db}.Get(ctx, idempotency.Query{ID: c.Records[0].ID})
+		if len(found) == 1 && found[0].Version != c.Records[0].Version && found[0].State == idempotency.Running {
+			if next, ok := c.Redo(found[0]); ok {
+				c, err = next, nil
+			}
+		}
 	}
-	if err != nil {
-		return c, err
-	}
-	return c, t.tx.Commit()
+	return c, err
 }

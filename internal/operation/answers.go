@@ -8,6 +8,7 @@ import (
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/guard"
 	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // Replay answers with the stored result of an operation that is done.
@@ -20,7 +21,7 @@ func (c *Call) Replay(r idempotency.Record) *errors.Error {
 		return run.WithNext(errors.Conflict(errors.CodeKeyReused,
 			"This was already done, and its result is no longer kept. Nothing ran again."), errors.NextDoNotRetry)
 	}
-	c.Result.Replayed = true
+	c.Result.Replayed, c.Report = true, run.Report{Marked: r.Internal.Marked, Vouched: r.Internal.Vouched}
 	// The output is not held to today's schema, which may be newer than it is.
 	if len(r.Output) == 0 {
 		return c.Tool.InvalidOutput()
@@ -112,7 +113,12 @@ func (c *Call) storeFailure(err error) *errors.Error {
 	return StoreDown(err)
 }
 
-// lostRace reports whether a store's error only says that another call got in first.
-func lostRace(err error) bool {
-	return errors.Is(err, idempotency.ErrConflict) || errors.Is(err, approval.ErrConflict) || errors.Is(err, ErrGone)
+// LostRace reports whether a store's error only says that another call got in first.
+func LostRace(err error) bool {
+	return errors.Is(err, ErrGone) || isRefused(err)
+}
+
+// isRefused reports whether a store's error promises that a change was not made.
+func isRefused(err error) bool {
+	return errors.Is(err, idempotency.ErrConflict) || errors.Is(err, approval.ErrConflict) || errors.Is(err, store.ErrConflict) || errors.Is(err, store.ErrOverBudget)
 }

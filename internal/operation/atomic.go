@@ -27,30 +27,26 @@ func (c *Call) runAtomic(a *attempt, handle func() run.Outcome) run.Outcome {
 		return rolledBack(out)
 	}
 
-	change := a.doneChange
-	done, err := a.reportOf(out, false).apply(a.record, a.id, c.Ledger.Retention)
-	if change.Records[0] = done; err == nil {
-		_, err = await(ctx, tx.Commit, change)
+	l, report := c.Ledger, a.reportOf(out, false)
+	var finish func(idempotency.Record) (store.Change, bool) // A waiter may have changed the record meanwhile.
+	finish = func(r idempotency.Record) (store.Change, bool) {
+		done, refusal := report.apply(r, a.id, l.Retention)
+		change := l.recordChange(r, done, "")
+		change.Records, change.Redo = append(change.Records, a.undone...), finish
+		return change, refusal == nil
 	}
+	change, _ := finish(a.record) // The attempt holds that record.
+	_, err = await(ctx, tx.Commit, change)
 	rollBack()
 	switch {
 	case err == nil:
 		a.isRecorded = true
+		l.afterDone(c.storeContext(), a.record)
 		return out
 	case errors.Is(err, store.ErrTxEnded):
 		return run.Outcome{State: idempotency.Unknown, Err: run.OutcomeUnknown(err), IsFinal: true}
 	}
 	return c.afterFailedCommit(a, out, err)
-}
-
-// prepareCommit works out what the commit will write, apart from the output.
-// That may need a read, and during the transaction the pool may have no connection left.
-func (c *Call) prepareCommit(a *attempt) error {
-	done := a.record
-	done.State, done.Note = idempotency.Done, ""
-	var err error
-	a.doneChange, err = c.Ledger.recordChange(c.storeContext(), a.record, done, "")
-	return err
 }
 
 // rolledBack is the outcome of an atomic handler that failed in any way.

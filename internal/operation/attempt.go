@@ -5,11 +5,10 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/retry"
 	"github.com/toolcontract/toolcontract/internal/run"
-	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // After its deadline or cancellation, a call waits this much longer for the
@@ -36,9 +35,11 @@ type attempt struct {
 	claim claimState
 	// record is what was claimed, or what may have been.
 	record idempotency.Record
+	// began is when the claim was answered.
+	began time.Time
 
-	// These are for an atomic attempt: what its commit writes, and what came of that.
-	doneChange            store.Change
+	// These are for an atomic attempt: the record that it takes back, if any, and what came of its commit.
+	undone                []idempotency.Record
 	isRecorded, isInDoubt bool
 
 	// The rest is for [local], which only knows the attempts of writes.
@@ -56,16 +57,17 @@ const (
 )
 
 // attempt claims the operation, spends the approval, runs the handler and records the outcome.
-func (c *Call) attempt(step Step, view View, given *approval.Request) progress {
+func (c *Call) attempt(step Step, view View, given consent) progress {
 	if refusal := c.Interrupted(); refusal != nil {
 		return answered(refusal)
 	}
-	if !c.Tool.IsWrite() && given == nil && c.Tool.Gate == nil { // There is nothing to own.
+	spends := c.Tool.IsWrite() || given != (consent{}) || c.reservations != nil
+	if !spends && c.Tool.Gate == nil { // There is nothing to own.
 		c.Stages.LogStart()
-		return c.answer(c.Handle(nil, nil))
+		return c.answer(c.handle(nil, nil))
 	}
 	a := &attempt{ledger: c.Ledger, ctx: c.Ctx, tool: c.Tool, intent: c.Intent, isRetry: step.Record != nil && c.trail.joined(step.Record)}
-	if c.Tool.IsWrite() || given != nil {
+	if spends {
 		a.id = attemptID(step.Record)
 	}
 	if twinClaimed, refusal := c.Ledger.local.begin(a); refusal != nil {
@@ -91,13 +93,13 @@ func (c *Call) attempt(step Step, view View, given *approval.Request) progress {
 	if c.Tool.Atomic {
 		around = func(handle func() run.Outcome) run.Outcome { return c.runAtomic(a, handle) }
 	}
-	out = c.Handle(a.settleLate, around)
+	out = c.handle(a.settleLate, around)
 	return c.answer(out.After(a.record.InDoubt))
 }
 
 // prepare claims the operation and then spends the approval, so that a spent
 // approval always names a record. It reports whether the handler may run.
-func (c *Call) prepare(a *attempt, step Step, given *approval.Request) (progress, bool) {
+func (c *Call) prepare(a *attempt, step Step, given consent) (progress, bool) {
 	if c.Tool.IsWrite() {
 		if now := c.claim(a, step, given); a.claim != claimed {
 			return now, false
@@ -105,25 +107,46 @@ func (c *Call) prepare(a *attempt, step Step, given *approval.Request) (progress
 		c.Result.Operation, c.Scope.Key, c.Scope.Releases = a.record.ID, a.record.ID, releases(a.record)
 	}
 	if c.Tool.Atomic {
-		if err := c.prepareCommit(a); err != nil {
+		// It is read now, because during the transaction the pool may have no connection left.
+		var err error
+		if a.undone, err = c.Ledger.undone(c.storeContext(), a.record); err != nil {
 			return progress{err: err}, false
 		}
 	}
-	if given != nil {
-		spent, err := given.Spend(a.record.ID, a.id), error(nil)
-		if c.Tool.IsWrite() && c.Ledger.Backend != nil { // The claim has spent it.
-			spent.Since, spent.Version = a.record.Since, spent.Version+1
-		} else if spent, err = c.Ledger.spend(c.storeContext(), *given, a.record.ID, a.id); err != nil {
-			return progress{err: err}, false
-		}
-		c.Scope.Approval, c.Approval, c.Approver = &spent, spent.ID, spent.Approver
+	spent, err := given.shown(c, a), error(nil)
+	if c.Ledger.Backend != nil && !c.Tool.IsWrite() {
+		err = c.startRead(a, given)
+	} else if c.Ledger.Backend == nil && spent != nil {
+		*spent, err = c.Ledger.spend(c.storeContext(), *given.request, a.record.ID, a.id)
+	}
+	if err != nil {
+		return progress{err: err}, false
+	}
+	if c.Scope.Approval = spent; spent != nil {
+		c.Approval, c.Approver = spent.ID, spent.Approver
 	}
 	// The lease outlasts the deadline, so before that it is surely still held.
 	refusal := c.Interrupted()
 	return answered(refusal), refusal == nil
 }
 
+// handle runs the handler. Under Config.Store, the calls that it makes are this one's children.
+func (c *Call) handle(late func(run.Outcome), around func(func() run.Outcome) run.Outcome) run.Outcome {
+	c.Scope.Family = c.family(c.Scope.Caller)
+	return c.Handle(late, around)
+}
+
+func (c *Call) family(caller contract.Caller) *run.Family {
+	if c.Ledger.Backend == nil {
+		return nil
+	}
+	f := &run.Family{Inheritance: c.Inheritance}
+	f.Subject = caller.Subject
+	return f
+}
+
 func (c *Call) answer(out run.Outcome) progress {
+	c.Report, c.waitsForOperation = out.Report, out.Underway
 	c.Result.Output, c.Result.Content = out.Output, out.Content
 	return answered(c.Tool.Failure(out))
 }
@@ -178,7 +201,7 @@ func (a *attempt) settleLate(out run.Outcome) {
 }
 
 func (a *attempt) reportOf(out run.Outcome, unheard bool) report {
-	return report{Outcome: out, unheard: unheard, isRetry: a.isRetry, idempotent: a.tool.Idempotent}
+	return report{Outcome: out, unheard: unheard, isRetry: a.isRetry, tool: a.tool, at: a.record.AsOf.Add(time.Since(a.began))}
 }
 
 // report records the outcome in the background, and tries for at least the

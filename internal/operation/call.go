@@ -16,9 +16,14 @@ import (
 type Stages interface {
 	// Check runs the tool's checks.
 	Check() *errors.Error
-	// Consent returns the request that would cover the call, and sets the
-	// call's Intent. Its Consent is NoConsent if nobody need be asked.
-	Consent() (approval.Request, *errors.Error)
+	// Rule returns what the tool's rule and the call's targets ask for.
+	Rule() (Need, *errors.Error)
+	// Charges returns what the call takes from each budget.
+	Charges() ([]Reservation, *errors.Error)
+	// Describe returns the call as a request, without its level, and sets the call's Intent.
+	Describe() (approval.Request, *errors.Error)
+	// Use gives the call amended arguments and their Intent, or with nil its own again.
+	Use(amended []byte) *errors.Error
 	// LogStart is called just before the handler.
 	LogStart()
 	// LogProblem warns of a record, with the call's secrets masked.
@@ -35,6 +40,14 @@ type Call struct {
 	// digest of a write's key, or empty if it brought none.
 	Intent, Key string
 
+	// These are set under Config.Store. CallKey and Identity are digests, and
+	// either may be Key. Turn is the call's own, if it has one.
+	CallKey, Identity, ConversationKey string
+	Turn                               *Turn
+	run.Inheritance
+	// Report is what the handler, or the record that is replayed, says besides the result.
+	Report run.Report
+
 	// WithoutSubject is set if the caller has a subject: it is the call's key and intent without one.
 	WithoutSubject *idempotency.Query
 	// Undoing is set if the call takes an operation back.
@@ -47,6 +60,14 @@ type Call struct {
 
 	request Request
 	trail   Trail
+	// asked is the Intent that the call came with.
+	asked string
+	sight *sight
+	// isSightStale says that a step has been taken since the sight was read.
+	isSightStale bool
+	reservations []Reservation
+	// waitsForOperation says that the answer is "in progress" or "underway".
+	waitsForOperation bool
 	// stillUnknown is why Reconcile did not settle the operation.
 	stillUnknown error
 	// store ends at the call's deadline. See storeContext.
@@ -76,28 +97,37 @@ func (c *Call) Run() *errors.Error {
 	t := c.Tool
 	c.request = Request{Intent: c.Intent, Key: c.Key, Keyless: c.Key == "", Idempotent: t.Idempotent, CanReconcile: t.Reconcile != nil, Overwrites: t.Overwrites}
 
+	c.asked = c.Intent
+
 	// If nothing stands between here and the claim, the claim itself finds any
 	// earlier operation, and the store is spared a read.
 	var now progress
-	if t.HasChecks() || t.MayNeedConsent() || t.Gate != nil {
+	if t.HasChecks() || t.MayNeedConsent() || t.Gate != nil || t.Charges != nil || c.hasSight() {
 		now = c.look()
 	}
 	var step Step
 	for {
 		switch {
+		case now.answered && c.waitsForOperation:
+			return c.waitForOperation(now.refusal)
 		case now.answered:
 			return c.keepDoubt(step, now.refusal)
 		case now.err == nil:
 			step = Decide(c.request, now.view, c.trail)
 			now = c.take(step, now.view)
-		case !lostRace(now.err):
+		case !LostRace(now.err):
 			now = answered(c.storeFailure(now.err))
 		case t.IsWrite() && c.Interrupted() != nil:
-			now = answered(InProgress())
+			now = c.inProgress()
 		default:
 			now = c.look()
 		}
 	}
+}
+
+func (c *Call) inProgress() progress {
+	c.waitsForOperation = true
+	return answered(InProgress())
 }
 
 func (c *Call) cleanUp() {
@@ -117,18 +147,22 @@ func (c *Call) take(step Step, view View) progress {
 		c.Result.Operation = r.ID
 	}
 	var err error
+	c.isSightStale = c.isSightStale || step.Action != Start
 	switch step.Action {
 	case Start:
 		return c.start(step, view)
 	case Replay:
 		refusal := c.Replay(r)
-		if refusal == nil && c.trail.joined(&r) {
+		if refusal == nil && (c.trail.joined(&r) || r.Internal.Underway.Only) {
 			c.Ledger.collect(c.storeContext(), r)
 		}
 		return answered(refusal)
 	case RefuseReused:
 		return answered(c.keyReused(r))
 	case RefuseUnknown:
+		if c.waitsForOperation = IsUnderway(r); c.waitsForOperation {
+			return answered(run.Underway())
+		}
 		return answered(run.OutcomeUnknown(c.stillUnknown))
 	case Queue:
 		return c.waiting(func() progress { return c.queue(view) })
@@ -151,6 +185,9 @@ func (c *Call) take(step Step, view View) progress {
 
 // start takes the call through Check and consent, and then makes an attempt.
 func (c *Call) start(step Step, view View) progress {
+	if c.sight != nil && c.isSightStale {
+		return c.look()
+	}
 	if now, refused := c.refuseEarlierWithoutSubject(); refused {
 		return now
 	}
@@ -166,27 +203,16 @@ func (c *Call) start(step Step, view View) progress {
 	if refusal := c.Stages.Check(); refusal != nil {
 		return c.refuseUnlessMoved(view, refusal)
 	}
-	want, refusal := c.Stages.Consent()
+	need, refusal := c.need(step.Record != nil && step.Record.State == idempotency.Unknown)
 	if refusal != nil {
 		return c.refuseUnlessMoved(view, refusal)
 	}
-	var given *approval.Request
-	if want.Consent != sideeffect.NoConsent {
-		consent, err := c.lookAtConsent(step)
-		if err != nil {
-			return progress{err: err}
-		}
-		switch DecideConsent(want, consent) {
-		case Withhold:
-			return answered(c.withheld(*consent.Current))
-		case Ask: // If a twin of this call used the approval up, nobody must be asked again.
-			return c.unlessMoved(view, func() progress { return c.ask(want, consent.Current) })
-		case Spend:
-			given = consent.Current
-		}
+	given, instead := c.seekConsent(need, step, view)
+	if instead != nil {
+		return *instead
 	}
-	switch keyedByApproval := given != nil && c.approvalIsKey(); {
-	case keyedByApproval && ApprovalKey(given.ID) != c.request.Key:
+	switch keyedByApproval := given.request != nil && c.approvalIsKey(); {
+	case keyedByApproval && ApprovalKey(given.request.ID) != c.request.Key:
 		return c.look() // The approval was given after the last look, which so had no key.
 	case !keyedByApproval && c.Tool.IsWrite() && c.request.Keyless && c.Tool.Controls.RequireKey:
 		return answered(run.WithNext(errors.Validation(errors.CodeMissingKey,
@@ -201,23 +227,30 @@ func (c *Call) approvalIsKey() bool {
 	return t.IsWrite() && c.request.Keyless && t.MayNeedConsent() && (t.Controls.RequireKey || t.Effect == sideeffect.Irreversible)
 }
 
+func (c *Call) keyByApproval(r *approval.Request) {
+	if c.approvalIsKey() && r != nil && !r.Expired() && (r.State == approval.Approved || r.State == approval.Spent) {
+		c.request.Key = ApprovalKey(r.ID)
+	}
+}
+
 func (c *Call) query() idempotency.Query {
 	return idempotency.Query{ID: c.trail.Follows, Key: c.request.Key, Intent: c.Intent}
 }
 
 // look reads what the call's key and intent lead to now.
 func (c *Call) look() progress {
+	if c.isSightStale = false; c.hasSight() {
+		return c.lookWhole()
+	}
 	if !c.Tool.IsWrite() {
 		return progress{}
 	}
 	if c.approvalIsKey() {
-		r, err := c.currentRequest()
+		r, err := c.Ledger.requestFor(c.storeContext(), c.Intent)
 		if err != nil {
 			return progress{err: err}
 		}
-		if r != nil && !r.Expired() && (r.State == approval.Approved || r.State == approval.Spent) {
-			c.request.Key = ApprovalKey(r.ID)
-		}
+		c.keyByApproval(r)
 	}
 	view, err := c.Ledger.look(c.storeContext(), c.query())
 	return progress{view: view, err: err}
@@ -225,7 +258,7 @@ func (c *Call) look() progress {
 
 // unlessMoved goes on with next only if the view still holds.
 func (c *Call) unlessMoved(view View, next func() progress) progress {
-	if now := c.look(); now.err != nil || !now.view.Same(view) {
+	if now := c.look(); now.err != nil || now.answered || !now.view.Same(view) {
 		return now
 	}
 	return next()

@@ -13,18 +13,19 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/internal/ambient"
 	"github.com/toolcontract/toolcontract/internal/retry"
 	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/safetext"
+	"github.com/toolcontract/toolcontract/internal/store"
+	"github.com/toolcontract/toolcontract/internal/store/extra"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 // claim stores the operation as running under the attempt, and sets a.claim. If
 // it lost a race, it returns the view that it lost to.
-func (c *Call) claim(a *attempt, step Step, given *approval.Request) progress {
+func (c *Call) claim(a *attempt, step Step, given consent) progress {
 	l := c.Ledger
 	defer l.local.endClaim(a)
 	if err := c.freeKey(step); err != nil {
@@ -36,11 +37,12 @@ func (c *Call) claim(a *attempt, step Step, given *approval.Request) progress {
 		return answered(run.OutcomeUnknown(err))
 	}
 	a.record, a.claim = r, maybeClaimed
-	if r, err = a.sendClaim(c.storeContext(), given); err == nil {
+	r, err = a.sendClaim(c.storeContext(), c.claimChange(a, given))
+	if a.began = time.Now(); err == nil {
 		a.record, a.claim = r, claimed
 		return progress{}
 	}
-	if errors.Is(err, idempotency.ErrConflict) || errors.Is(err, approval.ErrConflict) {
+	if isRefused(err) {
 		a.claim = unclaimed
 	}
 
@@ -55,17 +57,17 @@ func (c *Call) claim(a *attempt, step Step, given *approval.Request) progress {
 	}
 	switch own := view.ByIntent; {
 	case own != nil && own.Attempt == a.id && own.State == idempotency.Running:
-		a.record, a.claim = *own, claimed
+		a.record, a.claim, a.began = *own, claimed, time.Now()
 		return progress{}
 	case a.claim == unclaimed:
-		c.trail.LostClaim = true
+		c.trail.LostClaim, c.isSightStale = true, true
 		return progress{view: view}
 	}
 	return progress{err: err}
 }
 
 // recordToStart returns the step's record, or a new one, with the call's key and approval.
-func (c *Call) recordToStart(step Step, given *approval.Request) idempotency.Record {
+func (c *Call) recordToStart(step Step, given consent) idempotency.Record {
 	var r idempotency.Record
 	if step.Record != nil {
 		r = *step.Record
@@ -84,24 +86,54 @@ func (c *Call) recordToStart(step Step, given *approval.Request) idempotency.Rec
 		}
 	}
 	if step.Record == nil && c.Ledger.Backend != nil {
-		r.Subject, r.Conversation = c.Scope.Caller.Subject, ambient.Conversation(c.Ctx)
+		r.Subject, r.Conversation = c.Scope.Caller.Subject, c.Root.Conversation
 	}
 	if r.Atomic = c.Tool.Atomic; c.Undoing != nil {
 		r.Undoes, r.Approver = c.Undoing.Operation, c.Undoing.Actor
 	}
-	if given != nil {
-		r.Approval, r.Approver = given.ID, given.Approver
+	if r.State != idempotency.Unknown { // Nothing carries over from an attempt that had no effect.
+		r.Internal = extra.Record{}
+	}
+	for _, reservation := range c.reservations {
+		r.Internal.Charges = append(r.Internal.Charges, reservation.Charge)
+	}
+	if r.Internal.Grant = ""; given.grant != nil {
+		r.Approval, r.Approver, r.Internal.Grant = given.grant.Request, given.grant.Approver, given.grant.ID
+	}
+	if request := given.request; request != nil {
+		if r.Approval, r.Approver = request.ID, request.Approver; request.Internal.AmendedIntent != "" {
+			r.Internal.AskedIntent = request.Intent
+		}
+	}
+	if c.sight != nil && c.mayBeAsked() {
+		r.Internal.Identity = c.Identity
 	}
 	return withKey(r, c.request.Key)
 }
 
+// claimChange returns the claim with its event, and with all that it spends. Without Config.Store it is empty.
+func (c *Call) claimChange(a *attempt, given consent) (change store.Change) {
+	if c.Ledger.Backend == nil {
+		return change
+	}
+	change = c.Ledger.recordChange(idempotency.Record{}, a.record, "")
+	if c.consentChange(&change, a, given); given != (consent{}) {
+		change.Events[0].Description = safetext.Escape(given.shown(c, a).Description)
+	}
+	return change
+}
+
 // sendClaim writes the attempt's record. The write is not cancelled as soon as
 // the call is, because a database may still commit a cancelled statement.
-func (a *attempt) sendClaim(ctx context.Context, given *approval.Request) (idempotency.Record, error) {
+func (a *attempt) sendClaim(ctx context.Context, change store.Change) (idempotency.Record, error) {
 	r, write := a.record, a.ledger.rawOperations.Swap
 	if a.ledger.Backend != nil {
 		write = func(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
-			return a.ledger.claimWith(ctx, r, given)
+			stored, err := a.ledger.Backend.Apply(ctx, change)
+			if err != nil {
+				return r, err
+			}
+			return stored.Records[0], nil
 		}
 	} else if r.Version == 0 {
 		write = a.ledger.rawOperations.Claim

@@ -1,13 +1,11 @@
 package operation
 
 import (
-	"context"
+	"cmp"
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/internal/ambient"
-	"github.com/toolcontract/toolcontract/internal/retry"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -19,6 +17,14 @@ type ConsentView struct {
 	Rerun string
 	// SpenderReleased says that the operation which spent Current had no effect.
 	SpenderReleased bool
+	// Holds is set under Config.Store. A request then speaks for its call, whatever the rule says later.
+	Holds bool
+}
+
+// isUsable reports whether the current request is pending, or could be spent by the call.
+func (v ConsentView) isUsable() bool {
+	r := v.Current
+	return isOpen(r) || r != nil && r.Spendable() && r.Operation != "" && (r.Operation == v.Rerun || v.SpenderReleased)
 }
 
 // ConsentAction is what a call that needs consent does next.
@@ -39,20 +45,85 @@ func DecideConsent(want approval.Request, view ConsentView) ConsentAction {
 	switch {
 	case r == nil, r.Expired():
 		return Ask
-	case r.State == approval.Denied && r.Description == "": // Its subject was erased.
+	case r.State == approval.Denied && (view.Holds || r.Description == ""): // An erased one has no text.
 		return Withhold
-	case r.Description != want.Description, r.Consent != want.Consent:
+	case r.Description != want.Description, cmp.Or(r.Internal.AmendedIntent, r.Intent) != want.Intent:
+		return Ask
+	case !covers(*r, needOf(want, "")), !view.Holds && r.Consent != want.Consent:
 		return Ask
 	case r.State == approval.Pending, r.State == approval.Denied:
 		return Withhold
-	case !r.Spendable():
-		return Ask
-	case r.State == approval.Approved:
-		return Spend
-	case r.Operation != "" && (r.Operation == view.Rerun || view.SpenderReleased):
-		return Spend // It stays with its operation, or passes on from one that had no effect.
+	case view.isUsable():
+		return Spend // It is approved, stays with its operation, or passes on from one that had no effect.
 	}
 	return Ask
+}
+
+// consent is what lets a call run. It is zero if the call needs none.
+type consent struct {
+	// request is spent by the claim, unless isKept says that the call's key has spent it on a read already.
+	request *approval.Request
+	isKept  bool
+	// grant is used instead, and description is the call's own text.
+	grant       *Grant
+	description string
+}
+
+// seekConsent returns the consent that the call runs under, or else what comes of the call instead.
+func (c *Call) seekConsent(need Need, step Step, records View) (given consent, instead *progress) {
+	if need.Consent <= sideeffect.NoConsent && c.sight == nil {
+		return given, nil
+	}
+	var want approval.Request
+	var refusal *errors.Error
+	if c.sight == nil { // This gives a read its intent.
+		if want, refusal = c.describe(need); refusal != nil {
+			return given, new(c.refuseUnlessMoved(records, refusal))
+		}
+	}
+	view, err := c.lookAtConsent(step)
+	if err == nil && c.sight != nil && !isDenied(view.Current) {
+		refusal, err = c.endedWait()
+	}
+	switch {
+	case err != nil:
+		return given, &progress{err: err}
+	case refusal != nil:
+		return given, new(c.refuseUnlessMoved(records, refusal))
+	case c.sight == nil:
+	case isDenied(view.Current):
+		return given, new(c.withhold(*view.Current))
+	case c.sight.kept != nil && covers(*c.sight.kept, need):
+		return consent{request: c.sight.kept, isKept: true}, nil
+	case view.isUsable():
+		need = need.And(needOf(*view.Current, ""))
+	case need.Consent <= sideeffect.NoConsent:
+		return given, nil
+	default:
+		if given.grant, err = c.grantFor(need, step.Record); err != nil {
+			return given, &progress{err: err}
+		}
+	}
+	if c.sight != nil {
+		if want, refusal = c.describe(need); refusal != nil {
+			return given, new(c.refuseUnlessMoved(records, refusal))
+		}
+	}
+	switch action := DecideConsent(want, view); {
+	case given.grant != nil:
+		return consent{grant: given.grant, description: want.Description}, nil
+	case action == Withhold:
+		return given, new(c.withhold(*view.Current))
+	case action == Spend:
+		return consent{request: view.Current}, nil
+	}
+	// If a twin of this call used the approval up, nobody must be asked again.
+	return given, new(c.unlessMoved(records, func() progress {
+		if c.Intent != want.Intent { // An amendment has come or gone.
+			return c.look()
+		}
+		return c.ask(want, view.Current)
+	}))
 }
 
 // lookAtConsent reads what [DecideConsent] needs.
@@ -60,74 +131,15 @@ func (c *Call) lookAtConsent(step Step) (view ConsentView, err error) {
 	if step.Record != nil {
 		view.Rerun = step.Record.ID
 	}
-	if view.Current, err = c.currentRequest(); err != nil || view.Current == nil {
-		return view, err
+	if view.Holds = c.sight != nil; view.Holds {
+		view.Current = c.sight.current
+	} else {
+		view.Current, err = c.Ledger.requestFor(c.storeContext(), c.Intent)
 	}
-	if r := view.Current; r.State == approval.Spent && r.Spendable() && r.Operation != "" && r.Operation != view.Rerun {
+	if r := view.Current; r != nil && r.State == approval.Spent && r.Spendable() && r.Operation != "" && r.Operation != view.Rerun {
 		view.SpenderReleased, err = c.Ledger.Released(c.storeContext(), r.Operation)
 	}
 	return view, err
-}
-
-// currentRequest returns the request for the call's intent, or nil.
-func (c *Call) currentRequest() (*approval.Request, error) {
-	r, err := c.Ledger.Approvals.Get(c.storeContext(), approval.Query{Intent: c.Intent})
-	if errors.Is(err, approval.ErrNotFound) {
-		return nil, nil
-	}
-	return &r, err
-}
-
-// ask stores a new request, in place of the void one if there is one.
-func (c *Call) ask(want approval.Request, void *approval.Request) progress {
-	want.ID = newID()
-	if caller := c.Scope.Caller; c.Ledger.Backend != nil {
-		want.Role, want.Subject, want.Conversation = caller.Role, caller.Subject, ambient.Conversation(c.Ctx)
-	}
-	want, err := c.Ledger.WriteRequest(c.storeContext(), void, want)
-	if err != nil {
-		return progress{err: err}
-	}
-	return answered(c.withheld(want))
-}
-
-// withheld answers a call whose request is pending or denied.
-func (c *Call) withheld(r approval.Request) *errors.Error {
-	c.Approval = r.ID
-	if r.State == approval.Denied {
-		c.Approver = r.Approver
-		message := "This call was denied. Do not ask again or work around it."
-		if r.Reason != "" {
-			message += " The reason given: " + r.Reason
-		}
-		return errors.Authorization(errors.CodeApprovalDenied, message)
-	}
-	c.Result.Approval = r.ID
-	whose := "another person's approval"
-	if r.Consent == sideeffect.Confirmation {
-		whose = "the user's confirmation"
-	}
-	return errors.Authorization(errors.CodeApprovalRequired,
-		"This call needs "+whose+", which no argument or message can give. Nothing ran. Once it is given, send the same call again.")
-}
-
-// spend binds an approval to an attempt of an operation. A read has no operation.
-func (l *Ledger) spend(ctx context.Context, given approval.Request, operation, attempt string) (approval.Request, error) {
-	spent, err := l.WriteRequest(ctx, &given, given.Spend(operation, attempt))
-	if err == nil {
-		return spent, nil
-	}
-	// The swap may have happened, and its answer been lost.
-	readErr := retry.Do(ctx, func(ctx context.Context) (err error) {
-		if spent, err = l.Approvals.Get(ctx, approval.Query{ID: given.ID}); errors.Is(err, approval.ErrNotFound) {
-			return nil
-		}
-		return err
-	})
-	if readErr == nil && spent.Attempt == attempt {
-		return spent, nil
-	}
-	return spent, err
 }
 
 // Knows reports whether a call with that intent, and this call's key, would find

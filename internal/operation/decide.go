@@ -100,7 +100,7 @@ const (
 	Close         Action = "close"          // end the record's hold on the intent
 	Queue         Action = "queue"          // line up behind this Executor's other calls with the intent
 	Wait          Action = "wait"           // wait for the running record
-	Expire        Action = "expire"         // mark the record unknown, since its lease is over
+	Expire        Action = "expire"         // mark the record unknown, since its lease or its time underway is over
 	Join          Action = "join"           // become the record's retry
 	Reconcile     Action = "reconcile"      // ask the tool what became of the record
 )
@@ -138,7 +138,7 @@ func Decide(request Request, view View, trail Trail) Step {
 		action = Start
 	case own == nil && shared == nil && !awaitsRetry(*r), overwrites && r.State == idempotency.Done:
 		action = Close
-	case r.State == idempotency.Running && r.Expired():
+	case r.State == idempotency.Running && r.Expired(), isOverdue(*r):
 		action = Expire
 	case r.State == idempotency.Running && own == nil && !request.Keyless && !trail.Queued:
 		action = Queue // Otherwise a crowd would wake up after every run.
@@ -154,6 +154,8 @@ func Decide(request Request, view View, trail Trail) Step {
 		action = Reconcile
 	case r.State == idempotency.Done:
 		action = Replay
+	case IsUnderway(*r) && request.CanReconcile && len(r.Internal.Underway.Children) == 0:
+		action = RefuseUnknown // Reconcile will tell, so there is no need to run again.
 	case r.State == idempotency.Released, r.State == idempotency.Unknown && request.Idempotent:
 		action = Start
 	default:

@@ -18,8 +18,8 @@ type Settings struct {
 	Operations idempotency.Store
 	Approvals  approval.Store
 	// Backend is that of Config.Store, which then has the two above. Otherwise it is nil.
-	Backend                                  store.Backend
-	Retention, HistoryRetention, LeaseMargin time.Duration
+	Backend                                               store.Backend
+	Retention, HistoryRetention, ApprovalTTL, LeaseMargin time.Duration
 	// Mask returns a tool's arguments as an event may hold them.
 	Mask func(tool string, arguments []byte) []byte
 	Log  *slog.Logger

@@ -20,15 +20,18 @@ type report struct {
 	unheard bool
 	// isRetry says that the caller is the retry which the operation was open for.
 	isRetry bool
-	// idempotent says that two attempts may both succeed.
-	idempotent bool
+	tool    *run.Tool
+	// at is when the handler ended, by the store's clock.
+	at time.Time
 }
 
 // apply returns r after the report of the attempt, or why the report does not count.
 func (p report) apply(r idempotency.Record, attempt string, retention time.Duration) (idempotency.Record, error) {
+	r.Internal.Underway = nextUnderway(r, p.tool, p.Outcome, p.at)
+	r.Internal.Underway.Only = r.Internal.Underway.Only && !p.unheard
 	r.WasUnknown = r.WasUnknown || p.unheard
 	r, err := r.Finish(attempt, p.State, retention)
-	if r.State == idempotency.Done && p.isRetry && !p.unheard {
+	if r.State == idempotency.Done && (p.isRetry || r.Internal.Underway.Only) && !p.unheard {
 		r = collected(r)
 	}
 	note := ""
@@ -38,10 +41,15 @@ func (p report) apply(r idempotency.Record, attempt string, retention time.Durat
 	return withOutcome(r, p.Outcome, note), err
 }
 
+// MaxVouched is how many of the latest vouched values a record or a conversation keeps.
+const MaxVouched = 1000
+
 func withOutcome(r idempotency.Record, out run.Outcome, note string) idempotency.Record {
+	r.Internal.Marked, r.Internal.ChildEffects = r.Internal.Marked || out.Marked, r.Internal.ChildEffects || out.HadEffects
 	if r.Note = note; r.State != idempotency.Done {
 		return r
 	}
+	r.Internal.Vouched = out.Vouched[max(len(out.Vouched)-MaxVouched, 0):]
 	r.Output, r.Content = out.Output, nil
 	if len(out.Content) > 0 {
 		r.Content, _ = json.Marshal(out.Content) // Strings and bytes always marshal.
@@ -68,7 +76,7 @@ func (l *Ledger) finish(ctx context.Context, claimed idempotency.Record, p repor
 		l.logRecord(ctx, level, message, claimed, "outcome", p.State, "recorded", found.State, "error", refusal)
 	}
 	switch sameAttempt := found.Attempt == claimed.Attempt; {
-	case p.State == idempotency.Done && (found.State == idempotency.Released || !sameAttempt && !p.idempotent):
+	case p.State == idempotency.Done && (found.State == idempotency.Released || !sameAttempt && (p.tool == nil || !p.tool.Idempotent)):
 		log(slog.LevelError, "late handler contradicts the record: a released operation took effect, and may have done so twice")
 	case p.State == idempotency.Released && sameAttempt && found.State == idempotency.Done && !claimed.InDoubt:
 		log(slog.LevelError, "late handler contradicts the record: an operation recorded as done had no effect")
@@ -81,6 +89,9 @@ func (l *Ledger) finish(ctx context.Context, claimed idempotency.Record, p repor
 // Expire makes a record unknown if its lease has run out, or released if it is atomic,
 // and returns it as it stands.
 func (l *Ledger) Expire(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
+	if IsUnderway(r) {
+		return l.expireUnderway(ctx, r)
+	}
 	r, expired, err := l.update(ctx, r, "", func(r idempotency.Record) (idempotency.Record, bool) {
 		if r.State != idempotency.Running || !r.Expired() {
 			return r, false
@@ -90,7 +101,7 @@ func (l *Ledger) Expire(ctx context.Context, r idempotency.Record) (idempotency.
 			outcome = idempotency.Released
 		}
 		r, err := r.Finish(r.Attempt, outcome, l.Retention)
-		r.Note = "the lease expired"
+		r.Note, r.Internal.Underway = "the lease expired", nextUnderway(r, nil, run.Outcome{}, r.AsOf)
 		return r, err == nil
 	})
 	if expired && r.State == idempotency.Unknown {
@@ -143,7 +154,7 @@ func (c *Call) Reconcile(ctx context.Context, r idempotency.Record, late func(ru
 	}
 	// This is decided before asking, because a request that lands after the
 	// question was put would not be in the answer.
-	tooLate := t.Settle > 0 && !r.AsOf.Before(r.LeaseEnd.Add(t.Settle)) && !c.Ledger.Busy(r.ID)
+	tooLate := t.Settle > 0 && !r.AsOf.Before(r.LeaseEnd.Add(t.Settle)) && !c.Ledger.Busy(r.ID) && r.Internal.Underway.Until.IsZero()
 
 	ret, finished := run.Call(c.Ctx, run.Scope{
 		Caller:    CallerOf(r),
@@ -151,8 +162,11 @@ func (c *Call) Reconcile(ctx context.Context, r idempotency.Record, late func(ru
 		Releases:  releases(r),
 		Deadline:  c.Scope.Deadline,
 		Arguments: c.Scope.Arguments,
+		Family:    c.family(CallerOf(r)),
 	}, t.Reconcile, c.Input(), late)
 
+	ctx, cancel := context.WithTimeout(ctx, StoreLimit)
+	defer cancel()
 	var found run.Outcome
 	switch finding := run.ReadFinding(ret.Err); {
 	case !finished:
@@ -161,6 +175,10 @@ func (c *Call) Reconcile(ctx context.Context, r idempotency.Record, late func(ru
 		if found = t.Outcome(ret); found.Err != nil {
 			c.Stages.LogProblem("reconciled output is invalid", r, found.Err)
 		}
+	case finding == run.IsUnderway && t.HasStore:
+		return c.Ledger.reconciledUnderway(ctx, t, r, t.Outcome(ret))
+	case r.Internal.ChildEffects:
+		return r, fmt.Errorf("%w: calls that the handler made had effects, so only a result or an operator settles it", ErrCannotTell)
 	case finding == run.NotApplied, finding == run.NoTrace && tooLate:
 		found.State = idempotency.Released
 	case finding == run.NoTrace && t.Settle == 0:
@@ -168,8 +186,6 @@ func (c *Call) Reconcile(ctx context.Context, r idempotency.Record, late func(ru
 	default:
 		return r, fmt.Errorf("%w: %s", ErrCannotTell, run.ErrorText(ret.Err))
 	}
-	ctx, cancel := context.WithTimeout(ctx, StoreLimit)
-	defer cancel()
 	r, _, err := c.Ledger.Settle(ctx, r, found, "reconciled", "")
 	return r, err
 }

@@ -68,7 +68,7 @@ func (l *Ledger) Sweep(ctx context.Context, tools Reconciler) (wait func() error
 	var records []idempotency.Record
 	var listErr error
 	for r, err := range l.Unsettled(ctx, idempotency.Page{AllTenants: true}) {
-		if listErr = err; err == nil && (r.State == idempotency.Running || tools.CanReconcile(r)) {
+		if listErr = err; err == nil && (isWaitedFor(r) || tools.CanReconcile(r)) {
 			records = append(records, r)
 		}
 	}
@@ -79,7 +79,11 @@ func (l *Ledger) Sweep(ctx context.Context, tools Reconciler) (wait func() error
 			return l.sweepGroup(ctx, records, tools)
 		})
 	}
-	err := errors.Join(listErr, l.prune(ctx, l.Operations.Prune), l.prune(ctx, l.pruneRequests), l.prune(ctx, l.pruneEvents))
+	err := l.prune(ctx, func(_ context.Context, limit int) (int, error) { return l.sweepEntries(ctx, limit) })
+	if err == nil { // Otherwise a record that an entry keeps could go.
+		err = l.prune(ctx, l.Operations.Prune)
+	}
+	err = errors.Join(listErr, err, l.prune(ctx, l.pruneRequests), l.prune(ctx, l.pruneCharges), l.prune(ctx, l.pruneEvents))
 	return func() error { return errors.Join(work.Wait(), err) }
 }
 
@@ -95,7 +99,7 @@ func (s *sweeper) take(records []idempotency.Record, isWholeList bool) map[group
 			q = &question{attempt: r.Attempt}
 			s.questions[r.ID] = q
 		}
-		if !s.busy[g] && !q.open && !time.Now().Before(q.notBefore) {
+		if !s.busy[g] && !q.open && (!time.Now().Before(q.notBefore) || isOverdue(r)) {
 			due[g] = append(due[g], r)
 		}
 	}
@@ -174,7 +178,9 @@ func (l *Ledger) sweepRecord(ctx context.Context, r idempotency.Record, tools Re
 		timedOut := c.Interrupted() != nil
 		l.sweeper.change(r.ID, func(q *question) { q.failed(timedOut) })
 	}
-	c.Stages.LogProblem("operation is still unknown", r, refusal)
+	if !IsUnderway(r) {
+		c.Stages.LogProblem("operation is still unknown", r, refusal)
+	}
 	return ctx.Err()
 }
 

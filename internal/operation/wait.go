@@ -18,7 +18,7 @@ func (c *Call) waiting(f func() progress) progress {
 	defer func() { c.setDeadline(deadline.Add(time.Since(from))) }()
 	now := f()
 	if now.err != nil && c.Interrupted() != nil {
-		return answered(InProgress())
+		return c.inProgress()
 	}
 	return now
 }

@@ -3,151 +3,96 @@ package operation
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/history"
 	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
-// This file makes every write to a store. With Config.Store, each goes in one
-// transaction with its events.
+// This file changes records. With Config.Store, each change goes in one
+// transaction with its events and charges.
 
-// write stores next in place of old, which is the zero Record for a new
-// operation. actor is the operator, if one made the change.
+// write stores next in place of old. actor is the operator, if one made the change.
 func (l *Ledger) write(ctx context.Context, old, next idempotency.Record, actor string) (idempotency.Record, error) {
 	if l.Backend == nil {
 		return l.Operations.Swap(ctx, next)
 	}
-	c, err := l.recordChange(ctx, old, next, actor)
+	c := l.recordChange(old, next, actor)
+	isDone := next.State == idempotency.Done && old.State != idempotency.Done
+	var err error
+	if isDone {
+		var undone []idempotency.Record
+		undone, err = l.undone(ctx, next)
+		c.Records = append(c.Records, undone...)
+	}
 	if err == nil {
 		c, err = await(ctx, l.Backend.Apply, c)
 	}
 	if err != nil {
 		return old, err
 	}
+	if isDone {
+		l.afterDone(ctx, next)
+	}
 	return c.Records[0], nil
 }
 
-// claimWith stores a record that was just started, and spends its approval, in one transaction.
-func (l *Ledger) claimWith(ctx context.Context, r idempotency.Record, given *approval.Request) (idempotency.Record, error) {
-	c, err := l.recordChange(ctx, idempotency.Record{}, r, "")
-	if given != nil {
-		c.Requests = []store.RequestChange{{ID: given.ID, Request: given.Spend(r.ID, r.Attempt)}}
-		c.Events[0].Description = safetext.Escape(given.Description)
+// recordChange returns the change of a record with its events and charges. Waiters that it drops are woken.
+func (l *Ledger) recordChange(old, next idempotency.Record, actor string) (c store.Change) {
+	if !isWaitedFor(next) {
+		next.Internal.Waiters = nil
 	}
-	if err == nil {
-		c, err = l.Backend.Apply(ctx, c)
+	if c.Records = []idempotency.Record{next}; kindOf(next) != kindOf(old) {
+		e := l.recordEvent(next, kindOf(next), cmp.Or(actor, next.Approver))
+		if next.State == idempotency.Running {
+			e.Reason = ""
+		}
+		if next.Undoes != "" {
+			e.Description = "Undo operation " + next.Undoes
+		}
+		if c.Events, c.Charges = append(c.Events, e), settledCharges(old, next); next.Undoes != "" && next.State == idempotency.Done {
+			e.Kind, e.Operation = history.Undone, next.Undoes
+			c.Events = append(c.Events, e)
+		}
 	}
+	if next.Internal.Waiters == nil {
+		c.Events = append(c.Events, readyEvents(old.Internal.Waiters, history.Event{Tool: next.Tool, Subject: next.Subject, Operation: next.ID})...)
+	}
+	return c
+}
+
+// kindOf returns the kind of the event with which a record entered its state.
+func kindOf(r idempotency.Record) history.Kind {
+	switch {
+	case r.State == idempotency.Running:
+		return history.Started
+	case IsUnderway(r):
+		return history.Underway
+	}
+	return history.Kind(r.State)
+}
+
+// undone returns the record that an undo takes back, as it stands once the undo is done. Other operations have none.
+func (l *Ledger) undone(ctx context.Context, undo idempotency.Record) ([]idempotency.Record, error) {
+	if undo.Undoes == "" {
+		return nil, nil
+	}
+	original, err := l.Get(ctx, undo.Undoes)
 	if err != nil {
-		return r, err
+		return nil, ignoreGone(err)
 	}
-	return c.Records[0], nil
-}
-
-// recordChange returns all that goes with a change of a record. When an undo is
-// done, that includes the operation which it took back.
-func (l *Ledger) recordChange(ctx context.Context, old, next idempotency.Record, actor string) (store.Change, error) {
-	c := store.Change{Records: []idempotency.Record{next}}
-	if next.State == old.State {
-		return c, nil
-	}
-	e := l.recordEvent(next, history.Kind(next.State), cmp.Or(actor, next.Approver))
-	if next.State == idempotency.Running {
-		e.Kind, e.Reason = history.Started, ""
-	}
-	if next.Undoes != "" {
-		e.Description = "Undo operation " + next.Undoes
-	}
-	c.Events = []history.Event{e}
-	if next.Undoes == "" || next.State != idempotency.Done {
-		return c, nil
-	}
-	e.Kind, e.Operation = history.Undone, next.Undoes
-	c.Events = append(c.Events, e)
-	original, err := l.Get(ctx, next.Undoes)
-	if errors.Is(err, ErrGone) {
-		return c, nil
-	}
-	original.UndoneBy, original.Open = next.ID, false
-	c.Records = append(c.Records, original)
-	return c, err
+	original.UndoneBy, original.Open = undo.ID, false
+	return []idempotency.Record{original}, nil
 }
 
 func (l *Ledger) recordEvent(r idempotency.Record, kind history.Kind, actor string) history.Event {
 	return history.Event{
 		Kind: kind, Tool: r.Tool, Tenant: r.Tenant, CallerID: r.CallerID, Role: r.Role, Subject: r.Subject, Conversation: r.Conversation,
-		Operation: r.ID, Approval: r.Approval, Actor: actor, Reason: r.Note, Arguments: l.Mask(r.Tool, r.Arguments),
+		Operation: r.ID, Approval: r.Approval, Grant: r.Internal.Grant, Actor: actor, Reason: r.Note, Arguments: l.Mask(r.Tool, r.Arguments),
 	}
-}
-
-// WriteRequest stores next in place of old, or as the first request of its intent if old is nil.
-func (l *Ledger) WriteRequest(ctx context.Context, old *approval.Request, next approval.Request) (approval.Request, error) {
-	change := store.RequestChange{Request: next}
-	if old != nil {
-		change.ID, change.Request.Version = old.ID, old.Version
-	}
-	switch {
-	case l.Backend == nil && old == nil:
-		return l.Approvals.Create(ctx, next)
-	case l.Backend == nil:
-		return l.Approvals.Swap(ctx, old.ID, change.Request)
-	}
-	var events []history.Event
-	if old != nil && old.ID != next.ID {
-		events = l.endEvents(*old, "a request with another text or level took its place")
-	}
-	kind := map[approval.State]history.Kind{
-		approval.Pending: history.Requested, approval.Approved: history.Approved, approval.Denied: history.Denied, approval.Spent: history.Started,
-	}[next.State]
-	c, err := await(ctx, l.Backend.Apply, store.Change{Requests: []store.RequestChange{change}, Events: append(events, l.requestEvent(next, kind))})
-	if err != nil {
-		return next, err
-	}
-	return c.Requests[0].Request, nil
-}
-
-// endEvents returns the event for a request that is removed, if it was still unused.
-func (l *Ledger) endEvents(r approval.Request, reason string) []history.Event {
-	if r.State != approval.Pending && r.State != approval.Approved {
-		return nil
-	}
-	if r.Approver = ""; r.Expired() {
-		return []history.Event{l.requestEvent(r, history.Expired)}
-	}
-	r.Reason = reason
-	return []history.Event{l.requestEvent(r, history.Withdrawn)}
-}
-
-func (l *Ledger) requestEvent(r approval.Request, kind history.Kind) history.Event {
-	return history.Event{
-		Kind: kind, Tool: r.Tool, Tenant: r.Tenant, CallerID: r.CallerID, Role: r.Role, Subject: r.Subject, Conversation: r.Conversation,
-		Approval: r.ID, Actor: r.Approver, Description: safetext.Escape(r.Description), Reason: r.Reason, Arguments: l.Mask(r.Tool, r.Arguments),
-	}
-}
-
-// pruneRequests removes up to limit expired requests.
-func (l *Ledger) pruneRequests(ctx context.Context, limit int) (int, error) {
-	if l.Backend == nil {
-		return l.Approvals.Prune(ctx, limit)
-	}
-	expired, listErr := await(ctx, l.Backend.ExpiredRequests, limit)
-	if len(expired) == 0 {
-		return 0, listErr
-	}
-	var c store.Change
-	for _, r := range expired {
-		c.Requests, c.Events = append(c.Requests, store.RequestChange{ID: r.ID, Request: r, Delete: true}), append(c.Events, l.endEvents(r, "")...)
-	}
-	if _, err := await(ctx, l.Backend.Apply, c); errors.Is(err, approval.ErrConflict) {
-		return limit, nil // Another node got in first, so the rest must be listed again.
-	} else if err != nil {
-		return 0, err
-	}
-	return len(expired), listErr
 }
 
 func (l *Ledger) pruneEvents(ctx context.Context, limit int) (int, error) {
@@ -159,9 +104,14 @@ func (l *Ledger) pruneEvents(ctx context.Context, limit int) (int, error) {
 
 // Erase removes a subject's data, unless it has unsettled operations, which it then returns.
 func (l *Ledger) Erase(ctx context.Context, operator contract.Caller, subject string) ([]string, error) {
-	return await(ctx, l.Backend.Erase, store.Erasure{Tenant: operator.Tenant, Subject: subject, Events: func(withdrawn []approval.Request) (events []history.Event) {
+	return await(ctx, l.Backend.Erase, store.Erasure{Tenant: operator.Tenant, Subject: subject, Events: func(withdrawn []approval.Request, stripped []store.Entry) (events []history.Event) {
 		for _, r := range withdrawn {
-			events = append(events, l.endEvents(r, "")...)
+			events = append(events, l.endEvents(r, ending{actor: operator.ID}.unlessExpired(r))...)
+		}
+		for _, e := range stripped {
+			if strings.HasPrefix(e.Key, grantEntry) {
+				events = append(events, l.grantEnding(e, history.Revoked, operator.ID)...)
+			}
 		}
 		return append(events, history.Event{Kind: history.Erased, Tenant: operator.Tenant, Subject: subject, Actor: operator.ID})
 	}})

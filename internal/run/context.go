@@ -45,6 +45,9 @@ func (r *run) Value(key any) any {
 	if key == (store.QuerierKey{}) { // A call inside an atomic handler does not get its transaction.
 		return r.scope.Querier
 	}
+	if key == (familyKey{}) && r.scope.Family != nil {
+		return r.scope.Family
+	}
 	if key == (atomicKey{}) && r.scope.Querier != nil {
 		return r
 	}

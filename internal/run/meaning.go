@@ -128,17 +128,20 @@ func Interrupted(cause error) *errors.Error {
 // Finding is what an error from Reconcile says about the operation.
 type Finding int
 
-// The three findings.
+// The findings.
 const (
 	CannotTell Finding = iota
 	NoTrace
 	NotApplied
+	IsUnderway
 )
 
 // ReadFinding reads a non-nil error from Reconcile.
 func ReadFinding(err error) Finding {
 	defer func() { _ = recover() }() // An error whose methods panic tells nothing.
 	switch {
+	case errors.Is(err, contract.ErrUnderway):
+		return IsUnderway
 	case leavesOpen(err):
 		// A client that marks refused connections as ErrNotApplied marks those
 		// of the inquiry too. Such an error says nothing about the operation.

@@ -22,6 +22,9 @@ type Outcome struct {
 	Abandoned bool
 	// IsFinal says that the handler must not be run again under this attempt.
 	IsFinal bool
+	// Underway says that State is Unknown because the work goes on.
+	Underway bool
+	Report
 }
 
 // After returns o given whether an earlier run is in doubt. A later failure
@@ -35,6 +38,16 @@ func (o Outcome) After(doubt bool) Outcome {
 
 // Outcome reads what the tool's handler or Reconcile returned.
 func (t *Tool) Outcome(ret Return) Outcome {
+	out := t.ownOutcome(ret)
+	out.Report = ret.Family.Report()
+	out.Marked = out.Marked || t.Untrusted
+	return out.After(out.HadEffects && t.IsWrite())
+}
+
+func (t *Tool) ownOutcome(ret Return) Outcome {
+	if ret.Err != nil && ReadFinding(ret.Err) == IsUnderway {
+		return t.underway(ret.Err)
+	}
 	if ret.Err != nil {
 		v := ReadError(ret.Err, t.Classify, t.DefaultClassify)
 		if v.NoEffect {
@@ -50,6 +63,24 @@ func (t *Tool) Outcome(ret Return) Outcome {
 		return Outcome{State: idempotency.Done, Err: t.InvalidOutput().Wrap(err)}
 	}
 	return Outcome{State: idempotency.Done, Output: output, Content: ret.Content}
+}
+
+func (t *Tool) underway(cause error) Outcome {
+	if !t.HasStore || !t.CanBeUnderway() {
+		return Outcome{State: idempotency.Unknown, Err: errors.Unknown(errors.CodeInternalError, "The tool failed unexpectedly.").
+			Wrap(fmt.Errorf("ErrUnderway needs Config.Store, and a write that has Reconcile or is Idempotent, and is not Atomic: %w", cause))}
+	}
+	out := Outcome{State: idempotency.Unknown, Underway: true, Err: Underway()}
+	if told, ok := errors.AsType[*errors.Error](cause); ok && told != nil {
+		out.Err.RetryAfter = max(told.RetryAfter, 0)
+	}
+	return out
+}
+
+// Underway reports a write that has begun and will finish later.
+func Underway() *errors.Error {
+	return WithNext(errors.Unknown(errors.CodeUnderway,
+		"The work has begun and is not finished. Do not start it another way. Send the same call again later for its result."), errors.NextWait)
 }
 
 // unclassified tells the reader of the log how to give an error a kind.
@@ -91,7 +122,7 @@ func (t *Tool) Failure(out Outcome) *errors.Error {
 		return nil
 	case !t.IsWrite() && out.Err.Kind == errors.KindUnknown && out.Err.Next == "":
 		return WithNext(out.Err, errors.NextRetryLater)
-	case !t.IsWrite() || out.State != idempotency.Unknown:
+	case !t.IsWrite() || out.State != idempotency.Unknown || out.Underway:
 		return out.Err
 	case out.Err.Kind == errors.KindUnknown && out.Err.Code != errors.CodeInternalError:
 		return WithNext(out.Err, errors.NextDoNotRetry)

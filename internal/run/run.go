@@ -26,6 +26,8 @@ type Scope struct {
 	Deadline time.Time
 	// Querier is the transaction of an atomic handler.
 	Querier store.Querier
+	// Family is set for a handler or Reconcile under Config.Store.
+	Family *Family
 	// Arguments are the call's, repaired and complete.
 	Arguments []byte
 }
@@ -38,6 +40,7 @@ type Return struct {
 	// Content is what the function attached, and ContentFault the first fault in it.
 	Content      []contract.Content
 	ContentFault error
+	Family       *Family
 }
 
 // run is one call of a function, and the context that its function is given.
@@ -64,6 +67,7 @@ type run struct {
 // nil, whenever it comes.
 func Call(ctx context.Context, scope Scope, f tool.Func, in any, late func(Return)) (Return, bool) {
 	r := &run{parent: ctx, scope: scope, f: f, in: in, late: late}
+	r.ret.Family = scope.Family
 	r.wake.Add(1)
 	// A bare timer is cheaper than the context with a deadline, which most
 	// functions never ask for.
@@ -88,7 +92,7 @@ func Call(ctx context.Context, scope Scope, f tool.Func, in any, late func(Retur
 		return r.ret, true
 	}
 	r.abandoned = true
-	return Return{Err: r.timed.Err()}, false
+	return Return{Err: r.timed.Err(), Family: scope.Family}, false
 }
 
 func (r *run) wakeUp() {

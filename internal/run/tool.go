@@ -17,6 +17,8 @@ type Tool struct {
 	// DefaultClassify is asked about errors that the tool's own Classify passed.
 	DefaultClassify Classifier
 	OutputLimits    *schema.Limits
+	// HasStore says that the Executor has Config.Store, and BudgetsAsk that one of its budgets has Over.
+	HasStore, BudgetsAsk bool
 }
 
 // HasChecks reports whether the tool or a narrowing of it may refuse a call in Check.
@@ -24,5 +26,5 @@ func (t *Tool) HasChecks() bool { return t.Check != nil || t.Narrowing != nil }
 
 // MayNeedConsent reports whether any call of the tool can need a person's consent.
 func (t *Tool) MayNeedConsent() bool {
-	return t.Consent != nil || t.Controls.Consent != sideeffect.NoConsent
+	return t.Consent != nil || t.Controls.Consent != sideeffect.NoConsent || t.Require != nil || len(t.Targets) > 0 || t.Charges != nil && t.BudgetsAsk
 }

@@ -109,3 +109,13 @@ func (s *Schema) decide(r *check.Run, verdict check.Verdict, refuse refuser) *er
 	}
 	return refuse.cost(r.Spent)
 }
+
+// DeclaresAtTop reports whether the schema names that property of the document itself.
+func (s *Schema) DeclaresAtTop(name string) bool {
+	for n := range s.full.Root.Family() {
+		if n.Property([]byte(name)) != nil {
+			return true
+		}
+	}
+	return false
+}

@@ -50,6 +50,18 @@ func (b intercepted) ExpiredRequests(ctx context.Context, limit int) ([]approval
 	return via(ctx, b.around, "ExpiredRequests", b.Backend.ExpiredRequests, limit)
 }
 
+func (b intercepted) Entries(ctx context.Context, q EntryQuery) ([]Entry, error) {
+	return via(ctx, b.around, "Entries", b.Backend.Entries, q)
+}
+
+func (b intercepted) Quote(ctx context.Context, c Charge) (Quote, error) {
+	return via(ctx, b.around, "Quote", b.Backend.Quote, c)
+}
+
+func (b intercepted) PruneCharges(ctx context.Context, limit int) (int, error) {
+	return via(ctx, b.around, "PruneCharges", b.Backend.PruneCharges, limit)
+}
+
 func (b intercepted) Erase(ctx context.Context, e Erasure) ([]string, error) {
 	return via(ctx, b.around, "Erase", b.Backend.Erase, e)
 }

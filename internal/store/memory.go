@@ -9,6 +9,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store/extra"
 )
 
 // NewMemory returns a Store that lives in this process.
@@ -17,6 +18,8 @@ func NewMemory() Store {
 		operations: idempotency.NewMemory().(operationTable),
 		approvals:  approval.NewMemory().(requestTable),
 		events:     newMemoryEvents(),
+		entries:    newMemoryEntries(),
+		totals:     map[string]*memoryTotal{},
 	}
 	return NewOpener(func(context.Context) (Backend, error) { return m, nil })
 }
@@ -32,6 +35,7 @@ type (
 		approval.Store
 		OfSubject(tenant, subject string) []approval.Request
 		Expired(limit int) []approval.Request
+		Unused(like approval.Request) []string
 		Delete(id string)
 	}
 )
@@ -43,6 +47,8 @@ type memory struct {
 	operations operationTable
 	approvals  requestTable
 	events     memoryEvents
+	entries    memoryEntries
+	totals     map[string]*memoryTotal
 }
 
 func (m *memory) Operations() idempotency.Store { return lockedPrune{m.operations, &m.mu} }
@@ -86,6 +92,12 @@ func (m *memory) Apply(ctx context.Context, c Change) (_ Change, err error) {
 			c.Requests[i].Request, _ = m.approvals.Swap(ctx, r.ID, r.Request)
 		}
 	}
+	for _, e := range c.Entries {
+		m.entries.put(e)
+	}
+	for _, charge := range c.Charges {
+		m.charge(charge)
+	}
 	m.events.add(c.Events)
 	return c, nil
 }
@@ -101,6 +113,19 @@ func (m *memory) check(ctx context.Context, c Change) error {
 		found, _ := m.approvals.Get(ctx, approval.Query{Intent: r.Request.Intent})
 		if found.ID != r.ID || r.ID != "" && found.Version != r.Request.Version {
 			return cmp.Or(ctx.Err(), approval.ErrConflict)
+		}
+		if r.Most > 0 && len(slices.DeleteFunc(m.approvals.Unused(r.Request), func(id string) bool {
+			return slices.ContainsFunc(c.Requests, func(replaced RequestChange) bool { return replaced.ID == id })
+		})) >= r.Most {
+			return ErrFull
+		}
+	}
+	if slices.ContainsFunc(c.Entries, m.entries.conflicts) {
+		return ErrConflict
+	}
+	for _, charge := range c.Charges {
+		if !charge.Return && !charge.IsFact && !charge.Fits(m.total(charge.Key).sum) {
+			return ErrOverBudget
 		}
 	}
 	return ctx.Err()
@@ -129,6 +154,7 @@ func (m *memory) Erase(ctx context.Context, e Erasure) (unsettled []string, _ er
 			continue
 		}
 		r.Tombstone, r.Subject, r.Role, r.Scopes, r.Arguments, r.Output, r.Content, r.Note = true, "", "", nil, nil, nil, nil, ""
+		r.Conversation, r.Undoes, r.UndoneBy, r.Internal = "", "", "", extra.Record{}
 		_, _ = m.operations.Swap(ctx, r) // Records change only under the lock.
 	}
 	var withdrawn []approval.Request
@@ -139,9 +165,10 @@ func (m *memory) Erase(ctx context.Context, e Erasure) (unsettled []string, _ er
 			continue
 		}
 		r.Subject, r.Arguments, r.Description, r.Reason, r.ValidUntil = "", nil, "", "", time.Time{}
+		r.Causes, r.Internal = nil, extra.Request{}
 		_, _ = m.approvals.Swap(ctx, r.ID, r) // Requests change only under the lock.
 	}
-	m.events.add(e.Events(withdrawn))
+	m.events.add(e.Events(withdrawn, m.entries.strip(Key(e.Tenant, e.Subject))))
 	m.events.strip(Key(e.Tenant, e.Subject))
 	return nil, nil
 }

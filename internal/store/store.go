@@ -50,6 +50,12 @@ type Backend interface {
 	Apply(ctx context.Context, c Change) (Change, error)
 	// ExpiredRequests returns up to limit requests whose time has run out.
 	ExpiredRequests(ctx context.Context, limit int) ([]approval.Request, error)
+	// Entries returns the selected entries.
+	Entries(ctx context.Context, q EntryQuery) ([]Entry, error)
+	// Quote says where the charge's total stands, and changes nothing.
+	Quote(ctx context.Context, c Charge) (Quote, error)
+	// PruneCharges removes expired charges. It returns limit if there may be more.
+	PruneCharges(ctx context.Context, limit int) (int, error)
 	// Erase removes a subject's data, unless it has unsettled operations, which it then returns.
 	Erase(ctx context.Context, e Erasure) (unsettled []string, err error)
 
@@ -80,8 +86,14 @@ type Change struct {
 	// the first may take a key or open an intent.
 	Records  []idempotency.Record
 	Requests []RequestChange
+	// Entries have different keys, and so have Charges.
+	Entries []Entry
+	Charges []Charge
 	// Events get their ID and Time from the store.
 	Events []history.Event
+	// Redo is for [Tx.Commit]. If the first record has changed, it is given that
+	// record, and returns the change to make instead, or false.
+	Redo func(idempotency.Record) (Change, bool)
 }
 
 // RequestChange creates a request if ID is empty. Otherwise it replaces or deletes the one with that ID.
@@ -89,13 +101,17 @@ type RequestChange struct {
 	ID      string
 	Request approval.Request
 	Delete  bool
+	// Most, if it is not zero, refuses the change with [ErrFull] if the request's
+	// holder would then have more that are unused and have not expired.
+	Most int
 }
 
 // Erasure names a subject, and the events that record its erasing.
 type Erasure struct {
 	Tenant, Subject string
-	// Events returns them, given the unused requests that are deleted. The store strips them too.
-	Events func(withdrawn []approval.Request) []history.Event
+	// Events returns them, given the unused requests that are deleted and the
+	// entries that are stripped. The store strips the events too.
+	Events func(withdrawn []approval.Request, stripped []Entry) []history.Event
 }
 
 // Hold is a subscriber's claim on its name.

@@ -59,16 +59,21 @@ func (t *Tool) recheck(whole []byte, mode *schema.Mode) *errors.Error {
 	if err != nil {
 		return errors.Validation(errors.CodeInvalidArguments, "The arguments do not fit the tool's schema.").Wrap(err)
 	}
-	for n := t.Narrowing; n != nil; n = n.Parent.Narrowing {
-		for name := range n.Fixed {
-			visible = visible.Delete(name)
-		}
-	}
-	refusal := t.Input.Validate(visible.JSON(), &mode.Limits)
+	refusal := t.Input.Validate(t.WithoutFixed(visible), &mode.Limits)
 	if refusal != nil {
 		refusal.Message = "A default does not fit this tool. Send a value of your own."
 	}
 	return refusal
+}
+
+// Fixes reports whether t, or a tool that it was derived from, fixes that argument.
+func (t *Tool) Fixes(name string) bool {
+	return t.Narrowing != nil && (t.Narrowing.Fixed[name] != nil || t.Narrowing.Parent.Fixes(name))
+}
+
+// WithoutFixed returns the root tool's arguments as a model would send them to t.
+func (t *Tool) WithoutFixed(whole tree.Object) []byte {
+	return tree.Object(slices.DeleteFunc(slices.Clone(whole), func(m tree.Member) bool { return t.Fixes(m.Name) })).JSON()
 }
 
 // complete adds the fixed arguments to a valid JSON object.

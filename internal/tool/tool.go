@@ -56,12 +56,22 @@ type Tool struct {
 	Authorize, Check            Func
 	Consent, Describe, Identity Func
 
+	// Require gives an approval.Requirement and Charges a []budget.Charge.
+	// CheckAmend takes an [Amendment]. Each may be nil.
+	Require, Charges, CheckAmend     Func
+	Amendable, GrantIgnores, Targets []string
+	Untrusted                        bool
+	UnderwayFor                      time.Duration
+
 	// Undo takes the input and the stored output. It may be nil.
 	Undo func(ctx context.Context, in any, output []byte) error
 
 	// Narrowing is nil unless the tool was derived from another.
 	Narrowing *Narrowing
 }
+
+// Amendment holds two values from [Tool.Decode].
+type Amendment struct{ Asked, Amended any }
 
 // Retry is contract.Retry.
 type Retry struct {
@@ -145,6 +155,39 @@ func (t *Tool) StoreFeature() string {
 		return "Atomic"
 	case t.Undo != nil:
 		return "Undo"
+	case t.Require != nil:
+		return "Require"
+	case len(t.Amendable) > 0:
+		return "Amendable"
+	case len(t.GrantIgnores) > 0:
+		return "GrantIgnores"
+	case t.UnderwayFor > 0:
+		return "UnderwayFor"
+	case t.Charges != nil:
+		return "Charges"
+	case len(t.Targets) > 0:
+		return "Targets"
 	}
 	return ""
+}
+
+// CanBeUnderway reports whether there is a way to learn how the tool's unfinished work ended.
+func (t *Tool) CanBeUnderway() bool {
+	return t.IsWrite() && !t.Atomic && (t.Reconcile != nil || t.Idempotent)
+}
+
+// CheckPropertyNames catches misspelt names, which would leave the real property unguarded.
+func (t *Tool) CheckPropertyNames() (faults []error) {
+	for _, list := range []struct {
+		field string
+		names []string
+		has   func(string) bool
+	}{{"Amendable", t.Amendable, t.Input.DeclaresAtTop}, {"GrantIgnores", t.GrantIgnores, t.Input.DeclaresAtTop}, {"Targets", t.Targets, t.Input.Declares}} {
+		for _, name := range list.names {
+			if !list.has(name) {
+				faults = append(faults, fmt.Errorf("the input schema lacks the property %q of %s", name, list.field))
+			}
+		}
+	}
+	return faults
 }

@@ -19,6 +19,7 @@ func (w *world) useStore() {
 	memory := toolcontract.NewMemoryStore()
 	backend, err := store.Open(context.Background(), memory)
 	require.NoError(w.t, err)
+	w.backend = backend
 	w.operations, w.approvals = backend.Operations(), backend.Approvals()
 	w.store = store.Intercept(memory, func(ctx context.Context, method string, argument any, call func(context.Context) (any, error)) (any, error) {
 		if q, ok := argument.(idempotency.Query); ok {
@@ -28,7 +29,7 @@ func (w *world) useStore() {
 		}
 		return through(ctx, w, method, func(ctx context.Context, e *errand) (any, error) {
 			answer, err := call(ctx)
-			if c, ok := answer.(store.Change); ok && err == nil {
+			if c, ok := answer.(store.Change); ok && err == nil && !w.plan.tickets {
 				for _, r := range c.Records {
 					w.wrote(e, r)
 				}

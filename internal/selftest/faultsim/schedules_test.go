@@ -1,6 +1,7 @@
 package faultsim
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -73,6 +74,8 @@ func play(t *testing.T, p plan) (w *world) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		w = newWorld(t, p)
+		w.tools = []*contract.Tool{w.payTool()}
+		w.startNodes()
 		d := dice{rand.New(rand.NewPCG(uint64(p.seed), 2))}
 		w.storm(d)
 		w.aftermath(d)
@@ -198,17 +201,19 @@ func (w *world) checkKept(must func(record) bool) {
 	}
 }
 
+func scheduleCount() int {
+	if os.Getenv("CI") == "true" {
+		return cmp.Or(*schedules, 10_000)
+	}
+	return cmp.Or(*schedules, 500)
+}
+
 func TestSchedulesKeepEveryPromise(t *testing.T) {
 	if *onlySeed != 0 {
 		t.Log(play(t, planOf(*onlySeed)).story())
 		return
 	}
-	count := *schedules
-	if count == 0 {
-		if count = 500; os.Getenv("CI") == "true" {
-			count = 10_000
-		}
-	}
+	count := scheduleCount()
 	seen, calls, effects := map[string]int{}, 0, 0
 	for seed := 1; seed <= count; seed++ {
 		w := play(t, planOf(seed))

@@ -16,8 +16,10 @@ import (
 
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/budget"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // Everything happens within a millisecond after a tick. The Executor's random
@@ -32,15 +34,17 @@ const (
 
 // world is one schedule.
 type world struct {
-	t     *testing.T
-	plan  plan
-	began time.Time
-	tool  *contract.Tool
+	t       *testing.T
+	plan    plan
+	began   time.Time
+	tools   []*contract.Tool
+	budgets []budget.Budget
 	// operations and approvals are the real stores, behind the faults.
 	operations idempotency.Store
 	approvals  approval.Store
 	// store is set if the plan says so. It has the faults in it.
-	store toolcontract.Store
+	store   toolcontract.Store
+	backend store.Backend
 	// background holds what outlives its call: handlers, requests and writes in flight.
 	background sync.WaitGroup
 
@@ -73,16 +77,18 @@ func newWorld(t *testing.T, p plan) *world {
 	if p.store {
 		w.useStore()
 	}
-	w.tool = w.payTool()
-	for range p.nodes {
+	return w
+}
+
+func (w *world) startNodes() {
+	for range w.plan.nodes {
 		w.nodes = append(w.nodes, w.newNode())
 	}
-	return w
 }
 
 func (w *world) newNode() *node {
 	config := toolcontract.Config{
-		Tools: []*contract.Tool{w.tool}, Operations: faultyOperations{w}, Approvals: faultyApprovals{w},
+		Tools: w.tools, Budgets: w.budgets, Operations: faultyOperations{w}, Approvals: faultyApprovals{w},
 		LeaseMargin: margin, Logger: slog.New(slog.DiscardHandler),
 	}
 	if w.store != nil {

@@ -83,7 +83,7 @@ func (s *Shop) TestEraseLeavesOnlyDigests() {
 	for _, e := range s.events(history.Query{Subject: "ada"}) {
 		s.Empty(e.Subject + e.Description + e.Reason + string(e.Arguments))
 	}
-	s.Equal("requested, withdrawn", s.story(history.Query{Approval: pending.Approval}))
+	s.Equal("requested, withdrawn max", s.story(history.Query{Approval: pending.Approval}))
 	s.Contains(s.story(history.Query{}), "erased max")
 	left := all(s, s.exec.PendingAfter(s.ctx, staff("max"), ""))
 	s.Len(left, 1)

@@ -1,0 +1,88 @@
+package operation
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
+	"github.com/toolcontract/toolcontract/sideeffect"
+)
+
+// identityFacts is what is known of the requests for one Identity. Each new
+// request and each claim swaps it, so no request opens unseen beside a claim.
+type identityFacts struct {
+	Life lifetime
+	// Open has the latest request of each caller and subject.
+	Open []openRequest
+	// Until DeniedUntil, a call needs at least what a denied one did.
+	Denied          sideeffect.Consent
+	DeniedApprovers int
+	DeniedUntil     time.Time
+}
+
+type openRequest struct{ Holder, Intent string }
+
+// replaceOlder adds to the change that a new request replaces its caller's older one for the same Identity.
+func (c *Call) replaceOlder(change *store.Change, newer approval.Request) error {
+	id, l := c.sight.identity, c.Ledger
+	if id.Key == "" {
+		return nil
+	}
+	mine := openRequest{store.HolderKey(newer), newer.Intent}
+	open := []openRequest{mine}
+	for _, other := range id.facts.Open {
+		if other.Holder != mine.Holder {
+			open = append(open, other)
+		} else if other != mine {
+			older, err := l.requestFor(c.storeContext(), other.Intent)
+			if err != nil {
+				return err
+			} else if isOpen(older) {
+				l.endRequest(change, *older, ending{State: approval.Replaced, By: newer.ID, reason: "A newer request for the same thing took its place."})
+			}
+		}
+	}
+	id.facts.Open = open
+	change.Entries = append(change.Entries, id.put(l.outlastRequests()))
+	return nil
+}
+
+// noteDenial adds to the change that the denial of r stands for its Identity.
+func (l *Ledger) noteDenial(ctx context.Context, change *store.Change, r approval.Request) error {
+	id, err := readEntry[identityFacts](ctx, l, identityEntry, r.Internal.Identity)
+	f := &id.facts
+	if !r.AsOf.Before(f.DeniedUntil) {
+		f.Denied, f.DeniedApprovers = 0, 0
+	}
+	f.Denied, f.DeniedApprovers, f.DeniedUntil = max(f.Denied, r.Consent), max(f.DeniedApprovers, r.Needed), r.AsOf.Add(r.TTL)
+	change.Entries = append(change.Entries, id.put(max(l.outlastRequests(), r.TTL)))
+	return err
+}
+
+// afterDone ends the requests that wait for an Identity which is now done. It is
+// a change of its own, so that no request can keep an outcome from being
+// recorded. If it fails they expire, and none of them can run meanwhile.
+func (l *Ledger) afterDone(ctx context.Context, r idempotency.Record) {
+	if r.Internal.Identity == "" {
+		return
+	}
+	id, err := readEntry[identityFacts](ctx, l, identityEntry, r.Internal.Identity)
+	for _, open := range id.facts.Open {
+		for isOwn := open.Intent == cmp.Or(r.Internal.AskedIntent, r.Intent) && r.Approval != "" && r.Internal.Grant == ""; !isOwn; {
+			var waiting *approval.Request
+			if waiting, err = l.requestFor(ctx, open.Intent); !isOpen(waiting) {
+				break
+			}
+			if err = l.Withdraw(ctx, *waiting, "", "The operation was done under another call."); !LostRace(err) {
+				break
+			}
+		}
+	}
+	if err != nil {
+		l.logRecord(ctx, slog.LevelWarn, "requests for an operation that is done stay open", r, "error", err)
+	}
+}
