@@ -119,25 +119,6 @@ func (h *Harness) Resend(result contract.Result) contract.Result {
 	return h.Executor.Execute(h.t.Context(), s.caller, s.call)
 }
 
-// Approve has someone with the ID "approver" approve the request that a result
-// waits for, and resends its call. It ends the test if there is no request.
-func (h *Harness) Approve(result contract.Result) contract.Result {
-	h.t.Helper()
-	if result.Approval == "" {
-		h.t.Fatalf("want a call that waits for approval, but %s", account(result))
-	}
-	caller := h.origin(result).caller
-	request, err := h.Executor.Approval(h.t.Context(), caller, result.Approval)
-	if err == nil {
-		approver := contract.Caller{ID: "approver", Tenant: caller.Tenant, Scopes: []string{"approve:" + request.Tool}}
-		err = h.Executor.Approve(h.t.Context(), approver, request.ID)
-	}
-	if err != nil {
-		h.t.Fatalf("contracttest: approving %s: %v", result.Name, err)
-	}
-	return h.Resend(result)
-}
-
 func (h *Harness) origin(result contract.Result) sent {
 	h.t.Helper()
 	h.mu.Lock()

@@ -43,7 +43,7 @@ func defaultStore(config toolcontract.Config) toolcontract.Store {
 	for _, role := range config.Roles {
 		tools = slices.Concat(tools, role.Tools)
 	}
-	if slices.ContainsFunc(tools, func(t *contract.Tool) bool { return conform.Open(t) != nil && conform.Open(t).StoreFeature() != "" }) {
+	if len(config.Budgets) > 0 || slices.ContainsFunc(tools, func(t *contract.Tool) bool { return conform.Open(t) != nil && conform.Open(t).StoreFeature() != "" }) {
 		return toolcontract.NewMemoryStore()
 	}
 	return nil

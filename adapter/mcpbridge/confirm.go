@@ -3,12 +3,15 @@ package mcpbridge
 import (
 	"context"
 	"encoding/json"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -85,10 +88,12 @@ func (x exchange) question(ctx context.Context, result contract.Result) *mcp.Eli
 		return nil
 	}
 	request, err := x.exec.Approval(ctx, x.caller, result.Approval)
-	if err != nil || request.Consent != sideeffect.Confirmation {
+	if err != nil || request.Consent != sideeffect.Confirmation || slices.Contains(request.Votes, x.caller.ID) {
 		return nil
 	}
-	return &mcp.ElicitParams{Mode: "form", Message: request.Description, RequestedSchema: json.RawMessage(confirmForm)}
+	// The plain rule is no news to the user. Any other cause is.
+	causes := slices.DeleteFunc(request.Causes, func(cause string) bool { return cause == operation.RuleCause("").Text })
+	return &mcp.ElicitParams{Mode: "form", Message: strings.Join(append([]string{request.Description}, causes...), "\n\n"), RequestedSchema: json.RawMessage(confirmForm)}
 }
 
 // decisive reports whether the user said yes or no, rather than close the dialog.

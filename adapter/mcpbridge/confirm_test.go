@@ -3,6 +3,7 @@ package mcpbridge_test
 import (
 	"bytes"
 	"context"
+	"log/slog"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/adapter/mcpbridge"
+	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/sideeffect"
@@ -191,4 +193,22 @@ func TestAYesIsSpentOnce(t *testing.T) {
 	require.NotEmpty(t, call(t, session, answer).Meta[mcpbridge.MetaOperation])
 	require.True(t, call(t, session, answer).NeedsInput())
 	require.EqualValues(t, 1, effects.Load())
+}
+
+func TestAConfirmationUnderRequireShowsItsReason(t *testing.T) {
+	everyLink(t, func(t *testing.T, l link) {
+		exec, err := toolcontract.New(toolcontract.Config{Store: toolcontract.NewMemoryStore(), Logger: slog.New(slog.DiscardHandler), Tools: []*contract.Tool{
+			contract.MustNew(contract.Spec[struct{}, string]{
+				Name: "pay", Effect: sideeffect.Reversible, Recovery: "-", Handler: func(context.Context, struct{}) (string, error) { return "paid", nil },
+				Require: func(context.Context, struct{}) (approval.Requirement, error) {
+					return approval.Requirement{Consent: sideeffect.Confirmation, Reason: "The payee is new."}, nil
+				},
+			}),
+		}})
+		require.NoError(t, err)
+		client, asked := answering(yes())
+		require.False(t, call(t, l.connect(t, mount(t, exec, as(ann)), client), params("pay", `{}`)).IsError)
+		require.Equal(t, "pay {}\n\nThe payee is new.", <-asked)
+		require.Empty(t, asked)
+	})
 }

@@ -49,6 +49,8 @@ type ImportOptions struct {
 	// that nothing changed. It is for servers of your own that use [Mount].
 	TrustErrors bool
 
+	// Untrusted marks every tool as one whose results may hold outsiders' text.
+	Untrusted bool
 	// CloseObjects refuses arguments that a schema does not declare, wherever it
 	// declares properties and is silent about others. Most servers ignore those.
 	CloseObjects bool
@@ -165,6 +167,7 @@ func (o ImportOptions) contractFor(session *watchedSession, t *mcp.Tool) (*contr
 		Effect:      o.effectOf(t.Name, hints),
 		Scopes:      slices.Clone(o.Scopes),
 		Handler:     remote.call,
+		Untrusted:   o.Untrusted,
 	}
 	spec.Idempotent = o.TrustAnnotations && hints.IdempotentHint && spec.Effect != sideeffect.ReadOnly
 	if spec.Effect == sideeffect.Reversible {

@@ -33,10 +33,11 @@ func run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	defer s.Close()
-	team := &team{site: s, agents: map[string]*script.Model{}}
+	team := &team{site: s, reports: map[string]string{}}
 	calls := map[string][]string{} // by role
 	exec, err := toolcontract.New(toolcontract.Config{
-		Roles:  roles(s, team.work),
+		Roles:  roles(s, team.delegate),
+		Store:  toolcontract.NewMemoryStore(),
 		Logger: slog.New(slog.DiscardHandler),
 		Observe: func(ctx context.Context, caller contract.Caller, call contract.Call) (context.Context, func(contract.Result)) {
 			return ctx, func(r contract.Result) {
@@ -52,28 +53,26 @@ func run(ctx context.Context, out io.Writer) error {
 	}
 	t := script.NewTranscript(out)
 	t.ShowChoice = true
-	for _, role := range exec.Roles() {
-		conversation, err := exec.Conversation("tidal-"+role.Name, contract.Caller{ID: role.Name, Role: role.Name})
-		if err != nil {
-			return err
-		}
-		team.agents[role.Name] = t.Model(role.Name, conversation)
+	team.exec, team.transcript = exec, t
+	conversation, err := exec.Conversation("tidal", contract.Caller{ID: "coordinator", Role: "coordinator"})
+	if err != nil {
+		return err
 	}
-	coordinator := team.agents["coordinator"]
+	coordinator := t.Model("coordinator", conversation)
 
 	t.Step("The coordinator has no domain tools, so it delegates the search")
 	coordinator.Call(ctx, "search_web", `{"words":"tidal"}`)
-	coordinator.Call(ctx, "delegate_task", `{"agent":"search","task":"find sources"}`)
+	coordinator.Call(ctx, "delegate_task", `{"agent_name":"search","task":"find sources"}`)
 
 	t.Step("Analysis is forced to extract_metadata, is then on auto, and must extract under any")
-	coordinator.Call(ctx, "delegate_task", `{"agent":"analysis","task":"read the report"}`)
+	coordinator.Call(ctx, "delegate_task", `{"agent_name":"analysis","task":"read the report"}`)
 
 	t.Step("Synthesis verifies against one source, and sends a harder check back")
-	coordinator.Call(ctx, "delegate_task", `{"agent":"synthesis","task":"check the figure"}`)
-	coordinator.Call(ctx, "delegate_task", `{"agent":"analysis","task":"compare the sources"}`)
+	coordinator.Call(ctx, "delegate_task", `{"agent_name":"synthesis","task":"check the figure"}`)
+	coordinator.Call(ctx, "delegate_task", `{"agent_name":"analysis","task":"compare the sources"}`)
 
 	t.Step("The last turn of synthesis uses choice none")
-	coordinator.Call(ctx, "delegate_task", `{"agent":"synthesis","task":"write the answer"}`)
+	coordinator.Call(ctx, "delegate_task", `{"agent_name":"synthesis","task":"write the answer"}`)
 
 	t.Step("Who called what")
 	for _, role := range exec.Roles() {
@@ -83,15 +82,38 @@ func run(ctx context.Context, out io.Writer) error {
 }
 
 type team struct {
-	site   *site
-	agents map[string]*script.Model
+	site       *site
+	exec       *toolcontract.Executor
+	transcript *script.Transcript
+	// reports are those of the tasks that are finished, by operation.
+	reports map[string]string
 }
 
-// work is the handler of delegate_task, and the script of the three agents.
-func (t *team) work(ctx context.Context, in task) (report string, err error) {
+// delegate is the handler of delegate_task. The agent's conversation goes by the
+// operation, so a task that is sent again repeats the same turns, under the same keys.
+func (t *team) delegate(ctx context.Context, in task) (string, error) {
+	id := contract.OperationFrom(ctx)
+	if report, finished := t.reports[id]; finished {
+		return report, nil
+	}
+	conversation, err := t.exec.Conversation(id, contract.Caller{ID: in.Agent, Role: in.Agent})
+	if err != nil {
+		return "", err
+	}
+	agent := t.transcript.Model(in.Agent, conversation)
+	report, err := t.work(ctx, agent, in.Task)
+	if agent.Waiting {
+		return "", contract.ErrUnderway
+	} else if err == nil {
+		t.reports[id] = report
+	}
+	return report, err
+}
+
+// work is the script of the three agents.
+func (t *team) work(ctx context.Context, agent *script.Model, task string) (report string, err error) {
 	const pilot, both = `{"page":"pilot-report.md"}`, `{"phrase":"410 MWh","sources":["pilot-report.md","grid-note.txt"]}`
-	agent := t.agents[in.Agent]
-	switch in.Task {
+	switch task {
 	case "find sources":
 		agent.Call(ctx, "search_web", `{"words":"tidal"}`)
 		agent.Call(ctx, "list_references", pilot)
@@ -111,6 +133,7 @@ func (t *team) work(ctx context.Context, in task) (report string, err error) {
 		agent.Call(ctx, "verify_fact", both)
 		return "One source holds it. Please have both compared.", nil
 	case "compare the sources":
+		agent.Call(ctx, "extract_metadata", pilot)
 		agent.Call(ctx, "check_fact", both)
 		return "They differ.", nil
 	case "write the answer":

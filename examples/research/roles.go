@@ -34,8 +34,13 @@ func matches(pattern string) func(Page) []string {
 }
 
 type task struct {
-	Agent string `json:"agent" description:"The agent that does the task." enum:"search,analysis,synthesis"`
+	Agent string `json:"agent_name" description:"The agent that does the task." enum:"search,analysis,synthesis"`
 	Task  string `json:"task" description:"What it is to do."`
+}
+
+type report struct {
+	TaskID string `json:"task_id"`
+	Text   string `json:"text"`
 }
 
 // roles returns the coordinator, whose one tool is delegate, and the three working roles.
@@ -46,7 +51,17 @@ func roles(s *site, delegate func(context.Context, task) (string, error)) []tool
 		Purpose:     "Splits a question among the other agents.",
 		Coordinator: true,
 		Tools: []*contract.Tool{
-			reader("delegate_task", "Hands a task to an agent and returns its report. Do not use it for what you can answer yourself.", delegate),
+			contract.MustNew(contract.Spec[task, report]{
+				Name:        "delegate_task",
+				Description: "Hands a task to an agent and returns its report. Do not use it for what you can answer yourself.",
+				Effect:      sideeffect.Reversible,
+				Recovery:    "Discard the report.",
+				Idempotent:  true, // The agent's messages are kept under the operation's id.
+				Handler: func(ctx context.Context, in task) (report, error) {
+					text, err := delegate(ctx, in)
+					return report{contract.OperationFrom(ctx), text}, err
+				},
+			}),
 		},
 	}, {
 		Name:    "search",

@@ -44,36 +44,48 @@ type Agent struct {
 	// Turns counts the responses, and names each for its keys. Save it with the
 	// History. A response's own id will not do: some servers have only 999.
 	Turns int
+	// Pending is a response whose calls have no results yet. It too is saved with the History.
+	Pending *Reply
 	// Watch, if set, sees each call with its result.
 	Watch func(contract.Call, contract.Result)
 }
 
-// Ask runs the model's calls until it answers in text.
+// ErrWaiting says that a call waits for a person or for long work. Call [Agent.Resume] when that is over.
+var ErrWaiting = errors.New("a call of the turn is waiting")
+
+// Ask runs the model's calls until it answers in text, or one of them waits.
 func (a *Agent) Ask(ctx context.Context, prompt string) (answer string, err error) {
-	model, conversation := a.Model, a.Conversation
-	if a.History, err = model.Say(a.History, prompt); err != nil {
+	if a.Pending != nil { // Every call must have its result before the user speaks again.
+		return "", ErrWaiting
+	}
+	if a.History, err = a.Model.Say(a.History, prompt); err != nil {
 		return "", err
 	}
+	return a.Resume(ctx)
+}
+
+// Resume executes the pending response again, if there is one, and goes on from there.
+func (a *Agent) Resume(ctx context.Context) (answer string, err error) {
+	model, conversation := a.Model, a.Conversation
 	for range maxTurns {
-		request, err := model.Format.Request(conversation.Tools(), conversation.Choice())
-		if err == nil && request.Instruction != "" {
-			a.History, err = model.Say(a.History, request.Instruction)
+		if a.Pending == nil {
+			if err := a.send(ctx); err != nil {
+				return "", err
+			}
 		}
-		if err != nil {
-			return "", err
-		}
-		reply, err := model.Send(ctx, a.History, request.Fields)
-		if err != nil {
-			return "", err
-		}
+		reply := a.Pending
 		calls, err := model.Format.Calls(reply.Body)
-		if errors.Is(err, provider.ErrNoAnswer) {
+		if a.Pending = nil; errors.Is(err, provider.ErrNoAnswer) {
 			continue
 		} else if err != nil {
 			return "", err
 		}
+		results := conversation.Execute(ctx, strconv.Itoa(a.Turns+1), calls)
+		if contract.AnyWaiting(results) {
+			a.Pending = reply
+			return "", ErrWaiting
+		}
 		a.Turns++
-		results := conversation.Execute(ctx, strconv.Itoa(a.Turns), calls)
 		messages, err := model.Format.Results(results)
 		a.History = append(append(a.History, reply.Turn...), messages...)
 		if err != nil || len(calls) == 0 && !reply.Paused {
@@ -84,6 +96,22 @@ func (a *Agent) Ask(ctx context.Context, prompt string) (answer string, err erro
 		}
 	}
 	return "", fmt.Errorf("the model gave no answer in %d turns", maxTurns)
+}
+
+// send asks the model for its next response. A host that must survive a crash saves the Agent here.
+func (a *Agent) send(ctx context.Context) error {
+	request, err := a.Model.Format.Request(a.Conversation.Tools(), a.Conversation.Choice())
+	if err == nil && request.Instruction != "" {
+		a.History, err = a.Model.Say(a.History, request.Instruction)
+	}
+	if err != nil {
+		return err
+	}
+	reply, err := a.Model.Send(ctx, a.History, request.Fields)
+	if err == nil {
+		a.Pending = &reply
+	}
+	return err
 }
 
 // sayContent adds a user's message in the form that Anthropic and OpenAI share.

@@ -205,3 +205,34 @@ func TestRefusedChoiceIsAnErrorBeforeAnythingIsSent(t *testing.T) {
 	require.ErrorContains(t, try(provider.Anthropic{Model: "claude-opus-5-5", Unforceable: []string{}}), "does not support a forced tool_choice")
 	require.Empty(t, server.Bodies())
 }
+
+func TestTheLoopPausesAndResumesThroughEachSDK(t *testing.T) {
+	for _, api := range apis() {
+		t.Run(api.name, func(t *testing.T) {
+			server, paid := loopback.Start(t, loopback.Turns(loopback.Turn{Calls: []loopback.Call{pay}})), 0
+			exec, err := toolcontract.New(toolcontract.Config{Store: toolcontract.NewMemoryStore(), Logger: slog.New(slog.DiscardHandler), Tools: []*contract.Tool{
+				contract.MustNew(contract.Spec[payInput, int]{
+					Name: "pay", Description: "Pays.", Effect: sideeffect.Irreversible, Scopes: []string{"pay"},
+					Handler: func(context.Context, payInput) (int, error) { paid++; return paid, nil },
+				}),
+			}})
+			require.NoError(t, err)
+			conversation, err := exec.Conversation("c", contract.Caller{ID: "ann", Scopes: []string{"pay"}})
+			require.NoError(t, err)
+			agent := &sdks.Agent{Model: api.connect(t, server.URL), Conversation: conversation}
+			_, err = agent.Ask(t.Context(), "Pay five cents.")
+			require.ErrorIs(t, err, sdks.ErrWaiting)
+			_, err = agent.Resume(t.Context())
+			require.ErrorIs(t, err, sdks.ErrWaiting)
+
+			manager := contract.Caller{ID: "max", Scopes: []string{"approve:pay"}}
+			pending, err := exec.Pending(t.Context(), manager)
+			require.NoError(t, err)
+			require.NoError(t, exec.Approve(t.Context(), manager, pending[0].ID))
+			answer, err := agent.Resume(t.Context())
+			require.NoError(t, err)
+			require.Equal(t, []any{"Done.", 1, 2}, []any{answer, paid, len(server.Bodies())})
+			require.NotContains(t, string(server.Bodies()[1]), "approval_required")
+		})
+	}
+}

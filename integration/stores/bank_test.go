@@ -90,7 +90,9 @@ func (b *Bank) Inquire(operation string, found *Finding) error {
 type Desk struct {
 	mu     sync.Mutex
 	orders int
-	active []*order
+	// crowd is the least number of orders that are open at once: 16 when zero.
+	crowd, calls, overBudget int
+	active                   []*order
 	// busy counts the unanswered jobs of each worker, and dead are those that were killed.
 	busy map[int]int
 	dead map[int]bool
@@ -119,7 +121,7 @@ func (d *Desk) Next(worker int, job *Job) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	free := slices.DeleteFunc(slices.Clone(d.active), func(o *order) bool { return o.number%2 == 1 && o.holder != 0 && !d.dead[o.holder] })
-	for len(free) < 16 {
+	for len(free) < max(d.crowd, 16) {
 		d.orders++
 		o := &order{number: d.orders}
 		d.active, free = append(d.active, o), append(free, o)
@@ -127,6 +129,7 @@ func (d *Desk) Next(worker int, job *Job) error {
 	o := free[rand.N(len(free))]
 	o.holder = worker
 	d.busy[worker]++
+	d.calls++
 	*job = Job{o.number, worker, fmt.Sprint(o.number, "/", o.key)}
 	return nil
 }
@@ -135,6 +138,9 @@ func (d *Desk) Report(a Answer, _ *struct{}) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.busy[a.Job.Worker]--
+	if a.Kind == errors.KindBusiness {
+		d.overBudget++
+	}
 	if a.Kind == "" {
 		d.acknowledged = append(d.acknowledged, a)
 	}

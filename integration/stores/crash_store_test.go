@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"net/rpc"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -164,5 +165,44 @@ func TestASubscriberThatIsKilledMissesNothing(t *testing.T) {
 			}
 		}
 		t.Logf("%d events, %d deliveries; %d came after an event with a later ID", len(want), len(y.desk.heardSoFar()), overtaken)
+	})
+}
+
+func TestFourProcessesNeverPassABudget(t *testing.T) {
+	const limit = 300
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		y := newYard(t, workerSetup{Source: empty(t), Store: true, Budget: limit})
+		y.desk.crowd = 1000
+		y.storm(nil)
+		execute(t, y.source.db(t), "UPDATE toolcontract_operations SET since = since - 60000000, guard = guard + 100 WHERE state = 'running'")
+		y.bank.mu.Lock()
+		y.bank.calm = true
+		y.bank.mu.Unlock()
+		bank, err := rpc.Dial("tcp", y.address)
+		require.NoError(t, err)
+		defer func() { require.NoError(t, bank.Close()) }()
+		exec, err := payingExecutor(y.source.store(t), bank, y.setup)
+		require.NoError(t, err)
+
+		// The workers are gone, so the operator knows that what is not paid never will be.
+		unsettled, err := exec.Unsettled(t.Context(), manager())
+		require.NoError(t, err)
+		for _, r := range unsettled {
+			var found Finding
+			require.NoError(t, y.bank.Inquire(r.ID, &found))
+			outcome := map[bool]idempotency.State{true: idempotency.Done, false: idempotency.Released}[found.Receipt > 0]
+			require.NoError(t, exec.Resolve(t.Context(), manager(), r.ID, toolcontract.Resolution{Outcome: outcome, Attempt: r.Attempt}))
+		}
+		y.bank.mu.Lock()
+		defer y.bank.mu.Unlock()
+		paid := len(slices.DeleteFunc(slices.Clone(y.bank.transfers), func(t Transfer) bool { return !t.paid }))
+		left, err := exec.Remaining(t.Context(), clerk(), "payments")
+		require.NoError(t, err)
+		require.Positive(t, paid)
+		require.LessOrEqual(t, paid, limit)
+		require.EqualValues(t, limit-paid, left)
+		y.desk.mu.Lock()
+		defer y.desk.mu.Unlock()
+		t.Logf("%d calls, %d of them refused as over the budget; %d payments, %d settled by the operator, %d left", y.desk.calls, y.desk.overBudget, paid, len(unsettled), left)
 	})
 }

@@ -27,7 +27,13 @@ var postgres pgtest.Shared
 // workerVariable, when set, makes the test binary a worker of the crash test.
 const workerVariable = "TOOLCONTRACT_TEST_WORKER"
 
+// storyVariable makes it a process of the support story.
+const storyVariable = "TOOLCONTRACT_TEST_STORY"
+
 func TestMain(m *testing.M) {
+	if setup := os.Getenv(storyVariable); setup != "" {
+		tellStory(setup)
+	}
 	if setup := os.Getenv(workerVariable); setup != "" {
 		work(setup)
 		return

@@ -18,6 +18,7 @@ import (
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/adapter/sqlstore"
 	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/budget"
 	"github.com/toolcontract/toolcontract/choice"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
@@ -76,6 +77,10 @@ func newOffice(t *testing.T, store *sqlstore.Store, retention time.Duration, for
 	if format2 {
 		note.Undo = func(context.Context, memo, memo) error { return nil }
 	}
+	var budgets []budget.Budget
+	if format2 {
+		budgets = withNewFeatures(&pay)
+	}
 	tools := []*contract.Tool{contract.MustNew(note), contract.MustNew(pay), contract.MustNew(draft)}
 	names := []string{"note", "pay", "draft"}
 	config := toolcontract.Config{
@@ -87,7 +92,7 @@ func newOffice(t *testing.T, store *sqlstore.Store, retention time.Duration, for
 		Retention: retention, HistoryRetention: century, ApprovalTTL: century, Logger: slog.New(slog.DiscardHandler),
 	}
 	if format2 {
-		config.Store, config.Operations, config.Approvals = store, nil, nil
+		config.Store, config.Operations, config.Approvals, config.Budgets = store, nil, nil, budgets
 	}
 	var err error
 	o.Executor, err = toolcontract.New(config)

@@ -56,7 +56,7 @@ func TestAfterEraseNoRowHoldsTheSubject(t *testing.T) {
 		o.caller.Subject = "Lovelace"
 		o.populateSubject("Lovelace")
 		before := everyCell(t, s)
-		for _, table := range []string{"operations", "approvals", "events"} {
+		for _, table := range []string{"operations", "approvals", "events", "entries"} {
 			require.Regexp(t, "toolcontract_"+table+".*Lovelace", before)
 		}
 		require.NoError(t, o.Erase(t.Context(), fixtureManager(), "Lovelace"))

@@ -15,6 +15,7 @@ import (
 
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/adapter/sqlstore"
+	"github.com/toolcontract/toolcontract/budget"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/history"
@@ -37,6 +38,8 @@ type workerSetup struct {
 	Store, Atomic bool
 	// Subscribe makes it a subscriber, which tells the Desk of each event.
 	Subscribe bool
+	// Budget, unless it is zero, limits the number of payments. Each worker then makes 250 calls at once.
+	Budget int64
 }
 
 // work makes the calls that the Desk hands out, and shuts down on SIGTERM.
@@ -65,7 +68,12 @@ func work(setupJSON string) {
 
 	var loops sync.WaitGroup
 	loops.Go(func() { must(exec.SweepEvery(ctx, 2*time.Second)) })
-	for range 4 {
+	callers := 4
+	if setup.Budget > 0 {
+		callers = 250
+		db.SetMaxOpenConns(8)
+	}
+	for range callers {
 		loops.Go(func() {
 			for ctx.Err() == nil {
 				var job Job
@@ -133,6 +141,10 @@ func payingExecutor(store *sqlstore.Store, bank *rpc.Client, setup workerSetup) 
 			return out, contract.ErrNoTrace
 		},
 	}
+	if setup.Budget > 0 {
+		pay.Timeout = 10 * time.Second // A call queues behind many others.
+		pay.Charges = func(orderInput) []budget.Charge { return []budget.Charge{{Budget: "payments", Amount: 1}} }
+	}
 	if setup.Atomic {
 		pay.Atomic, pay.Handler, pay.Reconcile = true, book, nil
 	}
@@ -143,6 +155,9 @@ func payingExecutor(store *sqlstore.Store, bank *rpc.Client, setup workerSetup) 
 		Tools:      []*contract.Tool{contract.MustNew(pay), contract.MustNew(draft), contract.MustNew(blind)},
 		Operations: store.Operations(), Approvals: store.Approvals(),
 		LeaseMargin: workerMargin, Logger: slog.New(slog.DiscardHandler),
+	}
+	if setup.Budget > 0 {
+		config.Budgets = []budget.Budget{{Name: "payments", Per: budget.PerTenant, Limit: setup.Budget, Window: time.Hour}}
 	}
 	if setup.Store {
 		config.Store, config.Operations, config.Approvals = store, nil, nil

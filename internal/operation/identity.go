@@ -72,17 +72,21 @@ func (l *Ledger) afterDone(ctx context.Context, r idempotency.Record) {
 	}
 	id, err := readEntry[identityFacts](ctx, l, identityEntry, r.Internal.Identity)
 	for _, open := range id.facts.Open {
-		for isOwn := open.Intent == cmp.Or(r.Internal.AskedIntent, r.Intent) && r.Approval != "" && r.Internal.Grant == ""; !isOwn; {
-			var waiting *approval.Request
-			if waiting, err = l.requestFor(ctx, open.Intent); !isOpen(waiting) {
-				break
-			}
-			if err = l.Withdraw(ctx, *waiting, "", "The operation was done under another call."); !LostRace(err) {
-				break
-			}
-		}
+		err = cmp.Or(err, l.withdrawFor(ctx, open.Intent))
 	}
 	if err != nil {
 		l.logRecord(ctx, slog.LevelWarn, "requests for an operation that is done stay open", r, "error", err)
+	}
+}
+
+func (l *Ledger) withdrawFor(ctx context.Context, intent string) error {
+	for {
+		r, err := l.requestFor(ctx, intent)
+		if !isOpen(r) {
+			return err
+		}
+		if err = l.Withdraw(ctx, *r, "", "The operation was done under another call."); !LostRace(err) {
+			return err
+		}
 	}
 }

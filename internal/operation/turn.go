@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -145,14 +146,19 @@ func (t *Turn) settleOnce(outer context.Context, w Write, r contract.Result, isL
 	case r.Err != nil && outer.Err() != nil, code == errors.CodeStoreUnavailable, code == errors.CodeShuttingDown:
 		return r, false, errNotFinal // It says more about this worker than about the call.
 	}
-	if r.Err != nil && errors.KindOf(r.Err) != errors.KindUnknown && f.Turn == t.key && f.Operation != "" {
-		switch record, err := l.Get(ctx, f.Operation); {
-		case ignoreGone(err) != nil:
+	if kind := errors.KindOf(r.Err); kind != "" && kind != errors.KindUnknown && code != errors.CodeKeyReused {
+		q := idempotency.Query{Key: CallKey(w.Caller, w.Tool, w.Key)}
+		if f.Turn == t.key {
+			q.ID = f.Operation
+		}
+		view, err := l.look(ctx, q)
+		switch record := cmp.Or(view.Followed, view.ByKey); {
+		case err != nil:
 			return r, false, err
-		case err != nil, record.State == idempotency.Released, record.Tombstone, record.UndoneBy != "":
+		case record == nil, record.State == idempotency.Released, record.Tombstone, record.UndoneBy != "":
 		case !isLastTry:
 			return r, true, nil
-		case isWaitedFor(record):
+		case isWaitedFor(*record), kind == errors.KindDependency:
 			return r, false, errNotFinal
 		default:
 			r.Err, r.Operation = run.OutcomeUnknown(r.Err), record.ID

@@ -56,6 +56,9 @@ func (c *Call) waitForOperation(answer *errors.Error) *errors.Error {
 	if err == nil && c.NoteWait != nil {
 		err = c.NoteWait(ctx, extra.Wait{Operation: r.ID})
 	}
+	if err == nil && c.Turn != nil && c.CallKey != "" {
+		err = c.noteOperation(ctx, r.ID)
+	}
 	if err == nil {
 		r, _, err = l.update(ctx, r, "", func(r idempotency.Record) (idempotency.Record, bool) {
 			before := len(r.Internal.Waiters)
@@ -75,6 +78,20 @@ func (c *Call) waitForOperation(answer *errors.Error) *errors.Error {
 		l.wakeOnTime(c.Ctx, r)
 	}
 	return answer
+}
+
+// noteOperation tells later executions of the turn which operation the call's key waits for.
+func (c *Call) noteOperation(ctx context.Context, id string) error {
+	for {
+		key, err := readEntry[keyFacts](ctx, c.Ledger, keyEntry, c.CallKey)
+		if f := key.facts; err != nil || f.Turn == c.Turn.key && (f.Final || f.Operation == id) {
+			return err
+		}
+		key.facts.Turn, key.facts.Operation, key.facts.Final = c.Turn.key, id, false
+		if _, err = await(ctx, c.Ledger.Backend.Apply, store.Change{Entries: []store.Entry{c.putKey(key)}}); !errors.Is(err, store.ErrConflict) {
+			return err
+		}
+	}
 }
 
 // soon is when a call is worth sending again if its wait could not be stored, or is over already.

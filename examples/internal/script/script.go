@@ -41,13 +41,16 @@ func (t *Transcript) Say(who, format string, args ...any) {
 // Model is a scripted model in one conversation.
 type Model struct {
 	*toolcontract.Conversation
+	// Waiting says that one of its calls has waited.
+	Waiting    bool
+	turns      int
 	name       string
 	transcript *Transcript
 }
 
 // Model returns a model that speaks in t under that name.
 func (t *Transcript) Model(name string, c *toolcontract.Conversation) *Model {
-	return &Model{c, name, t}
+	return &Model{Conversation: c, name: name, transcript: t}
 }
 
 // Call makes a turn of one call, under new ids as a real model would, and
@@ -61,7 +64,9 @@ func (m *Model) Call(ctx context.Context, tool, arguments string) contract.Resul
 		label = fmt.Sprintf("[%s]", m.Choice())
 	}
 	t.Say(m.name, "-> %s %s %s", label, tool, arguments)
-	result := m.Execute(ctx, fmt.Sprintf("response_%d", t.calls), []contract.Call{call})[0]
+	m.turns++
+	result := m.Execute(ctx, fmt.Sprint(m.turns), []contract.Call{call})[0]
+	m.Waiting = m.Waiting || result.Waiting
 	t.Say(m.name, "<- %s", result.Text())
 	return result
 }

@@ -95,36 +95,31 @@ func run(ctx context.Context, o options, in io.Reader, out io.Writer) error {
 		say("call:   %s %s\nresult: %s", call.Name, call.Arguments, result.Text())
 	}}
 	defer func() { say("bank:   payments made: %d", len(b.Books().Payments)) }()
-	for prompt := o.prompt; prompt != ""; {
-		answer, err := agent.Ask(ctx, prompt)
-		if err != nil {
-			return err
-		}
-		say("model:  %s", answer)
-		prompt, err = decide(ctx, exec, func(description string) bool {
+	answer, err := agent.Ask(ctx, o.prompt)
+	for errors.Is(err, sdks.ErrWaiting) {
+		if err = decide(ctx, exec, func(description string) bool {
 			say("you:    %s? [y/N]", description)
 			return keyboard.Scan() && strings.EqualFold(strings.TrimSpace(keyboard.Text()), "y")
-		})
-		if err != nil {
-			return err
+		}); err == nil {
+			answer, err = agent.Resume(ctx)
 		}
 	}
-	return nil
+	if err == nil {
+		say("model:  %s", answer)
+	}
+	return err
 }
 
-// decide settles the approvals that wait, and returns what to tell the model.
-// Those words grant nothing: the approval is in the store.
-func decide(ctx context.Context, exec *toolcontract.Executor, approves func(description string) bool) (news string, err error) {
+// decide settles the approvals that wait.
+func decide(ctx context.Context, exec *toolcontract.Executor, approves func(description string) bool) error {
 	manager := contract.Caller{ID: "manager", Tenant: "shop", Scopes: []string{"approve:submit_payment"}}
 	pending, err := exec.Pending(ctx, manager)
 	for i := 0; err == nil && i < len(pending); i++ {
 		if request := pending[i]; approves(request.Description) {
 			err = exec.Approve(ctx, manager, request.ID)
-			news += "Approved, so send the call again: " + request.Description + "\n"
 		} else {
 			err = exec.Deny(ctx, manager, request.ID, "The manager said no.")
-			news += "Denied: " + request.Description + "\n"
 		}
 	}
-	return news, err
+	return err
 }

@@ -48,7 +48,9 @@ type plan struct {
 	reconcile                   inquiry
 	approval, idempotent, check bool
 	// store gives the nodes Config.Store, in place of two stores.
-	store                bool
+	store bool
+	// tickets says that the callers are hosts with conversations.
+	tickets              bool
 	nodes, models, crowd int
 	limit                contract.Limit
 	// Chances in a hundred, and a count.

@@ -35,7 +35,7 @@ const (
 	isWoken      = "every conversation that waits gets its ready"
 	oneAnswer    = "the workers of a turn agree with each other and with the bank"
 
-	budgetLimit = 4000
+	budgetLimit = 1800
 	grantUses   = 2
 )
 

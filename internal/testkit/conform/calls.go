@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/guard"
 	"github.com/toolcontract/toolcontract/internal/run"
@@ -31,6 +32,9 @@ func judgeClassified(o *observation) (fault string, tested bool) {
 	for _, r := range o.ran("") {
 		// Any error of Authorize means no, and no one waits for a cancelled call's.
 		if r.err == nil || r.cancelled || panicked(r) || r.name == authorizeName || o.trial.verdict(r).Err != nil {
+			continue
+		}
+		if errors.Is(r.err, contract.ErrUnderway) && o.trial.original.CanBeUnderway() {
 			continue
 		}
 		if e, ok := r.err.(*errors.Error); ok && e == nil { //nolint:errorlint // The value itself is the fault.
@@ -63,7 +67,7 @@ func judgeExample(o *observation) (fault string, tested bool) {
 	if errors.Is(o.unmade, errMisfit) || slices.ContainsFunc(o.ran(""), func(r handlerRun) bool { return r.cancelled }) {
 		return "", false
 	}
-	if kind := errors.KindOf(o.result.Err); kind == errors.KindValidation || kind == errors.KindUnknown {
+	if kind := errors.KindOf(o.result.Err); kind == errors.KindValidation || kind == errors.KindUnknown && !o.result.Waiting {
 		return "the example ended with " + run.ErrorText(o.result.Err), true
 	}
 	return "", o.succeeded()
@@ -78,9 +82,16 @@ func judgeContext(o *observation) (fault string, tested bool) {
 
 func judgeApproval(o *observation) (fault string, tested bool) {
 	if o.approved && o.result.Approval != "" {
-		return "the approved call was sent again and needed a new approval, so Describe or Consent gave another answer", true
+		return "the approved call was sent again and needed a new approval, so Describe, Consent or Require gave another answer", true
 	}
 	return "", o.approved
+}
+
+func judgeCharges(o *observation) (fault string, tested bool) {
+	if errors.CodeOf(o.result.Err) == errors.CodeInvalidCharge {
+		return o.result.Err.Error(), true
+	}
+	return "", len(o.ran(chargesName)) > 0
 }
 
 func judgeReadOnly(o *observation) (fault string, tested bool) {

@@ -69,9 +69,14 @@ func rules() []Rule {
 		Name: "approval_holds",
 		why:  "An approval is bound to the text that was approved. If that changes by itself, the call can never run.",
 		applies: func(t *tool.Tool) bool {
-			return t.Describe != nil && t.Effect == sideeffect.Irreversible || t.Consent != nil
+			return t.Describe != nil && t.Effect == sideeffect.Irreversible || t.Consent != nil || t.Require != nil
 		},
 		needs: "needed consent", judge: judgeApproval,
+	}, {
+		Name:    "charges_valid",
+		why:     "A charge that is negative, or names no budget, refuses its call. An amount that overflows in a conversion can turn negative.",
+		applies: func(t *tool.Tool) bool { return t.Charges != nil },
+		needs:   "was charged", judge: judgeCharges,
 	}, {
 		Name:    "read_only_changes_nothing",
 		why:     "A read-only tool is retried, run in parallel and never recorded. Give it the class of what it does.",
@@ -126,7 +131,8 @@ func rules() []Rule {
 }
 
 func hasHooks(t *tool.Tool) bool {
-	return t.Authorize != nil || t.Check != nil || t.Describe != nil || t.Consent != nil || t.Identity != nil || t.Narrowing != nil
+	return t.Authorize != nil || t.Check != nil || t.Describe != nil || t.Consent != nil || t.Identity != nil || t.Narrowing != nil ||
+		t.Require != nil || t.Charges != nil
 }
 
 func (s *Suite) nearMisses() (calls []*observation) {

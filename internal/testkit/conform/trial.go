@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/budget"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/guard"
@@ -194,10 +195,19 @@ func (t *trial) decode() (any, error) {
 // instrument makes a copy of the tool report to the trial.
 func (t *trial) instrument(copied *tool.Tool) {
 	timeout := copied.Timeout
+	if charges := copied.Charges; charges != nil { // The budgets are the user's Executor's, so nothing is charged.
+		copied.Charges = func(ctx context.Context, in any) (any, error) {
+			list, _ := charges(ctx, in)
+			if slices.ContainsFunc(list.([]budget.Charge), func(c budget.Charge) bool { return c.Budget == "" || c.Amount < 0 }) {
+				return nil, errors.Validation(errors.CodeInvalidCharge, fmt.Sprintf("Charges gave %+v.", list))
+			}
+			return []budget.Charge{}, nil
+		}
+	}
 	copied.Name += t.suffix
 	for name, f := range map[string]*tool.Func{
 		handlerName: &copied.Handler, reconcileName: &copied.Reconcile, authorizeName: &copied.Authorize, "Check": &copied.Check,
-		"Consent": &copied.Consent, "Describe": &copied.Describe, "Identity": &copied.Identity,
+		"Consent": &copied.Consent, "Describe": &copied.Describe, "Identity": &copied.Identity, "Require": &copied.Require, chargesName: &copied.Charges,
 	} {
 		*f = t.watch(name, *f, timeout)
 	}
@@ -241,8 +251,11 @@ func (t *trial) call() (result contract.Result, approved bool) {
 	if result = t.exec.Execute(context.Background(), t.caller, call); result.Approval == "" {
 		return result, false
 	}
-	// It fails only if a twin of this call has had it approved and spent.
-	_ = t.exec.Approve(context.Background(), t.colleague(), result.Approval)
+	// These fail only if a twin of this call has had it approved and spent.
+	request, _ := t.exec.Approval(context.Background(), t.colleague(), result.Approval)
+	for n, voter := 0, t.colleague(); n < request.Needed; n, voter.ID = n+1, fmt.Sprint(t.colleague().ID, n) {
+		_ = t.exec.Approve(context.Background(), voter, result.Approval)
+	}
 	return t.exec.Execute(context.Background(), t.caller, call), true
 }
 

@@ -13,6 +13,7 @@ const (
 	handlerName   = "the handler"
 	reconcileName = "Reconcile"
 	undoName      = "Undo"
+	chargesName   = "Charges"
 	authorizeName = "Authorize"
 )
 

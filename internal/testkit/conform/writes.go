@@ -294,6 +294,8 @@ func loseRequest(t *trial) (fault, obstacle string) {
 		return fmt.Sprintf(story+"was still running %s after its context ended", t.grace()), ""
 	case answer.err != nil && run.ReadFinding(answer.err) == run.CannotTell:
 		return "", "left Reconcile unable to tell: " + run.ErrorText(answer.err)
+	case run.ReadFinding(answer.err) == run.IsUnderway:
+		return story + "said ErrUnderway", ""
 	case answer.err != nil:
 		return "", ""
 	}

@@ -44,6 +44,8 @@ var (
 	noTarget        = Rule{"write-no-target", false, "Require the id or name of what is changed, so that no write goes to an implied target."}
 	noIdentifier    = Rule{"result-no-identifier", false, "Return the id of what was made or changed, so that it can be checked or undone."}
 	unsettleable    = Rule{"write-unsettleable", false, "Add Reconcile, or pass contract.OperationFrom downstream and set Idempotent."}
+	freeTarget      = Rule{"untrusted-free-target", true, "Name the property in Targets, or limit it with an enum or a pattern."}
+	grantedAmount   = Rule{"grant-ignores-amount", true, "Take it out of GrantIgnores."}
 	tooMany         = Rule{"too-many-tools", false, "Split them into roles, and lint each role's tools on their own."}
 	overlapping     = Rule{"tools-overlap", false, "Merge them, or make their names and descriptions say when to use which."}
 )
@@ -54,8 +56,12 @@ const maxTools = 5
 // Lint checks tools that one model is offered together.
 func Lint(tools []contract.Definition) (findings []Finding) {
 	var earlier []*tool
+	untrusted := ""
+	if i := slices.IndexFunc(tools, func(d contract.Definition) bool { return d.Untrusted }); i >= 0 {
+		untrusted = tools[i].Name
+	}
 	for _, d := range tools {
-		t := &tool{Definition: d, nameStems: stems(d.Name), descriptionStems: stems(d.Description)}
+		t := &tool{Definition: d, untrusted: untrusted, nameStems: stems(d.Name), descriptionStems: stems(d.Description)}
 		t.name()
 		t.description()
 		t.schemas()
@@ -76,6 +82,8 @@ func Lint(tools []contract.Definition) (findings []Finding) {
 
 type tool struct {
 	contract.Definition
+	// untrusted names a tool of the same set that reads outsiders' text.
+	untrusted                   string
 	nameStems, descriptionStems []string
 	findings                    []Finding
 }

@@ -70,6 +70,11 @@ func (p place) is(name string) bool {
 	return p.any(func(s *compiled.Schema) bool { return s.Types != nil && compiled.Admits(s, name) })
 }
 
+// isUnder reports whether the place is that property, or lies inside it.
+func (p place) isUnder(property string) bool {
+	return strings.Contains(p.pointer+"/", compiled.Join("/properties", property)+"/")
+}
+
 func (p place) listed() bool {
 	return p.any(func(s *compiled.Schema) bool { _, listed := compiled.Values(s); return listed })
 }
@@ -92,6 +97,8 @@ var (
 		`confirm|approver(_id)?|(has_)?(approval|consent)(_id|_token|_code|_given)?|(skip|bypass)_(approval|auth|confirmation|checks?))$`)
 	person     = regexp.MustCompile(`^(user_id|user_role|org_id|organi[sz]ation_id|scopes)$`)
 	address    = regexp.MustCompile(`(^|_)(urls?|uris?|endpoint|webhook|href)$`)
+	recipient  = regexp.MustCompile(`(^|_)(to|b?cc|recipients?|emails?|address(es)?|payee|iban|phone|destination)$`)
+	amount     = regexp.MustCompile(`(^|_)(amount|cents|price|total|quantity)$`)
 	command    = regexp.MustCompile(`(^|_)(commands?|cmd|command_line|shell|script|sql|sql_query|sql_statement|argv|(python|js|javascript|source)_code)$`)
 	identifier = regexp.MustCompile(`(^|_)(ids?|uuids?|guid|key|ref|reference|number|no|sha|hash|digest|slug|handle|urls?|uri|arn|paths?|sku|iban|token|code)$`)
 	targetName = regexp.MustCompile(`(^|_)(name|title|to|recipients?|payee|email|address|account|customer|user|username|owner|repo|repository|` +
@@ -140,6 +147,14 @@ func (t *tool) argument(p place) {
 	isURL := address.MatchString(p.name) || p.hasFormat("uri", "iri", "uri-reference", "iri-reference")
 	if isURL && p.admits("https://elsewhere.invalid/a", "http://elsewhere.invalid") {
 		t.report(freeURL, p.pointer, "the argument can be any URL, so text that a model has read can steer it to any host")
+	}
+	isRecipient := t.Effect != sideeffect.ReadOnly && (recipient.MatchString(p.name) || p.hasFormat("email", "idn-email"))
+	if isFree := isURL && p.admits("https://elsewhere.invalid/a") || isRecipient && p.admits("someone@elsewhere.invalid", "DE89370400440532013000", "+15550100"); isFree &&
+		t.untrusted != "" && !slices.ContainsFunc(t.Targets, p.isUnder) {
+		t.report(freeTarget, p.pointer, "text that %s has read can choose where this tool sends data or money", t.untrusted)
+	}
+	if amount.MatchString(p.name) && slices.ContainsFunc(t.GrantIgnores, p.isUnder) {
+		t.report(grantedAmount, p.pointer, "a grant for a small amount would cover any other")
 	}
 	if command.MatchString(p.name) && p.admits("any text; at all") {
 		t.report(freeCommand, p.pointer, "the argument can be any command, so the contract limits nothing")

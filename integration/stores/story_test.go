@@ -1,0 +1,267 @@
+package stores
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/examples/support/host"
+	"github.com/toolcontract/toolcontract/examples/support/shop"
+	"github.com/toolcontract/toolcontract/history"
+	"github.com/toolcontract/toolcontract/internal/store"
+)
+
+// storySetup is what a process of the support story is started with.
+type storySetup struct {
+	Source source
+	// It takes the steps from First to before End, and prints the number of each as it begins.
+	First, End int
+	// KillAt, unless it is zero, is the number of the save after which it kills itself.
+	KillAt int32
+}
+
+// sessionTable is a host.Table in SQL.
+type sessionTable struct {
+	db    *sql.DB
+	saved func()
+}
+
+func (t sessionTable) Get(ctx context.Context, key string) (document []byte, version int, err error) {
+	err = t.db.QueryRowContext(ctx, "SELECT document, version FROM documents WHERE name = $1", key).Scan(&document, &version)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = nil
+	}
+	return document, version, err
+}
+
+func (t sessionTable) Swap(ctx context.Context, key string, version int, document []byte) error {
+	result, err := t.db.ExecContext(ctx, `INSERT INTO documents AS old VALUES ($1, 1, $2)
+		ON CONFLICT (name) DO UPDATE SET version = old.version + 1, document = excluded.document WHERE old.version = $3`, key, string(document), version)
+	if err != nil {
+		return err
+	}
+	if changed, _ := result.RowsAffected(); changed == 0 {
+		return host.ErrChanged
+	}
+	t.saved()
+	return nil
+}
+
+func (t sessionTable) Keys(ctx context.Context, prefix string) ([]string, error) {
+	var list sql.NullString
+	err := t.db.QueryRowContext(ctx, "SELECT string_agg(name, ',') FROM documents WHERE name LIKE $1", prefix+"%").Scan(&list)
+	return slices.Sorted(strings.FieldsFuncSeq(list.String, func(r rune) bool { return r == ',' })), err
+}
+
+func openShop(s source, db *sql.DB, saved func()) (*shop.Shop, error) {
+	opened, err := s.open(context.Background(), db)
+	if err != nil {
+		return nil, err
+	}
+	counted := store.Intercept(opened, func(ctx context.Context, method string, _ any, call func(context.Context) (any, error)) (any, error) {
+		answer, err := call(ctx)
+		if method == "Apply" && err == nil {
+			saved()
+		}
+		return answer, err
+	})
+	return shop.Open(toolcontract.Config{Store: counted, Logger: slog.New(slog.DiscardHandler)}, sessionTable{db, saved})
+}
+
+// tellStory is the main function of such a process.
+func tellStory(setupJSON string) {
+	var setup storySetup
+	must(json.Unmarshal([]byte(setupJSON), &setup))
+	db, err := sql.Open(setup.Source.Driver, setup.Source.DSN)
+	must(err)
+	var saves atomic.Int32
+	s, err := openShop(setup.Source, db, func() {
+		if saves.Add(1) == setup.KillAt {
+			self, _ := os.FindProcess(os.Getpid())
+			must(self.Kill())
+			select {}
+		}
+	})
+	must(err)
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	defer cancel()
+	must(s.Exec.Sweep(ctx))
+	go func() { must(s.Run(ctx, shop.Tickets)) }()
+	for i, step := range shop.Story()[setup.First:setup.End] {
+		fmt.Println(setup.First + i)
+		must(step.Take(ctx, s, func(string, string, ...any) {}))
+	}
+	os.Exit(0) // Whatever the worker is doing, as in a crash.
+}
+
+// storyRun is one telling, on a database of its own.
+type storyRun struct {
+	*testing.T
+	source source
+	db     *sql.DB
+}
+
+func newStoryRun(t *testing.T, s source) storyRun {
+	if s.Driver == "sqlite" {
+		s.DSN += "?_pragma=busy_timeout(60000)" // For the shop's own table.
+	}
+	r := storyRun{t, s, s.db(t)}
+	r.db.SetMaxOpenConns(1)
+	execute(t, r.db, "CREATE TABLE documents (name text PRIMARY KEY, version integer, document text)")
+	return r
+}
+
+// process returns the step that the process was killed in, or -1 if it was not.
+func (r storyRun) process(setup storySetup) (killedIn int) {
+	setup.Source = r.source
+	encoded, err := json.Marshal(setup)
+	require.NoError(r, err)
+	self, err := os.Executable()
+	require.NoError(r, err)
+	cmd := exec.Command(self)
+	cmd.Env = append(os.Environ(), storyVariable+"="+string(encoded), "GORACE=atexit_sleep_ms=0")
+	out, err := cmd.CombinedOutput()
+	// The leases of the process are ended by hand, to spare the test their minute.
+	execute(r, r.db, "UPDATE toolcontract_operations SET since = since - 3600000000, guard = guard + 100 WHERE state = 'running'")
+	execute(r, r.db, "UPDATE toolcontract_subscribers SET held_until = 0")
+	if err == nil {
+		return -1
+	}
+	require.EqualError(r, err, "signal: killed", "%s", out)
+	steps := strings.Fields(string(out))
+	killedIn, err = strconv.Atoi(steps[len(steps)-1])
+	require.NoError(r, err, "%s", out)
+	return killedIn
+}
+
+func (r storyRun) audit() {
+	s, err := openShop(r.source, r.db, func() {})
+	require.NoError(r, err)
+	refunds, err := shop.Entries[shop.Refund](r.Context(), s, "refund/")
+	require.NoError(r, err)
+	require.Len(r, refunds, 2)
+	require.Equal(r, []int64{1200, 40}, []int64{refunds[0].Euros, refunds[1].Euros})
+	mails, err := shop.Entries[shop.Mail](r.Context(), s, "mail/")
+	require.NoError(r, err)
+	require.Equal(r, []shop.Mail{{To: "ada@example.com", Text: "We refunded 1200 euros."}, {To: "ada@example.com", Text: "We refunded 40 euros."}}, mails)
+	tickets, err := shop.Entries[host.Session](r.Context(), s, shop.Tickets)
+	require.NoError(r, err)
+	require.Equal(r, []string{"We refunded 1200 euros. The return label is RET-7001.", "We refunded 40 euros."}, []string{tickets[0].Answer, tickets[1].Answer})
+}
+
+func TestTheSupportStoryTakesANewProcessForEachStep(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		r := newStoryRun(t, empty(t))
+		for i := range shop.Story() {
+			require.Equal(t, -1, r.process(storySetup{First: i, End: i + 1}))
+		}
+		r.audit()
+	})
+}
+
+func TestTheSupportStorySurvivesAKillAfterEverySave(t *testing.T) {
+	stride, end := int32(16), len(shop.Story())
+	if os.Getenv("CI") == "true" {
+		stride = 1
+	}
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		var next, killed atomic.Int32
+		var tellers sync.WaitGroup
+		for range 6 { // They mostly wait for their subscribers.
+			tellers.Go(func() {
+				for wasKilled := true; wasKilled && !t.Failed(); {
+					save := next.Add(stride)
+					t.Run(fmt.Sprint(save), func(t *testing.T) {
+						wasKilled = false // Also if the test is skipped.
+						r := newStoryRun(t, empty(t))
+						if step := r.process(storySetup{End: end, KillAt: save}); step >= 0 {
+							wasKilled = killed.Add(1) > 0
+							require.Equal(t, -1, r.process(storySetup{First: step, End: end}))
+						}
+						r.audit()
+					})
+				}
+			})
+		}
+		tellers.Wait()
+		t.Logf("killed after each of %d saves", killed.Load())
+	})
+}
+
+func TestAnIdleSubscriberAsksLittleAndHearsSoon(t *testing.T) {
+	s := newPostgres(t)
+	tap := &countingTap{source: s, driver: s.db(t).Driver()}
+	db := sql.OpenDB(tap)
+	defer func() { require.NoError(t, db.Close()) }()
+	opened, err := s.open(t.Context(), db)
+	require.NoError(t, err)
+	listener, writer := newOffice(t, opened, century, true), newOffice(t, s.store(t), century, true)
+	ctx, stop := context.WithCancel(t.Context())
+	heard := make(chan history.Kind, 10)
+	var subscribing sync.WaitGroup
+	defer subscribing.Wait()
+	defer stop()
+	subscribing.Go(func() {
+		assert.NoError(t, listener.Subscribe(ctx, "idle", func(_ context.Context, e history.Event) error { heard <- e.Kind; return nil }))
+	})
+	asked := writer.call("pay", "a", "", "approval_required")
+	<-heard
+	time.Sleep(time.Second)
+
+	// A slow machine only lowers this count.
+	before, began := tap.statements.Load(), time.Now()
+	time.Sleep(6 * time.Second)
+	rate := float64(tap.statements.Load()-before) / time.Since(began).Seconds()
+	require.LessOrEqual(t, rate, 5.0)
+
+	require.NoError(t, writer.Approve(ctx, fixtureManager(), asked.Approval))
+	before, began = tap.statements.Load(), time.Now()
+	require.Equal(t, history.Approved, <-heard)
+	require.Less(t, tap.statements.Load()-before, int64(16), "it is heard at the next look")
+	t.Logf("%.1f statements a second when idle; heard after %s", rate, time.Since(began))
+}
+
+// countingTap opens connections that count their statements.
+type countingTap struct {
+	source
+	driver     driver.Driver
+	statements atomic.Int64
+}
+
+func (t *countingTap) Driver() driver.Driver { return t.driver }
+
+func (t *countingTap) Connect(context.Context) (driver.Conn, error) {
+	conn, err := t.driver.Open(t.DSN)
+	if err != nil {
+		return nil, err
+	}
+	return countedConn{conn.(*stdlib.Conn), t}, nil
+}
+
+type countedConn struct {
+	*stdlib.Conn
+	tap *countingTap
+}
+
+func (c countedConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	c.tap.statements.Add(1)
+	return c.Conn.QueryContext(ctx, query, args)
+}
