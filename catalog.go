@@ -113,6 +113,17 @@ func (e *Executor) Tools(caller contract.Caller) []contract.Definition {
 	return definitions
 }
 
+// Definition returns that of any of the Executor's tools, also one that roles hold only in a narrowed form.
+func (e *Executor) Definition(name string) (contract.Definition, bool) {
+	if t := e.tools[name]; t != nil {
+		return (*contract.Tool)(tool.Seal(t.Tool)).Definition(), true
+	}
+	return contract.Definition{}, false
+}
+
+// Policy returns the controls of each class of tool.
+func (e *Executor) Policy() sideeffect.Policy { return e.policy }
+
 // Roles returns a copy of Config.Roles.
 func (e *Executor) Roles() []toolset.Role {
 	var roles []toolset.Role

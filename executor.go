@@ -92,6 +92,7 @@ type Executor struct {
 
 	readMode, writeMode schema.Mode
 	maxResultText       int
+	policy              sideeffect.Policy
 	maxRepeats          int
 	budgets             []budget.Budget
 }
@@ -129,6 +130,7 @@ func New(c Config) (*Executor, error) {
 	log := cmp.Or(c.Logger, slog.Default())
 	return &Executor{
 		catalog: tools,
+		policy:  policy,
 		ledger: operation.NewLedger(operation.Settings{
 			Operations:       c.Operations,
 			Approvals:        c.Approvals,

@@ -21,12 +21,23 @@ import (
 // "resolve:<tool name>" the operator holds. Records hold their arguments.
 // Work that is underway is left out until its time is over.
 func (e *Executor) Unsettled(ctx context.Context, operator contract.Caller) ([]idempotency.Record, error) {
-	return collect(e.UnsettledAfter(ctx, operator, ""))
+	return collect(e.unsettled(ctx, operator, "", e.ledger.Expire))
 }
 
 // UnsettledAfter yields what [Executor.Unsettled] lists, from after the operation
 // with that id, or from the start if it is empty. It reads a page at a time, and an error ends it.
+// It only reads: an operation whose lease is over is shown as unknown, and a sweep stores that.
 func (e *Executor) UnsettledAfter(ctx context.Context, operator contract.Caller, id string) iter.Seq2[idempotency.Record, error] {
+	return e.unsettled(ctx, operator, id, func(_ context.Context, r idempotency.Record) (idempotency.Record, error) {
+		if r.State == idempotency.Running && !r.Atomic {
+			r.State, r.Note, r.Since = idempotency.Unknown, "the lease expired", r.Since.Add(r.TTL)
+			r.Internal = extra.Record{}
+		}
+		return r, nil
+	})
+}
+
+func (e *Executor) unsettled(ctx context.Context, operator contract.Caller, id string, expire func(context.Context, idempotency.Record) (idempotency.Record, error)) iter.Seq2[idempotency.Record, error] {
 	return func(yield func(idempotency.Record, error) bool) {
 		if err := checkListing(operator, id); err != nil {
 			yield(idempotency.Record{}, err)
@@ -36,7 +47,7 @@ func (e *Executor) UnsettledAfter(ctx context.Context, operator contract.Caller,
 			if err == nil && mayResolve(operator, r) != nil {
 				continue
 			} else if err == nil {
-				r, err = e.ledger.Expire(ctx, r)
+				r, err = expire(ctx, r)
 			}
 			if err != nil && !errors.Is(err, operation.ErrGone) {
 				yield(idempotency.Record{}, operation.StoreDown(err))

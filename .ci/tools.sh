@@ -4,3 +4,11 @@ tool() {
 	[ -x "$dir/${1##*/}" ] || GOBIN=$dir go install "$1@$2" >&2 || return
 	echo "$dir/${1##*/}"
 }
+
+# debian PACKAGE installs one of Debian's packages.
+debian() {
+	local as_root=()
+	[ "$(id -u)" = 0 ] || as_root=(sudo)
+	"${as_root[@]}" apt-get update -qq
+	"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y "$1"
+}

@@ -22,6 +22,12 @@ type Definition struct {
 	// HasIdentity and HasReconcile say whether the Spec sets those functions.
 	HasIdentity  bool `json:"has_identity,omitempty"`
 	HasReconcile bool `json:"has_reconcile,omitempty"`
+	// NarrowedFrom is the first tool in a narrowed one's line, whose name its records and scopes go by.
+	NarrowedFrom string `json:"narrowed_from,omitempty"`
+	// HasAuthorize, HasCheck and HasConsent say whether the Spec sets those functions.
+	HasAuthorize bool `json:"has_authorize,omitempty"`
+	HasCheck     bool `json:"has_check,omitempty"`
+	HasConsent   bool `json:"has_consent,omitempty"`
 	// HasUndo, Atomic and Overwrites are as in the Spec.
 	HasUndo    bool `json:"has_undo,omitempty"`
 	Atomic     bool `json:"atomic,omitempty"`

@@ -92,7 +92,15 @@ func (t *Tool) Definition() Definition {
 	if e == nil {
 		return Definition{}
 	}
+	narrowedFrom := ""
+	if e.Narrowing != nil {
+		narrowedFrom = e.Root().Name
+	}
 	return Definition{
+		NarrowedFrom: narrowedFrom,
+		HasAuthorize: e.Authorize != nil,
+		HasCheck:     e.Check != nil,
+		HasConsent:   e.Consent != nil,
 		Name:         e.Name,
 		Title:        e.Title,
 		Description:  e.Description,

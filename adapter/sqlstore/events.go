@@ -20,11 +20,17 @@ func (b backend) addEvents(ctx context.Context, events []history.Event) error {
 		for _, key := range store.Keys(e) {
 			args = append(args, lookup(key))
 		}
-		if err := b.db.execAll(ctx, args, addEvent); err != nil {
+		if err := b.db.execAll(ctx, append(args, filterKey(e.Tool), filterKey(e.CallerID)), addEvent); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// filterKey lets the database pass over most events of other tools and callers. It need not be unique.
+func filterKey(name string) string {
+	key := store.Key("", name)
+	return key[:min(len(key), 8)]
 }
 
 func scanEvent(rows *sql.Rows) (e store.Event, err error) {
@@ -42,7 +48,7 @@ func scanEvent(rows *sql.Rows) (e store.Event, err error) {
 }
 
 func (b backend) Events(ctx context.Context, s store.Selection) ([]store.Event, error) {
-	return query(ctx, b.db, listEventsBy+statement(s.Index), []any{s.Key, s.Before.Time, s.Before.Number, s.From, s.Limit}, scanEvent)
+	return query(ctx, b.db, listEventsBy+statement(s.Index), []any{s.Key, s.Before.Time, s.Before.Number, s.From, s.Limit, filterKey(s.Tool), filterKey(s.CallerID)}, scanEvent)
 }
 
 func (b backend) PruneEvents(ctx context.Context, p store.Pruning) (int, error) {

@@ -47,10 +47,11 @@ func addFormat2(t *statementTexts) {
 	t[findRoom] = `SELECT ends - {now} FROM (SELECT ends, sum(amount) OVER (ORDER BY ends ROWS UNBOUNDED PRECEDING) AS freed
 		FROM toolcontract_charges WHERE budget_key = $1 AND ends > {now}) AS ending WHERE freed >= CAST($2 AS bigint) LIMIT 1`
 
-	t[addEvent] = `INSERT INTO toolcontract_events (happened, kind, facts, personal, tenant_key, subject_key, conversation_key, operation_key, approval_key)
-		VALUES ({now}, $1, $2, $3, $4, $5, $6, $7, $8)`
+	t[addEvent] = `INSERT INTO toolcontract_events (happened, kind, facts, personal, tenant_key, subject_key, conversation_key, operation_key, approval_key, tool_key, caller_key)
+		VALUES ({now}, $1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`
 	for i, column := range [store.IndexCount]string{"tenant_key", "subject_key", "conversation_key", "operation_key", "approval_key"} {
 		t[listEventsBy+statement(i)] = selectEvents + `WHERE ` + column + ` = $1 AND (happened, number) < ($2, $3) AND happened >= $4
+			AND ($6 = '' OR tool_key = $6) AND ($7 = '' OR caller_key = $7)
 			ORDER BY happened DESC, number DESC LIMIT $5`
 	}
 	t[deleteEvents] = `DELETE FROM toolcontract_events WHERE happened <= {now} - $2

@@ -1,4 +1,4 @@
-// Mcpserver serves the payment tools to an MCP client, with a web page on which
+// Mcpserver serves the payment tools to an MCP client, with the console in which
 // a second person approves payments. The bank and the records are in memory.
 //
 // Install it with "go install ./examples/mcpserver", and give your client:
@@ -73,7 +73,11 @@ func run(approvals, address string) error {
 	if err != nil {
 		return err
 	}
-	page, err := listen("approvals", approvals, approvalsPage(exec, password))
+	pages, err := approverConsole(exec, password)
+	if err != nil {
+		return err
+	}
+	page, err := listen("approvals", approvals, pages)
 	if err != nil {
 		return err
 	}

@@ -86,14 +86,15 @@ func pay(t *testing.T, transport mcp.Transport, revision string) {
 
 		_, html := visit(t, "GET", page, "sesame")
 		require.Contains(t, html, "1,200.00 EUR")
-		require.NotContains(t, html, "<b>")
-		action := page + regexp.MustCompile(fmt.Sprintf(`/%s/[^"]+`, decision)).FindString(html)
+		require.NotContains(t, html, "<b>Acme")
+		action := fmt.Sprintf("%s%s/%s?seen=pending&reason=No", page, regexp.MustCompile(`/requests/[^"/]+`).FindString(html), decision)
 		status, _ := visit(t, "POST", action, "token")
 		require.Equal(t, http.StatusUnauthorized, status)
 		status, _ = visit(t, "POST", action, "sesame", "Sec-Fetch-Site", "cross-site")
 		require.Equal(t, http.StatusForbidden, status)
-		_, html = visit(t, "POST", action, "sesame")
-		require.Contains(t, html, "None are waiting")
+		visit(t, "POST", action, "sesame")
+		_, html = visit(t, "GET", page, "sesame")
+		require.Contains(t, html, "Nothing is waiting")
 
 		for range 2 {
 			_, text = call("submit_payment", submit)

@@ -5,10 +5,12 @@ package main
 
 import (
 	"context"
+	"flag"
 	"io"
 	"log"
 	"log/slog"
 	"os"
+	"os/signal"
 	"sync"
 	"time"
 
@@ -21,7 +23,17 @@ import (
 )
 
 func main() {
-	if err := run(context.Background(), os.Stdout); err != nil {
+	serving := flag.Bool("serve", false, "start the shop with its console, in place of the story")
+	port := flag.Int("port", 0, "the `port` on loopback for -serve; any free one by default")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	var err error
+	if *serving {
+		err = serve(ctx, *port, os.Stdout)
+	} else {
+		err = run(ctx, os.Stdout)
+	}
+	if stop(); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -13,7 +13,7 @@ import (
 // History yields the tenant's events that match q and come before that place, newest first.
 func (l *Ledger) History(ctx context.Context, tenant string, q history.Query, before store.Place) iter.Seq2[history.Event, error] {
 	keys := store.Keys(history.Event{Tenant: tenant, Subject: q.Subject, Conversation: q.Conversation, Operation: q.Operation, Approval: q.Approval})
-	first := store.Selection{Before: before, From: math.MinInt64, Limit: 100}
+	first := store.Selection{Before: before, From: math.MinInt64, Limit: 100, Tool: q.Tool, CallerID: q.CallerID}
 	for _, index := range []store.Index{store.ByTenant, store.BySubject, store.ByConversation, store.ByApproval, store.ByOperation} {
 		if keys[index] != "" { // The last has the fewest events.
 			first.Index, first.Key = index, keys[index]

@@ -69,4 +69,6 @@ type Selection struct {
 	Before Place
 	From   int64
 	Limit  int
+	// Tool and CallerID, unless they are empty, let a store leave out the events of others.
+	Tool, CallerID string
 }

@@ -64,8 +64,8 @@ func getOrder() *contract.Tool {
 }
 
 type refundInput struct {
-	OrderID string `json:"order_id" title:"Order" description:"The order's number." pattern:"^[0-9]{4}$"`
-	Euros   int64  `json:"euros" title:"Amount in euros" description:"The amount." minimum:"1" maximum:"100000"`
+	OrderID string `json:"order_id" description:"The order's number." pattern:"^[0-9]{4}$"`
+	Euros   int64  `json:"euros" description:"The amount." minimum:"1" maximum:"100000"`
 }
 
 // Refund is a payment that the gateway has made.

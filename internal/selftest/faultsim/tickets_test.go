@@ -220,7 +220,9 @@ func (o *office) judgeTurn(name string, tip contract.Call, answers [][]contract.
 			o.violated(oneAnswer, "%s was told %s", name, results[1].Text())
 		}
 		for i, r := range results {
-			if errors.CodeOf(r.Err) != errors.CodeOf(answers[0][i].Err) {
+			// A worker that knows of a success says so, even if it cannot read that another was told "unknown".
+			kinds := errors.KindOf(r.Err) + errors.KindOf(answers[0][i].Err)
+			if errors.CodeOf(r.Err) != errors.CodeOf(answers[0][i].Err) && kinds != errors.KindUnknown {
 				o.violated(oneAnswer, "%s was told %s, and %s", name, r.Text(), answers[0][i].Text())
 			}
 		}

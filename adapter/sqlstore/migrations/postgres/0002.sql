@@ -42,6 +42,8 @@ CREATE TABLE toolcontract_events (
     conversation_key text COLLATE "C",
     operation_key    text COLLATE "C",
     approval_key     text COLLATE "C",
+    tool_key         text COLLATE "C",
+    caller_key       text COLLATE "C",
     facts            bytea NOT NULL,
     personal         bytea
 );

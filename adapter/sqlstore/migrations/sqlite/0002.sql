@@ -42,6 +42,8 @@ CREATE TABLE toolcontract_events (
     conversation_key TEXT,
     operation_key    TEXT,
     approval_key     TEXT,
+    tool_key         TEXT,
+    caller_key       TEXT,
     facts            BLOB NOT NULL,
     personal         BLOB
 );
