@@ -60,7 +60,7 @@ func notAmendable(format string, args ...any) *errors.Error {
 
 // amend makes the call the one that r is for, with the changes laid over its arguments.
 func (c *call) amend(r approval.Request, changes []byte) *errors.Error {
-	t := c.executor.tools[r.Internal.Called]
+	t := c.catalog.tools[r.Internal.Called]
 	if t == nil || len(t.Amendable) == 0 {
 		return notAmendable("This request cannot be amended. Deny it, with a reason that says what would do.")
 	}

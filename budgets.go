@@ -40,11 +40,11 @@ func (e *Executor) Remaining(ctx context.Context, caller contract.Caller, budget
 }
 
 // Budgets returns a copy of Config.Budgets.
-func (e *Executor) Budgets() []budget.Budget { return slices.Clone(e.budgets) }
+func (e *Executor) Budgets() []budget.Budget { return slices.Clone(e.config.Budgets) }
 
 func (e *Executor) findBudget(name string) (budget.Budget, *errors.Error) {
-	if i := slices.IndexFunc(e.budgets, func(b budget.Budget) bool { return b.Name == name }); i >= 0 {
-		return e.budgets[i], nil
+	if i := slices.IndexFunc(e.config.Budgets, func(b budget.Budget) bool { return b.Name == name }); i >= 0 {
+		return e.config.Budgets[i], nil
 	}
 	return budget.Budget{}, invalidCharge("There is no budget %q.", safetext.Cut(name, maxNameText))
 }

@@ -1,6 +1,7 @@
 package toolcontract
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -33,6 +34,7 @@ func (e *Executor) Execute(ctx context.Context, caller contract.Caller, request 
 type call struct {
 	operation.Call
 	executor *Executor
+	catalog  *catalog
 	request  contract.Call
 	// asked is set if the call retries one whose arguments were completed otherwise: see followUnmended.
 	asked []byte
@@ -47,10 +49,12 @@ type call struct {
 
 func (e *Executor) execute(ctx context.Context, caller contract.Caller, request contract.Call, turn *place) contract.Result {
 	c := e.newCall(ctx, caller, request)
+	c.catalog = cmp.Or(turn.catalog, c.catalog)
 	c.inherit(turn)
 	observed := c.startObserving()
 	c.answer(c.guarded(func() *errors.Error { return c.stages(turn) }))
 	c.passOn(turn)
+	c.showFound(turn.catalog != nil)
 	c.logResult("tool call")
 	c.finishObserving(observed)
 	result := c.Result
@@ -107,10 +111,10 @@ func (c *call) passOn(p *place) {
 
 func (e *Executor) newCall(ctx context.Context, caller contract.Caller, request contract.Call) *call {
 	c := spareCalls.Get().(*call)
-	c.executor, c.request = e, request
+	c.executor, c.catalog, c.request = e, e.catalog.Load(), request
 	c.Ctx, c.Ledger, c.Stages, c.Began = ctx, e.ledger, c, time.Now()
 	c.Scope.Caller = caller
-	c.Result = contract.Result{CallID: request.ID, Name: request.Name, MaxText: e.maxResultText}
+	c.Result = contract.Result{CallID: request.ID, Name: request.Name, MaxText: e.config.MaxResultText}
 	return c
 }
 

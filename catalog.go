@@ -1,9 +1,11 @@
 package toolcontract
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/toolcontract/toolcontract/budget"
 	"github.com/toolcontract/toolcontract/contract"
@@ -15,12 +17,16 @@ import (
 	"github.com/toolcontract/toolcontract/toolset"
 )
 
-// catalog says who has which tools. It is not changed after New, so calls read it without a lock.
+// catalog says who has which tools. It is not changed once it is made, so calls read it without a lock.
 type catalog struct {
 	roles map[string]*role // "" is that of callers without a role
 	named []*role          // the others, as configured
 	// tools has every tool of every role, and the tools that those were narrowed from.
 	tools map[string]*run.Tool
+	// retired are removed tools that are still needed: for their records, secrets or counts.
+	retired map[string]*run.Tool
+	// search is nil unless a role has Searchable tools.
+	search *run.Tool
 	// secrets are those of all the tools.
 	secrets []string
 }
@@ -30,10 +36,15 @@ type role struct {
 	tools          map[string]*run.Tool
 	names          []string
 	holdsUntrusted bool
+	// given is the role as it was configured.
+	given        toolset.Role
+	searchable   []contract.Definition
+	isSearchable map[string]bool
 }
 
-func newCatalog(c Config, policy sideeffect.Policy, outputLimits *schema.Limits) (catalog, error) {
-	cat := catalog{roles: map[string]*role{}, tools: map[string]*run.Tool{}}
+// newCatalog returns the catalog that follows before, which is empty for a new Executor.
+func newCatalog(c Config, policy sideeffect.Policy, outputLimits *schema.Limits, before *catalog) (*catalog, error) {
+	cat := &catalog{roles: map[string]*role{}, tools: map[string]*run.Tool{}, retired: map[string]*run.Tool{}}
 	faults := []error{toolset.Validate(c.Roles...)}
 
 	var add func(*tool.Tool) *run.Tool
@@ -56,13 +67,21 @@ func newCatalog(c Config, policy sideeffect.Policy, outputLimits *schema.Limits)
 			return t
 		}
 		t.Base, t.Gate = t, run.NewGate(e.Limit)
+		if old := before.known(e.Name); old != nil {
+			t.Gate = old.Gate.With(e.Limit)
+		}
 		faults = append(faults, policyFaults(t, c)...)
 		return t
 	}
 
+	searchTool := sync.OnceValue(cat.searchTool)
 	for i, given := range append([]toolset.Role{{Tools: c.Tools}}, c.Roles...) {
-		r := &role{Role: cloneRole(given), tools: map[string]*run.Tool{}}
-		for j, handle := range given.Tools {
+		r := &role{Role: cloneRole(given), given: cloneRole(given), tools: map[string]*run.Tool{}, isSearchable: map[string]bool{}}
+		if len(r.Searchable) > 0 {
+			r.Tools = append(r.Tools, searchTool())
+			r.index()
+		}
+		for j, handle := range slices.Concat(r.Tools, r.Searchable) {
 			// toolset.Validate has reported these faults for all but Config.Tools.
 			switch e := (*tool.Handle)(handle).Open(); {
 			case e == nil && i == 0:
@@ -74,12 +93,47 @@ func newCatalog(c Config, policy sideeffect.Policy, outputLimits *schema.Limits)
 				r.holdsUntrusted = r.holdsUntrusted || e.Untrusted
 			}
 		}
-		cat.roles[r.Name] = r
+		if cat.roles[r.Name] = r; len(r.Searchable) > 0 {
+			cat.search = cat.tools[toolset.SearchTool]
+		}
 		if i > 0 {
 			cat.named = append(cat.named, r)
 		}
 	}
+	for _, old := range []map[string]*run.Tool{before.retired, before.tools} {
+		for name, t := range old {
+			if cat.tools[name] == nil && (t.IsWrite() || len(t.Secrets) > 0 || t.Gate != nil) {
+				cat.retired[name] = t
+			}
+		}
+	}
 	return cat, errors.Join(faults...)
+}
+
+// known returns the tool of that name, even if it has been removed, or nil.
+func (cat *catalog) known(name string) *run.Tool { return cmp.Or(cat.tools[name], cat.retired[name]) }
+
+// role returns one with no tools if there is none of that name.
+func (cat *catalog) role(name string) *role {
+	if r := cat.roles[name]; r != nil {
+		return r
+	}
+	return new(role)
+}
+
+func definitionOf(t *run.Tool) contract.Definition {
+	return (*contract.Tool)(tool.Seal(t.Tool)).Definition()
+}
+
+// definitions are of all the role's tools. A searchable one that First or the role's choice names counts as found from the start.
+func (r *role) definitions() (definitions []contract.Definition) {
+	named := setOf(slices.Concat(r.First, r.Choice.Names()))
+	for _, name := range r.names {
+		d := definitionOf(r.tools[name])
+		d.Searchable, d.Found = r.isSearchable[name] && !named[name], r.isSearchable[name] && named[name]
+		definitions = append(definitions, d)
+	}
+	return definitions
 }
 
 func policyFaults(t *run.Tool, c Config) (faults []error) {
@@ -97,26 +151,22 @@ func policyFaults(t *run.Tool, c Config) (faults []error) {
 
 func cloneRole(r toolset.Role) toolset.Role {
 	r.Tools, r.First, r.Shared = slices.Clone(r.Tools), slices.Clone(r.First), slices.Clone(r.Shared)
+	r.Searchable = slices.Clone(r.Searchable)
 	return r
 }
 
 // Tools returns the definitions of the caller's tools, in the order in which
 // they were configured. The list follows from the role alone, so that it stays
-// the same when scopes change.
+// the same when scopes change. The Searchable ones come last, and are marked so.
 func (e *Executor) Tools(caller contract.Caller) []contract.Definition {
-	var definitions []contract.Definition
-	if r := e.roles[caller.Role]; r != nil {
-		for _, t := range r.Tools {
-			definitions = append(definitions, t.Definition())
-		}
-	}
-	return definitions
+	return e.catalog.Load().role(caller.Role).definitions()
 }
 
-// Definition returns that of any of the Executor's tools, also one that roles hold only in a narrowed form.
+// Definition returns that of any of the Executor's tools, also one that roles hold only in a narrowed form,
+// or a write that has been removed.
 func (e *Executor) Definition(name string) (contract.Definition, bool) {
-	if t := e.tools[name]; t != nil {
-		return (*contract.Tool)(tool.Seal(t.Tool)).Definition(), true
+	if t := e.catalog.Load().known(name); t != nil {
+		return definitionOf(t), true
 	}
 	return contract.Definition{}, false
 }
@@ -124,11 +174,11 @@ func (e *Executor) Definition(name string) (contract.Definition, bool) {
 // Policy returns the controls of each class of tool.
 func (e *Executor) Policy() sideeffect.Policy { return e.policy }
 
-// Roles returns a copy of Config.Roles.
+// Roles returns a copy of Config.Roles, or of those that replaced them.
 func (e *Executor) Roles() []toolset.Role {
 	var roles []toolset.Role
-	for _, r := range e.named {
-		roles = append(roles, cloneRole(r.Role))
+	for _, r := range e.catalog.Load().named {
+		roles = append(roles, cloneRole(r.given))
 	}
 	return roles
 }

@@ -28,7 +28,7 @@ func (c *call) inherit(p *place) {
 	if c.Inheritance = p.Inheritance; c.Root.Conversation == "" {
 		c.Inheritance = c.parent.Inherit()
 	}
-	if r := c.executor.roles[c.Scope.Caller.Role]; r != nil && c.Root.Conversation == "" {
+	if r := c.catalog.roles[c.Scope.Caller.Role]; r != nil && c.Root.Conversation == "" {
 		c.Marked = c.Marked || r.holdsUntrusted // Nothing says what it has read.
 	}
 	c.Scope.Caller.Subject = cmp.Or(c.Scope.Caller.Subject, c.Subject)

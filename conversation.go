@@ -1,7 +1,6 @@
 package toolcontract
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -21,7 +20,6 @@ const maxForced = 3
 type Conversation struct {
 	executor *Executor
 	caller   contract.Caller
-	role     *role
 
 	turn  chan struct{} // full while a turn runs
 	mu    sync.Mutex
@@ -34,18 +32,13 @@ func (e *Executor) Conversation(id string, caller contract.Caller) (*Conversatio
 	if id == "" {
 		return nil, errors.New("toolcontract: a conversation needs an id")
 	}
-	r := e.roles[caller.Role]
-	if r == nil {
+	if e.catalog.Load().roles[caller.Role] == nil {
 		return nil, fmt.Errorf("toolcontract: there is no role %q", caller.Role)
 	}
 	caller.Scopes = slices.Clone(caller.Scopes)
 	state := conversationState{ID: []byte(id), Owner: operation.Owner(caller)}
-	return &Conversation{executor: e, caller: caller, role: r, turn: make(chan struct{}, 1), state: state}, nil
+	return &Conversation{executor: e, caller: caller, turn: make(chan struct{}, 1), state: state}, nil
 }
-
-// Tools returns the role's tools. They are the same on every turn, because a
-// changed list breaks prompt caches and thinking blocks; use the choice instead.
-func (c *Conversation) Tools() []contract.Definition { return c.executor.Tools(c.caller) }
 
 // Choice returns the choice for the next turn. That is the First tool that is
 // due, and after all of them the role's choice or that of [Conversation.SetChoice].
@@ -54,14 +47,14 @@ func (c *Conversation) Tools() []contract.Definition { return c.executor.Tools(c
 // is auto, so that the model can answer in text. The other tools stay refused.
 // Nothing is forced while a call has reached Config.MaxRepeats either.
 func (c *Conversation) Choice() choice.Choice {
-	s := c.snapshot()
-	chosen := c.chosen(s.Now)
-	due := c.role.nextFirst(s.Now.Done)
+	s, r := c.snapshot(), c.executor.catalog.Load().role(c.caller.Role)
+	chosen := c.chosen(r, s.Now)
+	due := r.nextFirst(s.Now.Done)
 	if due == "" || chosen.Mode() == choice.ModeNone {
 		return chosen
 	}
 	next := choice.Tool(due)
-	if s.Now.Forced >= maxForced || s.Now.stuck(c.executor.maxRepeats) != nil {
+	if s.Now.Forced >= maxForced || s.Now.stuck(c.executor.config.MaxRepeats) != nil {
 		next = choice.Auto()
 	}
 	if chosen.IsSerial() {
@@ -74,7 +67,7 @@ func (c *Conversation) Choice() choice.Choice {
 // once, and any other choice once First is done. It refuses a choice that names
 // a tool outside the role.
 func (c *Conversation) SetChoice(next choice.Choice) error {
-	if err := next.Validate(c.role.names); err != nil {
+	if err := next.Validate(c.executor.catalog.Load().role(c.caller.Role).names); err != nil {
 		return fmt.Errorf("toolcontract: %w", err)
 	}
 	c.mu.Lock()
@@ -83,9 +76,13 @@ func (c *Conversation) SetChoice(next choice.Choice) error {
 	return nil
 }
 
-func (c *Conversation) chosen(p progress) choice.Choice {
-	chosen := *cmp.Or(p.Choice, &c.role.Choice)
-	if p.stuck(c.executor.maxRepeats) != nil {
+// chosen drops a choice that names a tool which the role no longer has.
+func (c *Conversation) chosen(r *role, p progress) choice.Choice {
+	chosen := r.Choice
+	if p.Choice != nil && p.Choice.Validate(r.names) == nil {
+		chosen = *p.Choice
+	}
+	if p.stuck(c.executor.config.MaxRepeats) != nil {
 		return unforced(chosen)
 	}
 	return chosen

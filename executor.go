@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"math"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolcontract/toolcontract/approval"
@@ -85,16 +87,18 @@ type Config struct {
 
 // Executor enforces the contracts of a set of tools. It is safe for concurrent use.
 type Executor struct {
-	catalog
+	catalog atomic.Pointer[catalog]
+	// config has no tools or roles.
+	config    Config
+	replacing sync.Mutex
+	followers []func() bool
+
 	ledger  *operation.Ledger
 	log     *slog.Logger
 	observe func(context.Context, contract.Caller, contract.Call) (context.Context, func(contract.Result))
 
 	readMode, writeMode schema.Mode
-	maxResultText       int
 	policy              sideeffect.Policy
-	maxRepeats          int
-	budgets             []budget.Budget
 }
 
 // New checks the configuration and reports every fault of it at once.
@@ -104,7 +108,7 @@ func New(c Config) (*Executor, error) {
 		policy = *c.Policy
 	}
 	limits, limitsErr := schema.Limits(c.Limits).Resolve()
-	tools, toolsErr := newCatalog(c, policy, outputLimits(limits))
+	tools, toolsErr := newCatalog(c, policy, outputLimits(limits), new(catalog))
 	faults := append([]error{policy.Validate(), limitsErr, toolsErr}, budgetFaults(c)...)
 	if c.MaxResultText < 0 || c.MaxRepeats < 0 || c.Retention < 0 || c.HistoryRetention < 0 || c.ApprovalTTL < 0 || c.LeaseMargin < 0 {
 		faults = append(faults, errors.New("MaxResultText, MaxRepeats, Retention, HistoryRetention, ApprovalTTL and LeaseMargin must not be negative"))
@@ -121,35 +125,30 @@ func New(c Config) (*Executor, error) {
 		return nil, fmt.Errorf("toolcontract: %w", err)
 	}
 
+	e := &Executor{config: c}
+	e.config.Tools, e.config.Roles, e.config.Budgets = nil, nil, slices.Clone(c.Budgets)
 	if c.Operations == nil {
 		c.Operations = idempotency.NewMemory()
 	}
 	if c.Approvals == nil {
 		c.Approvals = approval.NewMemory()
 	}
-	log := cmp.Or(c.Logger, slog.Default())
-	return &Executor{
-		catalog: tools,
-		policy:  policy,
-		ledger: operation.NewLedger(operation.Settings{
-			Operations:       c.Operations,
-			Approvals:        c.Approvals,
-			Retention:        cmp.Or(c.Retention, 7*24*time.Hour),
-			LeaseMargin:      cmp.Or(c.LeaseMargin, 5*time.Second),
-			ApprovalTTL:      cmp.Or(c.ApprovalTTL, 24*time.Hour),
-			Backend:          backend,
-			HistoryRetention: cmp.Or(c.HistoryRetention, 400*24*time.Hour),
-			Mask:             tools.mask,
-			Log:              log,
-		}),
-		log:           log,
-		observe:       c.Observe,
-		readMode:      schema.Mode{Strict: c.StrictArguments, Limits: limits},
-		writeMode:     schema.Mode{Strict: c.StrictArguments, Limits: limits, Write: true},
-		maxResultText: c.MaxResultText,
-		maxRepeats:    c.MaxRepeats,
-		budgets:       slices.Clone(c.Budgets),
-	}, nil
+	e.catalog.Store(tools)
+	e.log, e.observe, e.policy = cmp.Or(c.Logger, slog.Default()), c.Observe, policy
+	e.readMode = schema.Mode{Strict: c.StrictArguments, Limits: limits}
+	e.writeMode = schema.Mode{Strict: c.StrictArguments, Limits: limits, Write: true}
+	e.ledger = operation.NewLedger(operation.Settings{
+		Operations:       c.Operations,
+		Approvals:        c.Approvals,
+		Backend:          backend,
+		Retention:        cmp.Or(c.Retention, 7*24*time.Hour),
+		HistoryRetention: cmp.Or(c.HistoryRetention, 400*24*time.Hour),
+		ApprovalTTL:      cmp.Or(c.ApprovalTTL, 24*time.Hour),
+		LeaseMargin:      cmp.Or(c.LeaseMargin, 5*time.Second),
+		Mask:             func(tool string, arguments []byte) []byte { return e.catalog.Load().mask(tool, arguments) },
+		Log:              e.log,
+	})
+	return e, nil
 }
 
 // outputLimits returns the limits for outputs. Limits are there for what models

@@ -24,7 +24,7 @@ func (e *Executor) Grant(ctx context.Context, approver contract.Caller, id strin
 	}
 	var g approval.Grant
 	err := e.changeRequest(ctx, approver, id, mayDecide, func(r approval.Request) error {
-		t := e.tools[r.Tool]
+		t := e.catalog.Load().known(r.Tool)
 		switch {
 		case uses < 1 || lasts <= 0 || lasts > maxGrantTime:
 			return errors.Validation(errors.CodeNotGrantable, "A grant needs at least one use, and a time of up to a year.")

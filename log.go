@@ -114,8 +114,8 @@ func (c *call) startObserving() (finish func(contract.Result)) {
 	request.Arguments = slices.Clone(request.Arguments)
 	var ctx context.Context
 	c.observer(func() {
-		if t := c.executor.tools[request.Name]; t == nil && c.executor.secrets != nil {
-			request.Arguments = safetext.MaskJSON(nil, c.executor.secrets) // The name may be a slip for that of a tool with secrets.
+		if t := c.catalog.tools[request.Name]; t == nil && c.catalog.secrets != nil {
+			request.Arguments = safetext.MaskJSON(nil, c.catalog.secrets) // The name may be a slip for that of a tool with secrets.
 		} else if t != nil && len(t.Secrets) > 0 {
 			// Only repair brings out a secret inside a quoted object. Arguments
 			// that are refused are masked whole.

@@ -125,7 +125,7 @@ func (e *Executor) Resolve(ctx context.Context, operator contract.Caller, id str
 }
 
 func (e *Executor) checkResolution(record idempotency.Record, r Resolution) error {
-	t := e.tools[record.Tool]
+	t := e.catalog.Load().known(record.Tool)
 	switch {
 	case r.Outcome != idempotency.Done && r.Outcome != idempotency.Released:
 		return errors.Validation(errors.CodeInvalidResolution, "Resolution.Outcome must be idempotency.Done or idempotency.Released.")

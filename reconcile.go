@@ -81,7 +81,7 @@ func (c *call) takeUp(id, prefix string) (idempotency.Record, *errors.Error) {
 
 // resume points the call at the tool and arguments of a record.
 func (c *call) resume(r idempotency.Record) *errors.Error {
-	t := c.executor.tools[r.Tool]
+	t := c.catalog.known(r.Tool)
 	if t == nil || t.Base != t {
 		return errors.Unknown(errors.CodeOutcomeUnknown, fmt.Sprintf("The operation belongs to the tool %q, which this service does not have.", r.Tool))
 	}
@@ -98,7 +98,7 @@ func (c *call) resume(r idempotency.Record) *errors.Error {
 // authorizeAgain holds the maker of an operation to what a new call would need.
 func (c *call) authorizeAgain(r idempotency.Record) *errors.Error {
 	held := false
-	if role := c.executor.roles[c.Scope.Caller.Role]; role != nil {
+	if role := c.catalog.roles[c.Scope.Caller.Role]; role != nil {
 		for _, t := range role.tools {
 			held = held || t.Base == c.Tool
 		}

@@ -10,6 +10,8 @@ import (
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/run"
 	"github.com/toolcontract/toolcontract/internal/safetext"
+	"github.com/toolcontract/toolcontract/internal/search"
+	"github.com/toolcontract/toolcontract/toolset"
 )
 
 const maxNameText = 128
@@ -18,7 +20,7 @@ const maxNameText = 128
 // model learns nothing of what it may not call. The log tells them apart.
 func (c *call) findTool() *errors.Error {
 	var names []string
-	r := c.executor.roles[c.Scope.Caller.Role]
+	r := c.catalog.roles[c.Scope.Caller.Role]
 	if r != nil {
 		if t := r.tools[c.request.Name]; t != nil {
 			c.use(t)
@@ -29,7 +31,7 @@ func (c *call) findTool() *errors.Error {
 	switch {
 	case r == nil:
 		c.Detail = "unknown role"
-	case c.executor.tools[c.request.Name] != nil:
+	case c.catalog.tools[c.request.Name] != nil:
 		c.Detail = "tool outside the caller's role"
 	default:
 		c.Detail = "no such tool"
@@ -38,7 +40,17 @@ func (c *call) findTool() *errors.Error {
 	if len(names) == 0 {
 		return run.WithNext(errors.Validation(errors.CodeUnknownTool, message+"You have no tools."), errors.NextStop)
 	}
-	return errors.Validation(errors.CodeUnknownTool, message+"Your tools are: "+strings.Join(names, ", ")+".")
+	const few = 5
+	if len(names) <= few {
+		return errors.Validation(errors.CodeUnknownTool, message+"Your tools are: "+strings.Join(names, ", ")+".")
+	}
+	if nearest := search.Nearest(safetext.Cut(c.request.Name, maxNameText), names, few); nearest != nil {
+		message += "The nearest names are: " + strings.Join(nearest, ", ") + ". "
+	}
+	if len(r.Searchable) > 0 {
+		message += "Find tools with " + toolset.SearchTool + "."
+	}
+	return errors.Validation(errors.CodeUnknownTool, strings.TrimSpace(message))
 }
 
 func (c *call) checkScopes() *errors.Error {
@@ -69,7 +81,7 @@ func missingID() *errors.Error {
 // conversation p is zero: nothing is done, and there is no choice.
 func (c *call) checkOrder(p *place) *errors.Error {
 	name := c.Tool.Name
-	due := c.executor.roles[c.Scope.Caller.Role].nextFirst(p.done)
+	due := c.catalog.roles[c.Scope.Caller.Role].nextFirst(p.done)
 	switch {
 	case p.missed != nil:
 		if refusal, ok := errors.AsType[*errors.Error](p.missed); ok {
@@ -82,7 +94,7 @@ func (c *call) checkOrder(p *place) *errors.Error {
 		return errors.Conflict(errors.CodeOutOfOrder, "Only one call may be made in this turn. Send this one in the next.")
 	case p.isStuck:
 		return run.WithNext(errors.Conflict(errors.CodeRepeatedCall, fmt.Sprintf(
-			"This same call got the same result in %d turns in a row, so it was not run again. Do something else, or answer with what you have.", c.executor.maxRepeats)), errors.NextDoNotRetry)
+			"This same call got the same result in %d turns in a row, so it was not run again. Do something else, or answer with what you have.", c.executor.config.MaxRepeats)), errors.NextDoNotRetry)
 	case p.afterAmended && c.Tool.IsWrite():
 		return errors.Conflict(errors.CodeSkipped, "An approver changed an earlier call of this turn, so this one was not run. Read that result, and send this again if it still fits.")
 	case p.afterFailedWrite && c.Tool.IsWrite():

@@ -29,6 +29,8 @@ type conversationState struct {
 	// The rest, and Repeats, need version 2. Added is the part of Trust that the latest turn brought.
 	Trust trust `json:"trust,omitzero"`
 	Added trust `json:"added,omitzero"`
+	// Found are the tools that searches have given, with the latest last.
+	Found []string `json:"found,omitempty"`
 	// Turns are digests of the latest turns, if repeats are counted.
 	Turns []string `json:"turns,omitempty"`
 }
@@ -45,7 +47,7 @@ type progress struct {
 }
 
 func (s conversationState) leastVersion() int {
-	if s.Trust.IsZero() && len(s.Turns)+len(s.Now.Repeats)+len(s.Before.Repeats) == 0 {
+	if s.Trust.IsZero() && len(s.Found)+len(s.Turns)+len(s.Now.Repeats)+len(s.Before.Repeats) == 0 {
 		return 1
 	}
 	return stateVersion

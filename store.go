@@ -45,7 +45,7 @@ func needsStore(feature string) *errors.Error {
 }
 
 // storeFaults names the features of tools that the store does not have.
-func (cat catalog) storeFaults(backend store.Backend) (faults []error) {
+func (cat *catalog) storeFaults(backend store.Backend) (faults []error) {
 	_, isSQL := backend.(store.Transactor)
 	for _, name := range slices.Sorted(maps.Keys(cat.tools)) {
 		switch t := cat.tools[name]; {
@@ -60,8 +60,8 @@ func (cat catalog) storeFaults(backend store.Backend) (faults []error) {
 }
 
 // mask returns a tool's arguments for an event. Those of a tool that is not here may hold any secret.
-func (cat catalog) mask(tool string, arguments []byte) []byte {
-	if t := cat.tools[tool]; t != nil && arguments != nil {
+func (cat *catalog) mask(tool string, arguments []byte) []byte {
+	if t := cat.known(tool); t != nil && arguments != nil {
 		return safetext.MaskJSON(arguments, t.Secrets)
 	}
 	return nil

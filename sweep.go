@@ -35,7 +35,7 @@ func sweepError(err error) error {
 type reconciler struct{ *Executor }
 
 func (e reconciler) CanReconcile(r idempotency.Record) bool {
-	t := e.tools[r.Tool]
+	t := e.catalog.Load().known(r.Tool)
 	return t != nil && t.Reconcile != nil && r.Undoes == ""
 }
 

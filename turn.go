@@ -49,6 +49,7 @@ func (c *Conversation) Execute(ctx context.Context, turn string, calls []contrac
 // execution is one run of [Conversation.Execute].
 type execution struct {
 	*Conversation
+	role    *role
 	ctx     context.Context
 	name    string
 	calls   []contract.Call
@@ -67,6 +68,8 @@ type execution struct {
 
 // place is where a call stands in a conversation. Outside one it is zero.
 type place struct {
+	// catalog is the one that the turn began with.
+	catalog *catalog
 	// done are the role's First tools that have succeeded.
 	done   []string
 	choice choice.Choice
@@ -88,6 +91,8 @@ type place struct {
 
 func (x *execution) begin() {
 	e := x.executor
+	x.at.catalog = e.catalog.Load()
+	x.role = x.at.catalog.role(x.caller.Role)
 	var above run.Inheritance
 	if e.ledger.Backend != nil {
 		if above = run.FamilyOf(x.ctx).Inherit(); above.Marked {
@@ -103,7 +108,7 @@ func (x *execution) begin() {
 	if x.isLatest { // The calls are judged as they were the first time.
 		x.start, s.Trust = s.Before, s.Trust.without(s.Added)
 	}
-	x.at.done, x.at.choice = slices.Clip(x.start.Done), x.chosen(x.start)
+	x.at.done, x.at.choice = slices.Clip(x.start.Done), x.chosen(x.role, x.start)
 	for i, call := range x.calls {
 		if call.Key == "" && x.name != "" {
 			x.calls[i].Key = operation.TurnKey(string(s.ID), x.name, i+call.Shift)
@@ -133,7 +138,7 @@ func (x *execution) isWrite(call contract.Call) bool {
 func (x *execution) runCalls() {
 	var reads sync.WaitGroup
 	slots := make(chan struct{}, maxParallel)
-	originals, stuck := originalsOf(x.calls), x.start.stuck(x.executor.maxRepeats)
+	originals, stuck := originalsOf(x.calls), x.start.stuck(x.executor.config.MaxRepeats)
 	// unsettled are the writes whose answers are to be stored if the turn turns out to wait.
 	var unsettled []int
 	isHeldUp, seen := false, 0
@@ -216,7 +221,7 @@ func (x *execution) passed(i int, isWrite, isFirst bool) {
 func (x *execution) end() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	s, most := &x.state, x.executor.maxRepeats
+	s, most := &x.state, x.executor.config.MaxRepeats
 	s.LastTurn, s.Before = []byte(x.name), x.start
 	if len(x.at.done) > len(s.Now.Done) {
 		s.Now.Done, s.Now.Forced = x.at.done, 0
@@ -231,6 +236,7 @@ func (x *execution) end() {
 
 	var learnt, added trust
 	for i, report := range x.reports {
+		s.Found = withFound(s.Found, x.results[i].Found)
 		if learnt.Marked = learnt.Marked || report.Marked; x.results[i].Err == nil {
 			learnt.Vouched = append(learnt.Vouched, report.Vouched...)
 		}

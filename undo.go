@@ -45,6 +45,8 @@ func (c *call) undo(id string) *errors.Error {
 	switch {
 	case c.Tool.Undo == nil || r.Undoes != "":
 		return cannot("it has no Undo")
+	case c.catalog.tools[r.Tool] == nil:
+		return cannot("its tool has been removed")
 	case r.State != idempotency.Done:
 		return cannot("it is " + string(r.State) + ", and not done")
 	case len(r.Output) == 0:

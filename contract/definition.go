@@ -39,6 +39,9 @@ type Definition struct {
 	HasCharges   bool     `json:"has_charges,omitempty"`
 	Untrusted    bool     `json:"untrusted,omitempty"`
 	Targets      []string `json:"targets,omitempty"`
+	// Searchable says that a model is to be shown the tool only once it is Found. An Executor or a Conversation sets both.
+	Searchable bool `json:"searchable,omitempty"`
+	Found      bool `json:"found,omitempty"`
 	// Examples are valid arguments.
 	Examples []json.RawMessage `json:"examples,omitempty"`
 	// Secrets are the names of the properties that are never logged.

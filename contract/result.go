@@ -31,6 +31,8 @@ type Result struct {
 	Waiting bool
 	// Amended holds the properties that an approver changed before the call ran, with their new values.
 	Amended json.RawMessage
+	// Found has the tools that a search gave. It is nil unless the call was one of search_tools.
+	Found []Definition
 	// Replayed says that this is the answer of an earlier run, and that the
 	// handler did not run for this call.
 	Replayed bool

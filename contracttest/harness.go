@@ -56,7 +56,7 @@ func New(t testing.TB, config toolcontract.Config) *Harness {
 	}
 	config.Tools, config.Roles = rewired(config.Tools), slices.Clone(config.Roles)
 	for i, role := range config.Roles {
-		config.Roles[i].Tools = rewired(role.Tools)
+		config.Roles[i].Tools, config.Roles[i].Searchable = rewired(role.Tools), rewired(role.Searchable)
 	}
 	h.Caller.Scopes = slices.Compact(slices.Sorted(slices.Values(h.Caller.Scopes)))
 

@@ -41,7 +41,7 @@ func (o *outages) giveStores(config *toolcontract.Config) {
 func defaultStore(config toolcontract.Config) toolcontract.Store {
 	tools := config.Tools
 	for _, role := range config.Roles {
-		tools = slices.Concat(tools, role.Tools)
+		tools = slices.Concat(tools, role.Tools, role.Searchable)
 	}
 	if len(config.Budgets) > 0 || slices.ContainsFunc(tools, func(t *contract.Tool) bool { return conform.Open(t) != nil && conform.Open(t).StoreFeature() != "" }) {
 		return toolcontract.NewMemoryStore()

@@ -8,6 +8,7 @@ package toolset
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,6 +20,9 @@ import (
 
 const defaultMaxTools = 5
 
+// SearchTool is the name of the tool that a role with Searchable tools also has.
+const SearchTool = "search_tools"
+
 // Role is what one kind of agent may call. A caller has it by naming it in
 // contract.Caller.Role.
 type Role struct {
@@ -27,6 +31,13 @@ type Role struct {
 	// and for the host to put in a prompt.
 	Purpose string
 	Tools   []*contract.Tool
+	// Searchable are held too, but a model is shown one only when it has found it
+	// with [SearchTool]. They do not count in MaxTools. A search is no permission:
+	// they can be called without it.
+	Searchable []*contract.Tool
+	// Rank, if it is set, replaces the built-in search, with embeddings for example. It returns
+	// names, best first, and must not change tools, which are the Searchable ones.
+	Rank func(ctx context.Context, query string, tools []contract.Definition) ([]string, error)
 	// First names tools that must succeed, in this order, before any other of
 	// the role's tools runs. Only a Conversation remembers that they did.
 	First []string
@@ -65,26 +76,34 @@ func (r Role) faults() (faults []error) {
 		faults = append(faults, fmt.Errorf("it has %d tools and MaxTools is %d: split the role, or raise MaxTools", len(r.Tools), most))
 	}
 	var names []string
-	for i, tool := range r.Tools {
+	has := map[string]bool{SearchTool: len(r.Searchable) > 0}
+	for i, tool := range slices.Concat(r.Tools, r.Searchable) {
 		switch t := open(tool); {
-		case t == nil:
+		case t == nil && i < len(r.Tools):
 			faults = append(faults, fmt.Errorf("its Tools[%d] was not made by contract.New", i))
-		case slices.Contains(names, t.Name):
+		case t == nil:
+			faults = append(faults, fmt.Errorf("its Searchable[%d] was not made by contract.New", i-len(r.Tools)))
+		case has[t.Name]:
 			faults = append(faults, fmt.Errorf("it has two tools named %q", t.Name))
 		default:
-			names = append(names, t.Name)
+			names, has[t.Name] = append(names, t.Name), true
 		}
+	}
+	if len(r.Searchable) > 0 {
+		names = append(names, SearchTool)
 	}
 	for _, list := range []struct {
 		field string
 		names []string
 	}{{"First", r.First}, {"Shared", r.Shared}} {
-		for i, name := range list.names {
-			if !slices.Contains(names, name) {
-				faults = append(faults, fmt.Errorf("%s names %q, which is not among its tools %q", list.field, name, names))
-			} else if slices.Contains(list.names[:i], name) {
+		seen := map[string]bool{}
+		for _, name := range list.names {
+			if !has[name] {
+				faults = append(faults, fmt.Errorf("%s names %q, which is not among its tools %q", list.field, name, names[:min(len(names), 20)]))
+			} else if seen[name] {
 				faults = append(faults, fmt.Errorf("%s names %q twice", list.field, name))
 			}
+			seen[name] = true
 		}
 	}
 	if err := r.Choice.Validate(names); err != nil {
@@ -94,16 +113,24 @@ func (r Role) faults() (faults []error) {
 }
 
 func (r Role) overlaps(others []Role) (faults []error) {
-	for _, tool := range r.Tools {
+	shared := map[string]bool{}
+	for _, name := range r.Shared {
+		shared[name] = true
+	}
+	held := make([]holdings, len(others))
+	for i, other := range others {
+		held[i] = other.holdings()
+	}
+	for _, tool := range slices.Concat(r.Tools, r.Searchable) {
 		t := open(tool)
 		if t == nil {
 			continue
 		}
-		for _, other := range others {
+		for i, other := range others {
 			switch {
-			case r.Coordinator && !other.Coordinator && other.holdsAncestorOf(t):
+			case r.Coordinator && !other.Coordinator && held[i].hasAncestorOf(t):
 				faults = append(faults, fmt.Errorf("a coordinator may not hold %q, which is the work of role %q: delegate to that role", t.Name, other.Name))
-			case r.Coordinator == other.Coordinator && other.holds(t) && !slices.Contains(r.Shared, t.Name):
+			case r.Coordinator == other.Coordinator && held[i][t] && !shared[t.Name]:
 				faults = append(faults, fmt.Errorf("role %q also holds %q: list it in Shared, or narrow it for each role", other.Name, t.Name))
 			}
 		}
@@ -111,13 +138,19 @@ func (r Role) overlaps(others []Role) (faults []error) {
 	return faults
 }
 
-func (r Role) holds(t *tool.Tool) bool {
-	return slices.ContainsFunc(r.Tools, func(held *contract.Tool) bool { return open(held) == t })
+type holdings map[*tool.Tool]bool
+
+func (r Role) holdings() holdings {
+	held := holdings{}
+	for _, t := range slices.Concat(r.Tools, r.Searchable) {
+		held[open(t)] = true
+	}
+	return held
 }
 
-// holdsAncestorOf reports whether r holds t or a tool that t was narrowed from.
-func (r Role) holdsAncestorOf(t *tool.Tool) bool {
-	return r.holds(t) || t.Narrowing != nil && r.holdsAncestorOf(t.Narrowing.Parent)
+// hasAncestorOf reports whether h has t or a tool that t was narrowed from.
+func (h holdings) hasAncestorOf(t *tool.Tool) bool {
+	return h[t] || t.Narrowing != nil && h.hasAncestorOf(t.Narrowing.Parent)
 }
 
 func open(t *contract.Tool) *tool.Tool { return (*tool.Handle)(t).Open() }

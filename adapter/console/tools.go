@@ -45,6 +45,7 @@ func controls(d contract.Definition, class sideeffect.Controls) (list []string) 
 	}
 	hasRule := d.HasConsent || d.HasRequire
 	add(d.NarrowedFrom != "", "narrowed from "+d.NarrowedFrom)
+	add(d.Searchable, "found by search")
 	add(d.HasAuthorize, "authorises each call")
 	add(d.HasCheck, "checks preconditions")
 	add(hasRule, "consent by its own rule")

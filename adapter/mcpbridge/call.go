@@ -40,6 +40,11 @@ func (b *bridge) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallT
 	if err != nil {
 		return nil, err
 	}
+	if s := b.tools[name]; s.isProxy {
+		if call, refusal = b.unwrap(caller, s, call); refusal != nil {
+			return failure(contract.Result{Err: refusal}), nil //nolint:nilerr // It is a result, for the model to read.
+		}
+	}
 	received := map[string]string{}
 	for _, name := range ambient.TraceFields() {
 		if value, ok := req.Params.Meta[name].(string); ok {

@@ -30,6 +30,11 @@ type ImportOptions struct {
 	// Prefix, and an underscore, go before each name. It starts with a letter,
 	// and has at most 32 letters, digits and underscores.
 	Prefix string
+	// ReadableNames turns hyphens and dots into underscores without adding a hash.
+	// Records go by name, so to change this option makes the tools forget what they did.
+	ReadableNames bool
+	// OnlyClassified leaves out the tools that are not in Effects.
+	OnlyClassified bool
 	// Effects classifies tools. One that is not here is Irreversible, unless
 	// TrustAnnotations is set.
 	Effects map[string]sideeffect.Class
@@ -89,18 +94,45 @@ func Import(ctx context.Context, remote *mcp.ClientSession, o ImportOptions) ([]
 	if remote == nil {
 		return nil, errors.New("mcpbridge: Import needs a session")
 	}
-	if o.Prefix != "" && !prefixRule.MatchString(o.Prefix) {
-		return nil, fmt.Errorf("mcpbridge: the Prefix %q must start with a letter, and have at most 32 letters, digits and underscores", o.Prefix)
+	if err := o.check(); err != nil {
+		return nil, err
 	}
 	listed, err := listAll(ctx, remote)
 	if err != nil {
 		return nil, fmt.Errorf("mcpbridge: listing tools: %w", err)
 	}
-	count, skipped := map[string]int{}, map[string]error{}
+	session := watch(remote)
+	return o.contractsFor(listed, func(string) bool { return false }, func(*mcp.Tool) sessionSource {
+		return func(context.Context) (*watchedSession, *errors.Error) { return session, nil }
+	})
+}
+
+func (o ImportOptions) check() error {
+	if o.Prefix != "" && !prefixRule.MatchString(o.Prefix) {
+		return fmt.Errorf("mcpbridge: the Prefix %q must start with a letter, and have at most 32 letters, digits and underscores", o.Prefix)
+	}
+	return nil
+}
+
+func (o ImportOptions) localName(remote string) string {
+	if o.ReadableNames {
+		remote = strings.NewReplacer("-", "_", ".", "_").Replace(remote)
+	}
+	return localName(o.Prefix, remote)
+}
+
+// contractsFor returns the sound tools of a listing, and a [*SkippedError] if there are others.
+func (o ImportOptions) contractsFor(listed []*mcp.Tool, needsTasks func(string) bool, session func(*mcp.Tool) sessionSource) ([]*contract.Tool, error) {
+	count, spellings, skipped := map[string]int{}, map[string]int{}, map[string]error{}
 	listed = slices.DeleteFunc(listed, func(t *mcp.Tool) bool {
 		count[t.Name]++
 		_, pinned := o.Pins[t.Name]
-		return o.Pins != nil && !pinned
+		_, classified := o.Effects[t.Name]
+		isLeftOut := o.Pins != nil && !pinned || o.OnlyClassified && !classified
+		if !isLeftOut {
+			spellings[o.localName(t.Name)]++
+		}
+		return isLeftOut
 	})
 	for _, name := range slices.Concat(slices.Collect(maps.Keys(o.Pins)), slices.Collect(maps.Keys(o.Effects))) {
 		if count[name] == 0 {
@@ -109,13 +141,17 @@ func Import(ctx context.Context, remote *mcp.ClientSession, o ImportOptions) ([]
 	}
 
 	var tools []*contract.Tool
-	session, taken := watch(remote), map[string]bool{}
+	taken := map[string]bool{}
 	for _, definition := range listed {
-		made, err := o.contractFor(session, definition)
+		made, err := o.contractFor(session(definition), definition)
 		local := made.Definition().Name // Configure may have changed it.
 		switch {
 		case count[definition.Name] > 1:
 			skipped[definition.Name] = errors.New("the server lists it more than once")
+		case needsTasks(definition.Name):
+			skipped[definition.Name] = errors.New("it runs only as an MCP task, which this client does not support")
+		case o.ReadableNames && spellings[local] > 1: // Neither gets it, since the order of a listing can change.
+			skipped[definition.Name] = fmt.Errorf("another tool has the readable name %q too", local)
 		case err != nil:
 			skipped[definition.Name] = err
 		case taken[local]:
@@ -149,7 +185,7 @@ func listAll(ctx context.Context, remote *mcp.ClientSession) ([]*mcp.Tool, error
 	return nil, errors.New("the server's pages go round in a circle")
 }
 
-func (o ImportOptions) contractFor(session *watchedSession, t *mcp.Tool) (*contract.Tool, error) {
+func (o ImportOptions) contractFor(session sessionSource, t *mcp.Tool) (*contract.Tool, error) {
 	if t.Name == "" || t.InputSchema == nil {
 		return nil, errors.New("a tool needs a name and an inputSchema")
 	}
@@ -161,7 +197,7 @@ func (o ImportOptions) contractFor(session *watchedSession, t *mcp.Tool) (*contr
 	hints := cmp.Or(t.Annotations, &mcp.ToolAnnotations{})
 	remote := &remoteTool{session: session, name: t.Name, typed: t.OutputSchema != nil, trustErrors: o.TrustErrors}
 	spec := contract.Spec[json.RawMessage, json.RawMessage]{
-		Name:        localName(o.Prefix, t.Name),
+		Name:        o.localName(t.Name),
 		Title:       cmp.Or(t.Title, hints.Title),
 		Description: cmp.Or(t.Description, t.Title, hints.Title, t.Name),
 		Effect:      o.effectOf(t.Name, hints),

@@ -43,7 +43,7 @@ func describe(d contract.Definition) (tool *mcp.Tool, s shape, err error) {
 	return tool, s, nil
 }
 
-// filterListing is middleware that takes other roles' tools out of tools/list.
+// filterListing is middleware that takes searchable tools and those of other roles out of tools/list.
 func (b *bridge) filterListing(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		list, ok := req.(*mcp.ListToolsRequest)
@@ -54,7 +54,10 @@ func (b *bridge) filterListing(next mcp.MethodHandler) mcp.MethodHandler {
 		if refusal != nil {
 			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: refusal.Message}
 		}
-		hidden := func(t *mcp.Tool) bool { return b.hidden(caller, t.Name) }
+		hidden := func(t *mcp.Tool) bool {
+			s := b.tools[t.Name]
+			return s != nil && !slices.Contains(s.listers, caller.Role)
+		}
 		tools := []*mcp.Tool{}
 		for {
 			result, err := next(ctx, method, list)

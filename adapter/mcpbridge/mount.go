@@ -6,14 +6,18 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"log/slog"
+	"runtime"
 	"slices"
 	"time"
+	"weak"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 const minStateKey = 32
@@ -42,13 +46,18 @@ type bridge struct {
 	Options
 	exec  *toolcontract.Executor
 	tools map[string]*served
+	// mount is the same for the bridges that follow each other as the Executor's tools are replaced.
+	mount *Options
 }
 
 // served is a tool as it is listed, with the roles that hold it.
 type served struct {
 	tool  *mcp.Tool
 	shape shape
-	roles []string
+	class sideeffect.Class
+	// roles may call it, and listers are shown it.
+	roles, listers []string
+	isProxy        bool
 }
 
 // Mount adds the Executor's tools to the server, or adds none and reports why.
@@ -56,17 +65,40 @@ type served struct {
 // stay as they are, except that a name which is taken is replaced. If that name
 // came from an earlier Mount, all the tools of that Mount are removed.
 //
+// The server follows Executor.Replace, and tells its clients. A role's Searchable
+// tools are not listed. It gets search_tools, and a proxy tool for each of their classes.
+//
 // A role with First is refused, because MCP has no conversation in which to
 // remember that those tools ran.
 func Mount(server *mcp.Server, exec *toolcontract.Executor, o Options) error {
 	if server == nil || exec == nil {
 		return errors.New("mcpbridge: Mount needs a server and an Executor")
 	}
-	b := &bridge{Options: o, exec: exec, tools: map[string]*served{}}
-	if err := errors.Join(b.resolveOptions(), b.describeTools()); err != nil {
+	first := &bridge{Options: o, exec: exec, tools: map[string]*served{}, mount: &o}
+	err := first.resolveOptions()
+	// The Executor holds the server only weakly, so that it can be collected.
+	held, options, mount, isMounted := weak.Make(server), first.Options, first.mount, false
+	exec.Follow(func() bool {
+		server := held.Value()
+		if server == nil {
+			return false
+		}
+		b := &bridge{Options: options, exec: exec, tools: map[string]*served{}, mount: mount}
+		fault := b.describeTools()
+		if isMounted {
+			if fault != nil {
+				slog.Error("mcpbridge: some of the new tools cannot be served", "error", fault)
+			}
+			return mountsOf(server).put(server, b, true)
+		}
+		err = errors.Join(err, fault)
+		isMounted = err == nil && mountsOf(server).put(server, b, false)
+		return isMounted
+	})
+	runtime.KeepAlive(server)
+	if err != nil {
 		return fmt.Errorf("mcpbridge: %w", err)
 	}
-	mountsOf(server).add(server, b)
 	return nil
 }
 
@@ -88,29 +120,46 @@ func (b *bridge) describeTools() error {
 	var faults []error
 	roles := []string{""}
 	for _, r := range b.exec.Roles() {
-		if roles = append(roles, r.Name); len(r.First) > 0 {
+		if len(r.First) == 0 {
+			roles = append(roles, r.Name)
+		} else {
 			faults = append(faults, fmt.Errorf(
 				"role %q has First, which needs a conversation, and MCP has none: serve it from an Executor without that role, or make the order a Check", r.Name))
 		}
 	}
-	if b.Caller == nil && len(roles) > 1 && len(b.exec.Tools(contract.Caller{})) == 0 {
+	if b.Caller == nil && len(b.exec.Roles()) > 0 && len(b.exec.Tools(contract.Caller{})) == 0 {
 		faults = append(faults, errors.New("all the tools belong to roles, so Options.Caller must say which role a request has"))
 	}
 	for _, role := range roles {
 		for _, d := range b.exec.Tools(contract.Caller{Role: role}) {
-			s := b.tools[d.Name]
-			if s == nil {
-				s = &served{}
-				var err error
-				if s.tool, s.shape, err = describe(d); err != nil {
-					faults = append(faults, fmt.Errorf("tool %q: %w", d.Name, err))
-				}
-				b.tools[d.Name] = s
+			faults = append(faults, b.serve(d, role, false))
+			if d.Searchable {
+				faults = append(faults, b.serve(proxyDefinition(d.Effect), role, true))
 			}
-			s.roles = append(s.roles, role)
 		}
 	}
 	return errors.Join(faults...)
+}
+
+// serve gives a role a tool, unless MCP cannot describe it.
+func (b *bridge) serve(d contract.Definition, role string, isProxy bool) (err error) {
+	s := b.tools[d.Name]
+	if s == nil {
+		s = &served{class: d.Effect, isProxy: isProxy}
+		if s.tool, s.shape, err = describe(d); err != nil {
+			return fmt.Errorf("tool %q: %w", d.Name, err)
+		}
+		b.tools[d.Name] = s
+	}
+	if s.isProxy != isProxy {
+		return fmt.Errorf("tool %q has the name of a proxy for searchable tools", d.Name)
+	}
+	if !slices.Contains(s.roles, role) {
+		if s.roles = append(s.roles, role); !d.Searchable {
+			s.listers = append(s.listers, role)
+		}
+	}
+	return nil
 }
 
 // identify asks the host who the request is from.

@@ -43,18 +43,22 @@ func mountsOf(server *mcp.Server) *mounts {
 	return m
 }
 
-// add mounts b, in place of every bridge that shares a tool name with it.
-func (m *mounts) add(server *mcp.Server, b *bridge) {
+// put mounts b, in place of its own earlier bridge and of every one that shares a tool
+// name with it. An update is refused if another Mount has taken the earlier one's place.
+func (m *mounts) put(server *mcp.Server, b *bridge, isUpdate bool) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	before := *m.bridges.Load()
+	if isUpdate && !slices.ContainsFunc(before, func(old *bridge) bool { return old.mount == b.mount }) {
+		return false
+	}
 	// While the tools change, listings pass both the old filters and the new one.
 	m.bridges.Store(new(append(slices.Clip(before), b)))
 	var kept []*bridge
 	var revoked []string
 	for _, old := range before {
 		names := slices.Collect(maps.Keys(old.tools))
-		if own := slices.DeleteFunc(names, func(name string) bool { return b.tools[name] != nil }); len(own) < len(old.tools) {
+		if own := slices.DeleteFunc(names, func(name string) bool { return b.tools[name] != nil }); len(own) < len(old.tools) || old.mount == b.mount {
 			revoked = append(revoked, own...)
 		} else {
 			kept = append(kept, old)
@@ -65,4 +69,5 @@ func (m *mounts) add(server *mcp.Server, b *bridge) {
 		server.AddTool(s.tool, b.call)
 	}
 	m.bridges.Store(new(append(kept, b)))
+	return true
 }

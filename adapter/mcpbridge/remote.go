@@ -22,7 +22,7 @@ import (
 
 // remoteTool is the handler of an imported tool.
 type remoteTool struct {
-	session *watchedSession
+	session sessionSource
 	name    string
 	// typed says that the server declared an output schema.
 	typed       bool
@@ -31,7 +31,14 @@ type remoteTool struct {
 	classify func(error) *errors.Error
 }
 
+// sessionSource returns the session for a call, or why the call is not sent.
+type sessionSource func(context.Context) (*watchedSession, *errors.Error)
+
 func (t *remoteTool) call(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error) {
+	session, refusal := t.session(ctx)
+	if refusal != nil {
+		return nil, refusal
+	}
 	params := &mcp.CallToolParams{Name: t.name, Arguments: arguments, Meta: mcp.Meta{}}
 	for name, value := range ambient.TraceToSend(ctx) {
 		params.Meta[name] = value
@@ -41,11 +48,11 @@ func (t *remoteTool) call(ctx context.Context, arguments json.RawMessage) (json.
 	if write {
 		params.Meta[MetaKey] = key
 	}
-	result, refusal, err := t.session.send(ctx, params)
+	result, refusal, err := session.send(ctx, params)
 	if refusal != nil && refusal.Code == codeHeaderMismatch {
 		// The SDK takes a tool's x-mcp-header from its last listing, and forgets that when the list changes.
-		if _, listErr := listAll(ctx, t.session.ClientSession); listErr == nil {
-			result, refusal, err = t.session.send(ctx, params)
+		if _, listErr := listAll(ctx, session.ClientSession); listErr == nil {
+			result, refusal, err = session.send(ctx, params)
 		}
 	}
 	if refusal != nil {

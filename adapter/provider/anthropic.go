@@ -3,6 +3,7 @@ package provider
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -28,13 +29,26 @@ type Anthropic struct {
 	// Unforceable lists the models that refuse every forced choice. It is
 	// [UnforceableModels] when nil. A name also stands for its dated releases.
 	Unforceable []string
+	// Deferred declares every searchable tool with defer_loading, and answers a
+	// search with references. The tools then stay the same bytes, and the cache holds.
+	Deferred bool
+	// CacheTTL, "5m" or "1h", puts cache_control on the last tool that is not deferred.
+	CacheTTL string
+	// Examples sends the tools' Examples, as input_examples.
+	Examples bool
 }
 
 const anthropicName = "Anthropic"
 
 // Request implements [Format].
 func (f Anthropic) Request(tools []contract.Definition, c choice.Choice) (Request, error) {
-	a := api{name: anthropicName, toolName: name128, dialect: claudeDialect()}
+	a := api{name: anthropicName, toolName: name128, dialect: claudeDialect(), defers: f.Deferred}
+	if f.Deferred {
+		a.maxTools = 10_000
+	}
+	if f.CacheTTL != "" && f.CacheTTL != "5m" && f.CacheTTL != "1h" {
+		return Request{}, fault(a.name, fmt.Errorf(`CacheTTL must be "5m" or "1h", not %q`, f.CacheTTL))
+	}
 	if f.Strict {
 		a.strict = claudeStrict()
 	}
@@ -55,14 +69,30 @@ func (f Anthropic) Request(tools []contract.Definition, c choice.Choice) (Reques
 	}
 
 	type tool struct {
-		Name        string         `json:"name"`
-		Description string         `json:"description,omitzero"`
-		InputSchema jsontext.Value `json:"input_schema"`
-		Strict      bool           `json:"strict,omitzero"`
+		Name        string           `json:"name"`
+		Description string           `json:"description,omitzero"`
+		InputSchema jsontext.Value   `json:"input_schema"`
+		Strict      bool             `json:"strict,omitzero"`
+		Examples    []jsontext.Value `json:"input_examples,omitzero"`
+		Deferred    bool             `json:"defer_loading,omitzero"`
+		Cache       jsontext.Value   `json:"cache_control,omitzero"`
 	}
 	wire := make([]tool, len(list))
+	var lastLoaded *tool
 	for i, t := range list {
-		wire[i] = tool{t.Name, t.Description, jsontext.Value(t.Schema), t.Strict}
+		wire[i] = tool{Name: t.Name, Description: t.Description, InputSchema: jsontext.Value(t.Schema), Strict: t.Strict, Deferred: t.Deferred}
+		if f.Examples {
+			wire[i].Examples = t.fittingExamples(&r)
+		}
+		if !t.Deferred {
+			lastLoaded = &wire[i]
+		}
+	}
+	if lastLoaded == nil { // The API refuses tools that are all deferred.
+		wire[0].Deferred, r.Tools[0].Deferred, lastLoaded = false, false, &wire[0]
+	}
+	if f.CacheTTL != "" {
+		lastLoaded.Cache = jsontext.Value(`{"type":"ephemeral","ttl":"` + f.CacheTTL + `"}`)
 	}
 	toolChoice := struct {
 		Type   choice.Mode `json:"type"`
@@ -109,7 +139,7 @@ func (Anthropic) Calls(response []byte) ([]contract.Call, error) {
 }
 
 // Results implements [Format]. It returns one user message.
-func (Anthropic) Results(results []contract.Result) ([]json.RawMessage, error) {
+func (f Anthropic) Results(results []contract.Result) ([]json.RawMessage, error) {
 	type source struct {
 		Type      string `json:"type"`
 		MediaType string `json:"media_type"`
@@ -119,6 +149,7 @@ func (Anthropic) Results(results []contract.Result) ([]json.RawMessage, error) {
 		Type   string  `json:"type"`
 		Text   string  `json:"text,omitzero"`
 		Source *source `json:"source,omitzero"`
+		Tool   string  `json:"tool_name,omitzero"`
 	}
 	type block struct {
 		Type    string `json:"type"`
@@ -132,6 +163,12 @@ func (Anthropic) Results(results []contract.Result) ([]json.RawMessage, error) {
 		parts := []part{{Type: "text", Text: text}}
 		for _, image := range images {
 			parts = append(parts, part{Type: "image", Source: &source{"base64", image.MIMEType, image.Data}})
+		}
+		if f.Deferred && len(r.Found) > 0 {
+			parts = nil
+			for _, d := range r.Found {
+				parts = append(parts, part{Type: "tool_reference", Tool: d.Name})
+			}
 		}
 		blocks[i] = block{"tool_result", r.CallID, parts, r.Err != nil}
 	}

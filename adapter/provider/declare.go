@@ -5,10 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolcontract/toolcontract/choice"
 	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/internal/schema"
 	"github.com/toolcontract/toolcontract/internal/schema/dialect"
 	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
@@ -21,6 +25,8 @@ type api struct {
 	dialect  dialect.Dialect
 	// strict is nil unless strict tools are wanted.
 	strict *strictMode
+	// defers says that searchable tools are declared as deferred, rather than left out until they are found.
+	defers bool
 }
 
 // strictMode is the strict mode of one request.
@@ -35,6 +41,7 @@ type strictMode struct {
 type declared struct {
 	Tool
 	noArguments bool
+	examples    []json.RawMessage
 }
 
 // declare projects the tools, and reports every fault of them and the choice at
@@ -42,6 +49,11 @@ type declared struct {
 func (a api) declare(tools []contract.Definition, c choice.Choice) (Request, []declared, error) {
 	r := Request{Fields: map[string]json.RawMessage{}}
 	var faults []error
+	chosen := c.Names()
+	isUnseen := func(d contract.Definition) bool { return d.Searchable && !d.Found && !slices.Contains(chosen, d.Name) }
+	if !a.defers {
+		tools = slices.DeleteFunc(slices.Clone(tools), isUnseen)
+	}
 	list := make([]declared, len(tools))
 	names, seen := make([]string, len(tools)), make(map[string]bool, len(tools))
 	for i, def := range tools {
@@ -55,6 +67,7 @@ func (a api) declare(tools []contract.Definition, c choice.Choice) (Request, []d
 			err = fmt.Errorf("it is number %d of %d, and a request holds at most %d tools", i+1, len(tools), a.maxTools)
 		default:
 			list[i], err = a.project(def, &r)
+			list[i].Deferred = a.defers && (isUnseen(def) || def.Searchable && def.Found)
 		}
 		if err != nil {
 			faults = append(faults, fmt.Errorf("tool %q: %w", def.Name, err))
@@ -72,14 +85,14 @@ func fault(api string, err error) error { return fmt.Errorf("provider: %s: %w", 
 
 // project adds the tool's losses to r.
 func (a api) project(def contract.Definition, r *Request) (declared, error) {
-	schema, err := tree.Read(def.InputSchema)
+	input, err := tree.Read(def.InputSchema)
 	if err != nil {
 		return declared{}, fmt.Errorf("input schema: %w", err)
 	}
 	var p dialect.Projection
 	strict := false
 	if a.strict != nil {
-		p, err = dialect.Project(schema, a.strict.dialect)
+		p, err = dialect.Project(input, a.strict.dialect)
 		refusal, _ := errors.AsType[*dialect.NotStrictError](err)
 		if err == nil {
 			refusal = &dialect.NotStrictError{Message: a.strict.admit(p.Size)}
@@ -90,7 +103,7 @@ func (a api) project(def contract.Definition, r *Request) (declared, error) {
 		}
 	}
 	if !strict {
-		if p, err = dialect.Project(schema, a.dialect); err != nil {
+		if p, err = dialect.Project(input, a.dialect); err != nil {
 			return declared{}, fmt.Errorf("input schema: %w", err)
 		}
 	}
@@ -101,5 +114,21 @@ func (a api) project(def contract.Definition, r *Request) (declared, error) {
 	if p.Note != "" {
 		description += "\n\n" + p.Note
 	}
-	return declared{Tool{def.Name, strings.TrimSpace(description), p.Schema, strict}, p.NoArguments}, nil
+	return declared{Tool{Name: def.Name, Description: strings.TrimSpace(description), Schema: p.Schema, Strict: strict}, p.NoArguments, def.Examples}, nil
+}
+
+// fittingExamples returns those that the schema admits as it is sent. A provider refuses a request with any other.
+func (t declared) fittingExamples(r *Request) (fitting []jsontext.Value) {
+	if t.examples == nil {
+		return nil
+	}
+	sent, err := schema.Compile(t.Schema, schema.Limits{SchemaBytes: len(t.Schema)})
+	for i, example := range t.examples {
+		if err == nil && sent.Validate(example, new(schema.DefaultLimits())) == nil {
+			fitting = append(fitting, jsontext.Value(example))
+		} else {
+			r.Losses = append(r.Losses, Loss{Tool: t.Name, Message: fmt.Sprintf("Examples[%d] is left out, since it does not fit the schema as that is sent", i)})
+		}
+	}
+	return fitting
 }

@@ -3,11 +3,14 @@ package provider
 import (
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolcontract/toolcontract/choice"
 	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/toolset"
 )
 
 // OpenAIResponses is the [Format] of the Responses API. Its fields of a request
@@ -17,34 +20,55 @@ type OpenAIResponses struct {
 	Model string
 	// Strict is as [OpenAIChat.Strict].
 	Strict bool
+	// Deferred declares every searchable tool with defer_loading, and search_tools
+	// as the API's own client-side search. The tools then stay the same bytes. It needs gpt-5.4 or later.
+	Deferred bool
 }
 
 const responsesName = "OpenAI Responses"
 
+type responsesTool struct {
+	Type        string         `json:"type"`
+	Execution   string         `json:"execution,omitzero"`
+	Name        string         `json:"name,omitzero"`
+	Description string         `json:"description,omitzero"`
+	Parameters  jsontext.Value `json:"parameters"`
+	// Strict is sent with every function, because without it the server rewrites the schema.
+	Strict   *bool `json:"strict,omitzero"`
+	Deferred bool  `json:"defer_loading,omitzero"`
+}
+
+func (f OpenAIResponses) declare(tools []contract.Definition, c choice.Choice) (Request, []responsesTool, error) {
+	a := openAI(responsesName, f.Model, f.Strict)
+	a.toolName, a.defers = name128, f.Deferred
+	if f.Deferred {
+		a.maxTools = 0
+	}
+	r, list, err := a.declare(tools, c)
+	wire := make([]responsesTool, len(list))
+	for i, t := range list {
+		wire[i] = responsesTool{Type: "function", Name: t.Name, Description: t.Description, Parameters: jsontext.Value(t.Schema), Strict: &t.Strict, Deferred: t.Deferred}
+	}
+	return r, wire, err
+}
+
 // Request implements [Format].
 func (f OpenAIResponses) Request(tools []contract.Definition, c choice.Choice) (Request, error) {
-	a := openAI(responsesName, f.Model, f.Strict)
-	a.toolName = name128
-	r, list, err := a.declare(tools, c)
-	if err != nil || len(list) == 0 {
+	r, wire, err := f.declare(tools, c)
+	if err != nil || len(wire) == 0 {
 		return r, err
 	}
-
-	type tool struct {
-		Type        string         `json:"type"`
-		Name        string         `json:"name"`
-		Description string         `json:"description,omitzero"`
-		Parameters  jsontext.Value `json:"parameters"`
-		// Strict is always sent, because without it the server rewrites the schema.
-		Strict bool `json:"strict"`
+	search := slices.IndexFunc(wire, func(t responsesTool) bool { return t.Name == toolset.SearchTool })
+	if f.Deferred && search >= 0 && slices.ContainsFunc(tools, func(d contract.Definition) bool { return d.Searchable || d.Found }) {
+		if slices.Contains(c.Names(), toolset.SearchTool) {
+			return Request{}, fault(responsesName, fmt.Errorf("%w: with Deferred, %s is no function, so a choice cannot name it", ErrUnsupportedChoice, toolset.SearchTool))
+		}
+		t := &wire[search]
+		t.Type, t.Execution, t.Name, t.Strict = "tool_search", "client", "", nil
 	}
 	type reference struct {
 		Type string `json:"type"`
 		Name string `json:"name"`
-	}
-	wire := make([]tool, len(list))
-	for i, t := range list {
-		wire[i] = tool{"function", t.Name, t.Description, jsontext.Value(t.Schema), t.Strict}
 	}
 	var named []reference
 	for _, name := range c.Names() {
@@ -59,14 +83,14 @@ func (f OpenAIResponses) Request(tools []contract.Definition, c choice.Choice) (
 }
 
 // Calls implements [Format]. A call's ID is its call_id.
-func (OpenAIResponses) Calls(response []byte) ([]contract.Call, error) {
+func (f OpenAIResponses) Calls(response []byte) ([]contract.Call, error) {
 	var body struct {
 		failure
 		Status string
 		Output []struct {
-			Type, Name, Namespace, Status string
-			CallID                        string `json:"call_id"`
-			Arguments                     json.RawMessage
+			Type, Name, Namespace, Status, Execution string
+			CallID                                   string `json:"call_id"`
+			Arguments                                json.RawMessage
 		}
 	}
 	if err := decode(response, &body); err != nil {
@@ -83,6 +107,9 @@ func (OpenAIResponses) Calls(response []byte) ([]contract.Call, error) {
 	plain, deferred := 0, 0
 	var late []int
 	for _, item := range body.Output {
+		if f.Deferred && item.Type == "tool_search_call" && item.Execution == "client" {
+			item.Type, item.Name, item.Namespace = "function_call", toolset.SearchTool, toolset.SearchTool
+		}
 		if item.Type != "function_call" || item.Namespace != "" && item.Namespace != item.Name {
 			continue
 		}
@@ -106,7 +133,7 @@ func (OpenAIResponses) Calls(response []byte) ([]contract.Call, error) {
 
 // Results implements [Format]. It returns one input item a result. These have
 // no error flag.
-func (OpenAIResponses) Results(results []contract.Result) ([]json.RawMessage, error) {
+func (f OpenAIResponses) Results(results []contract.Result) ([]json.RawMessage, error) {
 	type part struct {
 		Type     string `json:"type"`
 		Text     string `json:"text,omitzero"`
@@ -114,6 +141,19 @@ func (OpenAIResponses) Results(results []contract.Result) ([]json.RawMessage, er
 	}
 	var items []json.RawMessage
 	for _, r := range results {
+		if f.Deferred && r.Found != nil {
+			_, found, err := f.declare(r.Found, choice.Auto())
+			if err != nil {
+				return nil, err
+			}
+			items = append(items, encode(struct {
+				Type      string          `json:"type"`
+				CallID    string          `json:"call_id"`
+				Execution string          `json:"execution"`
+				Tools     []responsesTool `json:"tools"`
+			}{"tool_search_output", r.CallID, "client", found}))
+			continue
+		}
 		text, images := carry(r, openAIImages())
 		var output any = text
 		if images != nil {

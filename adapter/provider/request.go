@@ -12,6 +12,7 @@ import (
 // no state, and are safe for concurrent use.
 type Format interface {
 	// Request returns the tools and the choice as fields of a request's body.
+	// A Searchable tool is left out until it is Found, unless the format defers it.
 	// Equal arguments give equal bytes. A name or a number of tools that the
 	// provider would refuse is an error that names the tool.
 	Request(tools []contract.Definition, c choice.Choice) (Request, error)
@@ -55,6 +56,8 @@ type Tool struct {
 	Schema json.RawMessage
 	// Strict says that the tool is sent with "strict":true.
 	Strict bool
+	// Deferred says that it is sent with "defer_loading":true.
+	Deferred bool
 }
 
 // Loss is something that a provider is not told, or is told only in words.

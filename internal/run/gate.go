@@ -11,7 +11,10 @@ import (
 // Gate enforces one tool's limit. A nil Gate admits everything.
 type Gate struct {
 	limit tool.Limit
+	*counts
+}
 
+type counts struct {
 	mu      sync.Mutex
 	running int
 	// refilled is when the whole burst will be available again.
@@ -19,11 +22,17 @@ type Gate struct {
 }
 
 // NewGate returns nil for the zero limit.
-func NewGate(limit tool.Limit) *Gate {
+func NewGate(limit tool.Limit) *Gate { return (*Gate)(nil).With(limit) }
+
+// With returns a Gate for another limit, which goes on with g's counts.
+func (g *Gate) With(limit tool.Limit) *Gate {
 	if limit == (tool.Limit{}) {
 		return nil
 	}
-	return &Gate{limit: limit}
+	if g == nil {
+		return &Gate{limit, new(counts)}
+	}
+	return &Gate{limit, g.counts}
 }
 
 // Enter admits a call, which must then Leave or Cancel, or says when to try again.

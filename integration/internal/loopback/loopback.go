@@ -19,8 +19,10 @@ import (
 
 // Turn is one answer of the model.
 type Turn struct {
-	Text  string
-	Calls []Call
+	// Deferred makes the Responses API call as it does under deferred loading.
+	Deferred bool
+	Text     string
+	Calls    []Call
 	// CutOff ends the turn at the token limit.
 	CutOff bool
 }

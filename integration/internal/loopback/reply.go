@@ -122,7 +122,13 @@ func responses(r reply) {
 		items = append(items, object{"type": "message", "role": "assistant", "content": []object{{"type": "output_text", "text": r.Text}}})
 	}
 	for i, c := range r.Calls {
-		items = append(items, object{"type": "function_call", "id": "fc_" + r.callID(i), "call_id": r.callID(i), "name": c.Name, "arguments": c.Arguments})
+		item := object{"type": "function_call", "id": "fc_" + r.callID(i), "call_id": r.callID(i), "name": c.Name, "arguments": c.Arguments}
+		if r.Deferred && c.Name == "search_tools" {
+			item = object{"type": "tool_search_call", "id": "ts_" + r.callID(i), "call_id": r.callID(i), "execution": "client", "status": "completed", "arguments": json.RawMessage(c.Arguments)}
+		} else if r.Deferred {
+			item["namespace"] = c.Name
+		}
+		items = append(items, item)
 	}
 	status := r.reason("completed", "completed", "incomplete")
 	response := object{"id": r.id(), "status": status, "error": nil, "output": items}

@@ -14,7 +14,8 @@ func Anthropic(body []byte) error {
 		names := c.toolNames(list(request, "tools"), `^[a-zA-Z0-9_-]{1,128}$`, "name")
 		var used claudeBudget
 		for i, tool := range list(request, "tools") {
-			c.onlyKeys(names[i], tool, "type", "name", "description", "input_schema", "strict", "input_examples", "cache_control")
+			c.onlyKeys(names[i], tool, "type", "name", "description", "input_schema", "strict", "input_examples", "cache_control", "defer_loading")
+			c.need(at(tool, "defer_loading") != true || at(tool, "cache_control") == nil, "%s: a deferred tool takes no cache_control", names[i])
 			c.anySchema(names[i], at(tool, "input_schema"))
 			c.claudeKeys(names[i], at(tool, "input_schema"))
 			if at(tool, "strict") == true {
@@ -22,6 +23,7 @@ func Anthropic(body []byte) error {
 			}
 		}
 		c.withinBudget(used)
+		c.need(len(names) == 0 || slices.ContainsFunc(list(request, "tools"), func(tool any) bool { return at(tool, "defer_loading") != true }), "all tools are deferred")
 
 		choice := request["tool_choice"]
 		c.need(request["disable_parallel_tool_use"] == nil && request["parallel_tool_calls"] == nil, "the parallel switch belongs in tool_choice")
@@ -40,11 +42,11 @@ func Anthropic(body []byte) error {
 			c.need(str(request, "thinking", "type") != "enabled", "thinking may not be enabled when tool_choice forces tool use")
 			c.need(!neverForced.MatchString(str(request, "model")), "this model does not support a forced tool_choice")
 		}
-		c.anthropicMessages(list(request, "messages"))
+		c.anthropicMessages(list(request, "messages"), names)
 	})
 }
 
-func (c *checker) anthropicMessages(messages []any) {
+func (c *checker) anthropicMessages(messages []any, names []string) {
 	var open []string
 	for i, message := range messages {
 		var calls, results []string
@@ -61,6 +63,10 @@ func (c *checker) anthropicMessages(messages []any) {
 				failed := at(block, "is_error") == true
 				c.need(!failed || str(block, "content") != "" || len(list(block, "content")) > 0, "message %d: an error needs content", i)
 				for _, part := range list(block, "content") {
+					if str(part, "type") == "tool_reference" {
+						c.declared(names, str(part, "tool_name"))
+						continue
+					}
 					c.need(str(part, "text") != "" || !failed && str(part, "source", "data") != "", "message %d: a result holds text, or, on success, images", i)
 				}
 			}
@@ -127,10 +133,17 @@ func OpenAIChat(body []byte) error {
 // tool without strict, whose schema it would rewrite.
 func OpenAIResponses(body []byte) error {
 	return check(body, func(c *checker, request object) {
-		names := c.toolNames(list(request, "tools"), `^[a-zA-Z0-9_-]{1,128}$`, "name")
-		for i, tool := range list(request, "tools") {
+		functions := slices.DeleteFunc(slices.Clone(list(request, "tools")), func(tool any) bool {
+			if at(tool, "type") == "tool_search" {
+				c.onlyKeys("tool_search", tool, "type", "execution", "description", "parameters")
+			}
+			return at(tool, "type") == "tool_search"
+		})
+		names := c.toolNames(functions, `^[a-zA-Z0-9_-]{1,128}$`, "name")
+		for i, tool := range functions {
+			c.need(at(tool, "defer_loading") != true || len(functions) < len(list(request, "tools")), "%s: a deferred tool needs tool_search", names[i])
 			c.need(at(tool, "type") == "function", "%s: the type must be function", names[i])
-			c.onlyKeys(names[i], tool, "type", "name", "description", "parameters", "strict", "output_schema")
+			c.onlyKeys(names[i], tool, "type", "name", "description", "parameters", "strict", "output_schema", "defer_loading")
 			strict, said := at(tool, "strict").(bool)
 			c.need(said, "%s: strict is missing", names[i])
 			c.openAISchema(names[i], at(tool, "parameters"), strict)
@@ -142,6 +155,11 @@ func OpenAIResponses(body []byte) error {
 			switch str(item, "type") {
 			case "function_call":
 				calls = append(calls, str(item, "call_id"))
+			case "tool_search_call":
+				calls = append(calls, "search "+str(item, "call_id"))
+			case "tool_search_output":
+				c.onlyKeys("tool_search_output", item, "type", "call_id", "execution", "tools")
+				results = append(results, "search "+str(item, "call_id"))
 			case "function_call_output":
 				c.onlyKeys("function_call_output", item, "type", "call_id", "output", "id", "status")
 				c.need(str(item, "output") != "" || list(item, "output") != nil, "an output is a string or a list of parts")

@@ -1,0 +1,85 @@
+package sdks_test
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/adapter/provider"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/integration/internal/loopback"
+	"github.com/toolcontract/toolcontract/integration/sdks"
+	"github.com/toolcontract/toolcontract/internal/selftest/shareddata"
+	"github.com/toolcontract/toolcontract/sideeffect"
+	"github.com/toolcontract/toolcontract/toolset"
+)
+
+func TestAFoundToolIsShownThroughEachSDK(t *testing.T) {
+	var tools []*contract.Tool
+	for _, d := range shareddata.Lines[struct {
+		Name, Description string
+		InputSchema       json.RawMessage
+	}](t, "search-tools.jsonl")[:200] {
+		tools = append(tools, contract.MustNew(contract.Spec[json.RawMessage, string]{
+			Name: d.Name, Description: d.Description, InputSchema: d.InputSchema, Effect: sideeffect.ReadOnly,
+			Handler: func(context.Context, json.RawMessage) (string, error) { return "", nil },
+		}))
+	}
+	tools = append(tools, contract.MustNew(contract.Spec[findInput, int]{
+		Name: "find", Description: "Finds a zebra.", Effect: sideeffect.ReadOnly, Examples: []json.RawMessage{[]byte(`{"account":7}`)},
+		Handler: func(context.Context, findInput) (int, error) { return 1, nil },
+	}))
+	deferring := map[string]func(string) sdks.Model{}
+	for name, stream := range map[string]bool{"Deferred": false, "DeferredStreaming": true} {
+		deferring["Anthropic"+name] = func(url string) sdks.Model {
+			return sdks.Anthropic(anthropicAt(url), provider.Anthropic{Model: "claude-opus-5", Deferred: true, CacheTTL: "1h", Examples: true}, stream)
+		}
+		deferring["Responses"+name] = func(url string) sdks.Model {
+			return sdks.OpenAIResponses(openAIAt(url), provider.OpenAIResponses{Model: "gpt-5.4", Deferred: true}, stream)
+		}
+	}
+	// converse searches and calls, and returns the tools of each request, and the last body.
+	converse := func(t *testing.T, connect func(url string) sdks.Model, deferred bool) (sent []string, last string) {
+		exec, err := toolcontract.New(toolcontract.Config{Roles: []toolset.Role{{Name: "all", Searchable: tools}}, Logger: slog.New(slog.DiscardHandler)})
+		require.NoError(t, err)
+		conversation, err := exec.Conversation("c", contract.Caller{Role: "all"})
+		require.NoError(t, err)
+		server := loopback.Start(t, loopback.Turns(
+			loopback.Turn{Deferred: deferred, Calls: []loopback.Call{{Name: "search_tools", Arguments: `{"query":"zebras"}`}, {Name: "search_tools", Arguments: `{}`}}},
+			loopback.Turn{Deferred: deferred, Calls: []loopback.Call{find}},
+		))
+		require.Equal(t, []string{"", "invalid_arguments", ""}, ask(t, &sdks.Agent{Model: connect(server.URL), Conversation: conversation}))
+		for _, body := range server.Bodies() {
+			sent, last = append(sent, gjson.GetBytes(body, "tools").Raw), string(body)
+		}
+		return sent, last
+	}
+	for name, connect := range deferring {
+		t.Run(name, func(t *testing.T) {
+			sent, last := converse(t, connect, true)
+			require.Len(t, slices.Compact(sent), 1, "the tools are the same bytes on every turn")
+			require.Equal(t, len(tools), strings.Count(sent[0], `"defer_loading":true`))
+			if strings.HasPrefix(name, "Anthropic") {
+				require.Contains(t, last, `{"type":"tool_reference","tool_name":"find"}`)
+				require.Contains(t, last, `"input_examples":[{"account":7}]`)
+				require.Equal(t, "1h", gjson.Get(sent[0], "0.cache_control.ttl").Str)
+			} else {
+				require.Equal(t, "find", gjson.Get(last, `input.#(type=="tool_search_output").tools.0.name`).Str)
+			}
+		})
+	}
+	t.Run("Chat", func(t *testing.T) {
+		sent, _ := converse(t, func(url string) sdks.Model {
+			return sdks.OpenAIChat(openAIAt(url), provider.OpenAIChat{Model: "gpt-4.1"}, false)
+		}, false)
+		require.Equal(t, `["search_tools"]`, gjson.Get(sent[0], "#.function.name").Raw)
+		require.Equal(t, `["search_tools","find"]`, gjson.Get(sent[1], "#.function.name").Raw)
+	})
+}
