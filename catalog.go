@@ -3,6 +3,7 @@ package toolcontract
 import (
 	"cmp"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -119,6 +120,15 @@ func (cat *catalog) role(name string) *role {
 		return r
 	}
 	return new(role)
+}
+
+// warnOfMismatches logs what is amiss in the types of the tools that before did not have.
+func (cat *catalog) warnOfMismatches(log *slog.Logger, before *catalog) {
+	for name, t := range cat.tools {
+		if old := before.tools[name]; len(t.Mismatches) > 0 && t.Narrowing == nil && (old == nil || old.Tool != t.Tool) {
+			log.Warn("a tool's Go types do not match its schemas", "tool", name, "mismatches", t.Mismatches)
+		}
+	}
 }
 
 func definitionOf(t *run.Tool) contract.Definition {

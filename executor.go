@@ -135,6 +135,7 @@ func New(c Config) (*Executor, error) {
 	}
 	e.catalog.Store(tools)
 	e.log, e.observe, e.policy = cmp.Or(c.Logger, slog.Default()), c.Observe, policy
+	tools.warnOfMismatches(e.log, new(catalog))
 	e.readMode = schema.Mode{Strict: c.StrictArguments, Limits: limits}
 	e.writeMode = schema.Mode{Strict: c.StrictArguments, Limits: limits, Write: true}
 	e.ledger = operation.NewLedger(operation.Settings{

@@ -82,8 +82,8 @@ func (d *mailroom) delegate(ctx context.Context, in errand) (codes []string, _ e
 	return codes, err
 }
 
-func (d *mailroom) talk(id string) *toolcontract.Conversation {
-	talk, err := d.Conversation(id, clerk())
+func (d *mailroom) talk() *toolcontract.Conversation {
+	talk, err := d.Conversation("c", clerk())
 	require.NoError(d.t, err)
 	return talk
 }
@@ -94,7 +94,7 @@ func (d *mailroom) code(talk *toolcontract.Conversation, turn, name, arguments s
 
 func TestTargetsAreComparedWholeAndExactly(t *testing.T) {
 	d := newMailroom(t, toolcontract.Config{})
-	talk := d.talk("c")
+	talk := d.talk()
 	talk.Vouch("ada@example.com", "5")
 	talk.Distrust()
 	for arguments, code := range map[string]string{
@@ -118,7 +118,7 @@ func TestTargetsAreComparedWholeAndExactly(t *testing.T) {
 
 func TestAStateKeepsAThousandVouchedValuesAsDigests(t *testing.T) {
 	d := newMailroom(t, toolcontract.Config{})
-	talk := d.talk("c")
+	talk := d.talk()
 	require.Contains(t, string(talk.State()), `"version":1`)
 	talk.Distrust()
 	for i := range 1001 {
@@ -158,7 +158,7 @@ func TestRandomConversationsAskExactlyAfterAMark(t *testing.T) {
 	asked := 0
 	for seed := range uint64(300) {
 		d, random, fresh := newMailroom(t, toolcontract.Config{}), rand.New(rand.NewPCG(seed, 0)), 0
-		talk, b := d.talk("c"), belief{vouched: map[string]bool{}}
+		talk, b := d.talk(), belief{vouched: map[string]bool{}}
 		for turn := range 12 {
 			name, arguments, want := "delegate", "", ""
 			var task errand
@@ -201,7 +201,7 @@ func TestAWriteAfterUntrustedTextInItsOwnTurnIsAsked(t *testing.T) {
 		return contract.Call{Name: "send", Arguments: fmt.Appendf(nil, `{"to":[%q]}`, to)}
 	}
 	turn := []contract.Call{send("before"), {Name: "vouch", Arguments: []byte(`{"name":"after"}`)}, {Name: "read", Arguments: []byte(`{"name":""}`)}, send("after")}
-	talk := d.talk("c")
+	talk := d.talk()
 	for range 2 {
 		require.Equal(t, "approval_required", errors.CodeOf(talk.Execute(t.Context(), "1", turn)[3].Err))
 	}
@@ -210,7 +210,7 @@ func TestAWriteAfterUntrustedTextInItsOwnTurnIsAsked(t *testing.T) {
 
 func TestARepeatedCallIsRefusedUntilATurnGoesWithoutIt(t *testing.T) {
 	d := newMailroom(t, toolcontract.Config{MaxRepeats: 2})
-	talk := d.talk("c")
+	talk := d.talk()
 	require.NoError(t, talk.SetChoice(choice.Any()))
 	require.Empty(t, d.code(talk, "1", "read", `{"name":"a"}`))
 	require.Empty(t, d.code(talk, "1", "read", `{"name":"a"}`))

@@ -23,7 +23,7 @@ func (e *Executor) Replace(tools []*contract.Tool, roles []toolset.Role) error {
 	if err = errors.Join(append(next.storeFaults(e.ledger.Backend), err)...); err != nil {
 		return fmt.Errorf("toolcontract: %w", err)
 	}
-	e.catalog.Store(next)
+	next.warnOfMismatches(e.log, e.catalog.Swap(next))
 	e.followers = slices.DeleteFunc(e.followers, func(follow func() bool) bool { return !follow() })
 	return nil
 }

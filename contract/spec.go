@@ -135,6 +135,9 @@ type Spec[In, Out any] struct {
 	Secrets []string
 	// Types gives schemas to foreign types that occur in In or Out.
 	Types map[reflect.Type]json.RawMessage
+	// ValidatorTags turns the tags validate and binding of In, as go-playground/validator
+	// and gin read them, into constraints of the inferred input schema.
+	ValidatorTags bool
 	// MaxSchemaBytes is the most that either schema may take: 1 MiB when zero.
 	MaxSchemaBytes int
 }

@@ -56,13 +56,18 @@ func New[In, Out any](s Spec[In, Out]) (*Tool, error) {
 	faults := settingFaults(t)
 
 	limits := schema.Limits{SchemaBytes: s.MaxSchemaBytes}
+	inferring := infer.Options{Types: s.Types, ValidatorTags: s.ValidatorTags}
+	t.Mismatches = slices.Concat(infer.Pitfalls(in, inferring), infer.Pitfalls(out, infer.Options{Output: true}))
+	if s.ValidatorTags && s.InputSchema != nil {
+		faults = append(faults, errors.New("ValidatorTags adds to an inferred schema, so it cannot go with InputSchema"))
+	}
 	var err error
-	if t.Input, err = compile(s.InputSchema, in, infer.Options{Types: s.Types}, limits); err != nil {
+	if t.Input, err = compile(s.InputSchema, in, inferring, limits); err != nil {
 		faults = append(faults, fmt.Errorf("InputSchema: %w", err))
 	} else if !describesObject(t.Input.JSON()) {
 		faults = append(faults, errors.New("InputSchema must describe an object, since a model's arguments are one: make In a struct"))
 	} else {
-		faults = slices.Concat(faults, t.CheckExamples(), t.CheckPropertyNames())
+		faults = slices.Concat(faults, t.CheckExamples(), t.CheckPropertyNames(), s.misfitFaults(t))
 	}
 	if t.Output, err = compile(s.OutputSchema, out, infer.Options{Output: true, Types: s.Types}, limits); err != nil {
 		faults = append(faults, fmt.Errorf("OutputSchema: %w", err))
@@ -74,6 +79,22 @@ func New[In, Out any](s Spec[In, Out]) (*Tool, error) {
 		return nil, fmt.Errorf("contract: tool %q: %w", s.Name, err)
 	}
 	return (*Tool)(tool.Seal(t)), nil
+}
+
+// misfitFaults holds the schemas that s gives against its input type. Only a misnamed
+// property of InputSchema is a fault. The rest are added to t.Mismatches, and the tool is built.
+func (s Spec[In, Out]) misfitFaults(t *tool.Tool) (faults []error) {
+	if s.InputSchema == nil && len(s.Types) == 0 {
+		return nil
+	}
+	for _, m := range infer.Misfits(t.Input.Compiled(), t.In) {
+		if m.Misnamed && s.InputSchema != nil {
+			faults = append(faults, fmt.Errorf("InputSchema: %s", m.Text))
+		} else {
+			t.Mismatches = append(t.Mismatches, m.Text)
+		}
+	}
+	return faults
 }
 
 // MustNew is like [New], and panics on a fault. It suits tools that are fixed

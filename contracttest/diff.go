@@ -2,6 +2,7 @@ package contracttest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/internal/testkit/compiled"
 	"github.com/toolcontract/toolcontract/internal/testkit/review"
+	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 // Change is one difference between two versions of a tool.
@@ -21,13 +23,20 @@ type Change struct {
 	Message string
 	// Breaking says that the change may break a caller of the earlier version.
 	Breaking bool
+	// Weakens says that the change takes away a control, or may: more is allowed, or less is checked.
+	Weakens bool
 }
 
 // String gives the change on one line.
 func (c Change) String() string {
 	verdict := "compatible"
-	if c.Breaking {
+	switch {
+	case c.Breaking && c.Weakens:
+		verdict = "BREAKING, WEAKER"
+	case c.Breaking:
 		verdict = "BREAKING"
+	case c.Weakens:
+		verdict = "WEAKER"
 	}
 	if c.Pointer == "" {
 		return verdict + ": " + c.Message
@@ -42,11 +51,21 @@ func (c Change) String() string {
 // (Idempotent, Identity, Reconcile, Undo, Atomic) break as well, and so does any change whose
 // effect cannot be decided. Callers are taken to send no undeclared properties,
 // so a new optional one is compatible.
+//
+// A change that weakens a control is marked so, whether or not it breaks. Diff sees
+// that a hook was added or removed, and cannot see a change inside one.
 func Diff(before, after contract.Definition) []Change {
 	var changes []Change
+	noted := false
+	// weakens marks the change that was just noted, if there was one.
+	weakens := func(weaker bool) {
+		if noted {
+			changes[len(changes)-1].Weakens = weaker
+		}
+	}
 	note := func(changed bool, pointer string, breaking bool, format string, args ...any) {
-		if changed {
-			changes = append(changes, Change{pointer, fmt.Sprintf(format, args...), breaking})
+		if noted = changed; changed {
+			changes = append(changes, Change{Pointer: pointer, Message: fmt.Sprintf(format, args...), Breaking: breaking})
 		}
 	}
 	note(before.Name != after.Name, "/name", true, "the tool %q is now named %q", before.Name, after.Name)
@@ -54,26 +73,85 @@ func Diff(before, after contract.Definition) []Change {
 	note(before.Description != after.Description, "/description", false, "the description is now %q", after.Description)
 	note(before.Effect != after.Effect, "/effect", after.Effect > before.Effect || !after.Effect.Valid(),
 		"the class changed from %s to %s", before.Effect, after.Effect)
+	weakens(after.Effect < before.Effect)
 	for _, scope := range after.Scopes {
 		note(!slices.Contains(before.Scopes, scope), "/scopes", true, "callers now need the scope %q", scope)
 	}
 	for _, scope := range before.Scopes {
 		note(!slices.Contains(after.Scopes, scope), "/scopes", false, "callers no longer need the scope %q", scope)
+		weakens(true)
 	}
 	note(before.Idempotent != after.Idempotent, "/idempotent", before.Idempotent, "Idempotent is now %t", after.Idempotent)
+	weakens(after.Idempotent && after.Effect != sideeffect.ReadOnly) // A write of unknown outcome is now run again.
 	note(before.HasIdentity != after.HasIdentity, "/has_identity", true,
 		"Identity was %s, which changes which calls are one operation", addedOrRemoved(after.HasIdentity))
+	weakens(before.HasIdentity)
 	note(before.HasReconcile != after.HasReconcile, "/has_reconcile", before.HasReconcile, "Reconcile was %s", addedOrRemoved(after.HasReconcile))
+	weakens(before.HasReconcile)
 	note(before.HasUndo != after.HasUndo, "/has_undo", before.HasUndo, "Undo was %s", addedOrRemoved(after.HasUndo))
+	weakens(before.HasUndo)
 	note(before.Atomic != after.Atomic, "/atomic", before.Atomic, "Atomic is now %t", after.Atomic)
+	weakens(before.Atomic)
 	note(before.Overwrites != after.Overwrites, "/overwrites", true, "Overwrites is now %t, which changes what a retry does", after.Overwrites)
+	weakens(after.Overwrites)
 	note(before.Recovery != after.Recovery, "/recovery", false, "the recovery is now %q", after.Recovery)
 	note(!slices.Equal(before.Secrets, after.Secrets), "/secrets", false, "the secret properties changed from %q to %q", before.Secrets, after.Secrets)
+	weakens(hasMore(before.Secrets, after.Secrets))
 	note(!slices.EqualFunc(before.Examples, after.Examples, sameJSON), "/examples", false, "the examples changed")
 
-	return slices.Concat(changes,
+	return slices.Concat(changes, diffControls(before, after),
 		diffSchema("/input_schema", before.InputSchema, after.InputSchema, review.Narrows|review.Alters),
 		diffSchema("/output_schema", before.OutputSchema, after.OutputSchema, review.Widens))
+}
+
+// diffControls compares the parts of a contract that only ever refuse or hold a call.
+func diffControls(before, after contract.Definition) (changes []Change) {
+	write := after.Effect != sideeffect.ReadOnly
+	for _, c := range []struct {
+		pointer, name string
+		was, is       bool
+		// replacesPolicy says that the hook can ask for less than the tool's class does.
+		replacesPolicy bool
+	}{
+		{"/has_authorize", "Authorize", before.HasAuthorize, after.HasAuthorize, false},
+		{"/has_check", "Check", before.HasCheck, after.HasCheck, false},
+		{"/has_consent", "Consent", before.HasConsent, after.HasConsent, write},
+		{"/has_require", "Require", before.HasRequire, after.HasRequire, write},
+		{"/has_charges", "Charges", before.HasCharges, after.HasCharges, false},
+		{"/untrusted", "Untrusted", before.Untrusted, after.Untrusted, false},
+	} {
+		if c.was == c.is {
+			continue
+		}
+		change := Change{Pointer: c.pointer, Message: c.name + " was " + addedOrRemoved(c.is), Weakens: c.was || c.replacesPolicy}
+		if c.is && c.replacesPolicy {
+			change.Message += ", and can ask for less consent than the class does"
+		}
+		changes = append(changes, change)
+	}
+	for _, c := range []struct {
+		pointer, name string
+		was, is       []string
+		weakens       bool
+	}{
+		{"/targets", "Targets", before.Targets, after.Targets, hasMore(before.Targets, after.Targets)},
+		{"/amendable", "Amendable", before.Amendable, after.Amendable, hasMore(after.Amendable, before.Amendable)},
+		{"/grant_ignores", "GrantIgnores", before.GrantIgnores, after.GrantIgnores, hasMore(after.GrantIgnores, before.GrantIgnores)},
+	} {
+		if hasMore(c.was, c.is) || hasMore(c.is, c.was) {
+			changes = append(changes, Change{Pointer: c.pointer, Message: fmt.Sprintf("%s changed from %q to %q", c.name, c.was, c.is), Weakens: c.weakens})
+		}
+	}
+	if before.NarrowedFrom != after.NarrowedFrom {
+		changes = append(changes, Change{Pointer: "/narrowed_from", Breaking: true, Weakens: before.NarrowedFrom != "",
+			Message: fmt.Sprintf("its records now go by the name %q", cmp.Or(after.NarrowedFrom, after.Name))})
+	}
+	return changes
+}
+
+// hasMore reports whether a has a name that b lacks.
+func hasMore(a, b []string) bool {
+	return slices.ContainsFunc(a, func(name string) bool { return !slices.Contains(b, name) })
 }
 
 func diffSchema(pointer string, before, after json.RawMessage, breaking review.Effect) (changes []Change) {
@@ -87,14 +165,14 @@ func diffSchema(pointer string, before, after json.RawMessage, breaking review.E
 		}
 		var err error
 		if schemas[i], err = compiled.Parse(text); err != nil {
-			return []Change{{pointer, "the schemas cannot be compared: " + err.Error(), true}}
+			return []Change{{Pointer: pointer, Message: "the schemas cannot be compared: " + err.Error(), Breaking: true}}
 		}
 	}
 	for _, c := range review.Compare(schemas[0], schemas[1]) {
-		changes = append(changes, Change{pointer + c.Pointer, c.Message, c.Effect&breaking != 0})
+		changes = append(changes, Change{Pointer: pointer + c.Pointer, Message: c.Message, Breaking: c.Effect&breaking != 0})
 	}
 	if changes == nil {
-		return []Change{{pointer, "the schema is written differently, and admits the same values", false}}
+		return []Change{{Pointer: pointer, Message: "the schema is written differently, and admits the same values"}}
 	}
 	return changes
 }

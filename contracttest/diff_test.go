@@ -1,6 +1,7 @@
 package contracttest_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -205,4 +206,40 @@ func onlyAddsOptional(t *testing.T, before, after []byte) bool {
 		}
 	}
 	return string(compiled.Encode(a)) == string(compiled.Encode(b))
+}
+
+func TestDiffMarksWeakenedControls(t *testing.T) {
+	type definition = contract.Definition
+	for name, c := range map[string]struct {
+		strong, weak definition
+		// both says that the way back is marked too.
+		both bool
+	}{
+		"Authorize":    {strong: definition{HasAuthorize: true}},
+		"Check":        {strong: definition{HasCheck: true}},
+		"Consent":      {strong: definition{HasConsent: true}, both: true},
+		"Require":      {strong: definition{HasRequire: true}, both: true},
+		"Charges":      {strong: definition{HasCharges: true}},
+		"Untrusted":    {strong: definition{Untrusted: true}},
+		"Targets":      {strong: definition{Targets: []string{"to"}}},
+		"Scopes":       {strong: definition{Scopes: []string{"pay"}}},
+		"Secrets":      {strong: definition{Secrets: []string{"pin"}}},
+		"Identity":     {strong: definition{HasIdentity: true}},
+		"Reconcile":    {strong: definition{HasReconcile: true}},
+		"Undo":         {strong: definition{HasUndo: true}},
+		"Atomic":       {strong: definition{Atomic: true}},
+		"narrowing":    {strong: definition{NarrowedFrom: "pay"}},
+		"class":        {weak: definition{Effect: sideeffect.ReadOnly}},
+		"Amendable":    {weak: definition{Amendable: []string{"amount"}}},
+		"GrantIgnores": {weak: definition{GrantIgnores: []string{"note"}}},
+		"Overwrites":   {weak: definition{Overwrites: true}},
+		"Idempotent":   {weak: definition{Idempotent: true}},
+	} {
+		c.strong.Effect, c.weak.Effect = sideeffect.Irreversible, cmp.Or(c.weak.Effect, sideeffect.Irreversible)
+		changes, back := contracttest.Diff(c.strong, c.weak), contracttest.Diff(c.weak, c.strong)
+		require.Len(t, changes, 1, name)
+		require.Contains(t, changes[0].String(), "WEAKER", name)
+		require.Len(t, back, 1, name)
+		require.Equal(t, c.both, back[0].Weakens, name)
+	}
 }

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/google/uuid"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/contract"
@@ -90,6 +92,7 @@ func (h *Harness) Call(tool string, arguments any) contract.Result {
 func (h *Harness) CallAs(caller contract.Caller, tool string, arguments any) contract.Result {
 	h.t.Helper()
 	call := contract.Call{Name: tool, Key: uuid.NewString()}
+	var err error
 	switch arguments := arguments.(type) {
 	case nil:
 		call.Arguments = []byte("{}")
@@ -99,11 +102,13 @@ func (h *Harness) CallAs(caller contract.Caller, tool string, arguments any) con
 		call.Arguments = arguments
 	case json.RawMessage:
 		call.Arguments = arguments
+	case proto.Message:
+		call.Arguments, err = protojson.Marshal(arguments)
 	default:
-		var err error
-		if call.Arguments, err = bind.Encode(arguments); err != nil {
-			h.t.Fatalf("contracttest: the arguments for %s: %v", tool, err)
-		}
+		call.Arguments, err = bind.Encode(arguments)
+	}
+	if err != nil {
+		h.t.Fatalf("contracttest: the arguments for %s: %v", tool, err)
 	}
 	h.mu.Lock()
 	call.ID = fmt.Sprint("call_", len(h.sent)+1)

@@ -4,6 +4,9 @@ import (
 	"slices"
 	"testing"
 
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/json/bind"
@@ -17,6 +20,13 @@ func RequireOutput[T any](t testing.TB, result contract.Result) T {
 		t.Fatalf("want a success, but %s", account(result))
 	}
 	var out T
+	if message, ok := any(out).(proto.Message); ok {
+		message = message.ProtoReflect().Type().New().Interface()
+		if err := protojson.Unmarshal(result.Output, message); err != nil {
+			t.Fatalf("want an output that fits %T, but %s: %v", out, account(result), err)
+		}
+		return message.(T)
+	}
 	if err := bind.Decode(result.Output, &out); err != nil {
 		t.Fatalf("want an output that fits %T, but %s: %v", out, account(result), err.Violations)
 	}

@@ -56,6 +56,13 @@ func Narrow[In any](parent *contract.Tool, n Narrowing[In]) (*contract.Tool, err
 	t.Narrowing = &tool.Narrowing{Parent: from, Escalation: n.Escalation, Fixed: map[string]json.RawMessage{}}
 	if n.Check != nil {
 		t.Narrowing.Check = func(ctx context.Context, arguments any) (any, error) {
+			if from.Unwrap != nil && from.In == reflect.TypeFor[In]() {
+				decoded, err := from.Root().Decode(arguments.([]byte))
+				if err != nil {
+					return nil, err
+				}
+				return nil, n.Check(ctx, from.Unwrap(decoded).(In))
+			}
 			var in In
 			if err := bind.Decode(arguments.([]byte), &in); err != nil {
 				return nil, err

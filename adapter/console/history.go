@@ -155,8 +155,8 @@ func (v *visit) gather(p *timelinePage, q history.Query, seen map[string]bool) e
 // amendedInto returns the request that was amended into this one, if any. Its event comes just before.
 func (v *visit) amendedInto(requested history.Event) string {
 	q := history.Query{Tool: requested.Tool, Subject: requested.Subject, Before: requested.ID, From: requested.Time.Add(-5 * time.Second)}
-	for e := range v.exec.History(v.ctx, v.Who, q) {
-		if e.Kind == history.Amended && strings.Contains(e.Reason, requested.Approval) {
+	for e, err := range v.exec.History(v.ctx, v.Who, q) {
+		if err == nil && e.Kind == history.Amended && strings.Contains(e.Reason, requested.Approval) {
 			return e.Approval
 		}
 	}

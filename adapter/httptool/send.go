@@ -65,7 +65,7 @@ var errResend = errors.New("the connection failed after the request was written"
 // do that after a dropped connection or a reset stream, and neither proves anything.
 func newWatch(req *http.Request, isWrite bool) *watch {
 	w := new(watch)
-	ctx, stop := context.WithCancelCause(req.Context()) //nolint:govet // The body is read later, and the call's context ends it.
+	ctx, stop := context.WithCancelCause(req.Context()) // The body is read later, and the call's context ends it.
 	// The key tells this request from one that a transport makes for a token.
 	hasKey := req.Header.Get(keyHeader) != ""
 	isBodiless := isWrite && (req.Body == nil || req.Body == http.NoBody || req.ContentLength == 0)

@@ -2,7 +2,6 @@ package mcpbridge_test
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"io"
 	"log/slog"
@@ -23,12 +22,12 @@ import (
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
-// recording returns a server whose tool "edit" has those schemas and gives the result, and the arguments that it got.
-func recording(input string, output any, result *mcp.CallToolResult) (*mcp.Server, *[]string) {
+// recording returns a server whose tool "edit" has that schema, and the arguments that it got.
+func recording(input string) (*mcp.Server, *[]string) {
 	server, got := newServer(nil), new([]string)
-	server.AddTool(&mcp.Tool{Name: "edit", InputSchema: raw(input), OutputSchema: output}, func(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	server.AddTool(&mcp.Tool{Name: "edit", InputSchema: raw(input)}, func(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		*got = append(*got, string(req.Params.Arguments))
-		return new(*cmp.Or(result, &mcp.CallToolResult{})), nil
+		return &mcp.CallToolResult{}, nil
 	})
 	return server, got
 }
@@ -41,19 +40,19 @@ func TestAnImportSendsWhatItsServerMeans(t *testing.T) {
 		`{}`: `{}`, `{"note":null}`: `{"note":null}`, `{"owner":null}`: `{"owner":null}`, `{"other":1}`: `{"other":1}`,
 		`{"dry_run":true}`: "", `{"Dry-Run":true}`: "", `{"dryRun":true,"dry_run":true}`: `{"dryRun":true,"dry_run":true}`,
 	} {
-		server, got := recording(editSchema, nil, nil)
+		server, got := recording(editSchema)
 		result := imported(t, link{revision: newest}.connect(t, server, nil), sideeffect.Reversible, mcpbridge.ImportOptions{})(arguments)
 		require.Equal(t, want, strings.Join(*got, ""))
 		require.Equal(t, want == "", strings.Contains(result.Text(), `did you mean \"dryRun\"`), result.Text())
 	}
-	server, _ := recording(editSchema, nil, nil)
+	server, _ := recording(editSchema)
 	closed := imported(t, link{revision: newest}.connect(t, server, nil), sideeffect.Reversible, mcpbridge.ImportOptions{CloseObjects: true})
 	require.Equal(t, errors.KindValidation, errors.KindOf(closed(`{"other":1}`).Err))
 }
 
 func TestARetryFindsWhatWasStoredUnderTheUnmendedSchema(t *testing.T) {
 	for arguments, sent := range map[string]string{`{}`: `{}`, `{"owner":null,"note":"a"}`: `{"note":"a"}`} {
-		server, got := recording(editSchema, nil, nil)
+		server, got := recording(editSchema)
 		tools, err := mcpbridge.Import(t.Context(), link{revision: newest}.connect(t, server, nil), mcpbridge.ImportOptions{Scopes: []string{"pay"}})
 		require.NoError(t, err)
 		stores := toolcontract.Config{Operations: idempotency.NewMemory(), Approvals: approval.NewMemory(), Logger: slog.New(slog.DiscardHandler)}
@@ -117,7 +116,7 @@ func behind(t *testing.T, revision string, server *mcp.Server, answers func(w ht
 func TestAWriteThatTheServerTurnedAwayIsReleased(t *testing.T) {
 	for status, kind := range map[int]errors.Kind{0: errors.KindDependency, 401: errors.KindAuthorization, 404: errors.KindDependency, 429: errors.KindDependency, 502: errors.KindUnknown} {
 		for _, body := range []string{"No.", `{"jsonrpc":"2.0","id":1,"error":{"code":-32001,"message":"No."}}`} {
-			server, _ := recording(editSchema, nil, nil)
+			server, _ := recording(editSchema)
 			session, proxy := behind(t, "2025-11-25", server, func(w http.ResponseWriter, _ []byte) bool {
 				http.Error(w, body, status)
 				return true
@@ -135,7 +134,7 @@ func TestAWriteThatTheServerTurnedAwayIsReleased(t *testing.T) {
 func TestAnotherCallsRefusalDoesNotReleaseARunningWrite(t *testing.T) {
 	running, end := make(chan struct{}), make(chan struct{})
 	defer close(end)
-	server, _ := recording(editSchema, nil, nil)
+	server, _ := recording(editSchema)
 	session, _ := behind(t, "2025-11-25", server, func(w http.ResponseWriter, body []byte) bool {
 		if bytes.Contains(body, []byte("second")) {
 			http.Error(w, "No.", http.StatusUnauthorized)
@@ -153,7 +152,7 @@ func TestAnotherCallsRefusalDoesNotReleaseARunningWrite(t *testing.T) {
 }
 
 func TestAHeaderThatWasForgottenAfterAListChangeIsLearntAgain(t *testing.T) {
-	server, got := recording(`{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"}}}`, nil, nil)
+	server, got := recording(`{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"}}}`)
 	changed := make(chan struct{}, 8)
 	session := link{newest, true}.connect(t, server, &mcp.ClientOptions{ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { changed <- struct{}{} }})
 	write := imported(t, session, sideeffect.Reversible, mcpbridge.ImportOptions{})

@@ -61,7 +61,7 @@ func Supervise(ctx context.Context, u Upstream) error {
 		began := time.Now()
 		err := s.follow(ctx)
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // To be told to stop is no failure.
 		}
 		if u.Report(fmt.Errorf("mcpbridge: the server is away: %w", err)); time.Since(began) > listEvery {
 			failures = 1

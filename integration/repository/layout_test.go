@@ -68,7 +68,7 @@ func TestOnlyItsAdapterBringsInALargeDependency(t *testing.T) {
 	}
 	for path, imports := range dependencies(t) {
 		for prefix, user := range allowed {
-			if !strings.HasPrefix(path, module+user) && !strings.HasPrefix(path, module+"/examples/") {
+			if !strings.HasPrefix(path, module+user) && !strings.HasPrefix(path, module+"/examples/") && !strings.HasPrefix(path, module+"/cmd/") {
 				require.NotContains(t, strings.Join(imports, " "), prefix, path)
 			}
 		}

@@ -67,7 +67,7 @@ func spin() (stop func()) {
 	for range spinners {
 		all.Go(func() {
 			started.Done()
-			for !stopped.Load() { //nolint:revive // Spinning is the point.
+			for !stopped.Load() { // Spinning is the point.
 			}
 		})
 	}

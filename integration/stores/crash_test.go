@@ -27,7 +27,7 @@ import (
 var kills = flag.Int("kills", 30, "how many workers the crash test kills on each database")
 
 func TestCrashesNeverPayTwice(t *testing.T) {
-	for suffix, withStore := range map[string]bool{"": true, " without Store": false} {
+	for suffix, withStore := range map[string]bool{"": true, ", without Store": false} {
 		t.Run("sqlite"+suffix, func(t *testing.T) {
 			s := newSQLite(t)
 			crashRun(t, workerSetup{Source: s, Store: withStore}, nil)

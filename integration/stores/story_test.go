@@ -102,7 +102,7 @@ func tellStory(setupJSON string) {
 	})
 	must(err)
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
-	defer cancel()
+	context.AfterFunc(ctx, cancel)
 	must(s.Exec.Sweep(ctx))
 	go func() { must(s.Run(ctx, shop.Tickets)) }()
 	for i, step := range shop.Story()[setup.First:setup.End] {

@@ -65,7 +65,7 @@ func (t *Turn) NoteWait(ctx context.Context, w extra.Wait) error {
 	for {
 		e, err := readEntry[turnFacts](ctx, t.ledger, turnEntry, t.key)
 		if waits := e.facts.Life.Waits; err == nil && !slices.Contains(waits, w) {
-			e.facts.Life.Waits = append(waits[max(len(waits)+1-maxTurnWaits, 0):], w)
+			e.facts.Life.Waits = slices.Concat(waits[max(len(waits)+1-maxTurnWaits, 0):], []extra.Wait{w})
 			_, err = await(ctx, t.ledger.Backend.Apply, store.Change{Entries: []store.Entry{e.put(t.ledger.Retention)}})
 		}
 		switch {

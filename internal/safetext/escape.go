@@ -1,9 +1,11 @@
 package safetext
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -48,4 +50,19 @@ func isNeededAfter(before, r rune) bool {
 		return !isInvisible(before) && (isEmoji || unicode.In(before, unicode.Han, unicode.Mongolian))
 	}
 	return false
+}
+
+// EscapeJSON is Escape for indented JSON, whose value stays the same.
+func EscapeJSON(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if !isInvisible(r) {
+			b.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&b, `\u%04x`, unit)
+		}
+	}
+	return b.String()
 }

@@ -73,7 +73,7 @@ func (t *Tool) Fixes(name string) bool {
 
 // WithoutFixed returns the root tool's arguments as a model would send them to t.
 func (t *Tool) WithoutFixed(whole tree.Object) []byte {
-	return tree.Object(slices.DeleteFunc(slices.Clone(whole), func(m tree.Member) bool { return t.Fixes(m.Name) })).JSON()
+	return slices.DeleteFunc(slices.Clone(whole), func(m tree.Member) bool { return t.Fixes(m.Name) }).JSON()
 }
 
 // complete adds the fixed arguments to a valid JSON object.

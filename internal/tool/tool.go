@@ -46,6 +46,10 @@ type Tool struct {
 	In reflect.Type
 	// Decode turns prepared arguments into the value that every Func takes.
 	Decode func(arguments []byte) (any, *errors.Error)
+	// Unwrap gives the In that a decoded value holds. It is nil unless an adapter has wrapped In.
+	Unwrap func(decoded any) any
+	// Mismatches are the places where the Go types and the schemas disagree in silence.
+	Mismatches []string
 	// Flat says that a Func cannot change a decoded value, so all may share one.
 	Flat bool
 

@@ -88,7 +88,7 @@ func TightenFormat(f *jsonschema.Format) *jsonschema.Format {
 // unsignedClock refuses a sign where a digit belongs, as in +1:+2:+3Z.
 func unsignedClock(s string) bool {
 	sign := strings.IndexAny(s, "+-")
-	return sign < 0 || sign == len(s)-6 && !strings.ContainsAny(s[sign+1:], "+-")
+	return sign < 0 || sign >= len("00:00:00") && sign == len(s)-6 && !strings.ContainsAny(s[sign+1:], "+-")
 }
 
 // uriCharacters holds s to the characters of RFC 3986, where brackets belong

@@ -24,6 +24,8 @@ type Options struct {
 	Output bool
 	// Types gives schemas to types. They win over a type's own.
 	Types map[reflect.Type]json.RawMessage
+	// ValidatorTags asks that the tags validate and binding are read.
+	ValidatorTags bool
 }
 
 // Schema returns the schema of t, or every fault that prevents one.

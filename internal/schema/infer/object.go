@@ -35,6 +35,9 @@ func (b *builder) object(t reflect.Type, where string) tree.Object {
 		}
 		b.checkField(f, at)
 		s, mustHave := b.property(f, tags, at)
+		if b.ValidatorTags {
+			s, mustHave = b.applyValidator(s, f, mustHave, at)
+		}
 		text := s.JSON()
 		if size += len(text); size > maxBytes {
 			return b.fault(at, "the schema is larger than %d MiB", maxBytes>>20)

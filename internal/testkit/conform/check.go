@@ -43,6 +43,9 @@ const maxShrinks = 400
 
 // Check puts a rule to the test.
 func (s *Suite) Check(r Rule) Outcome {
+	if r.inspect != nil {
+		return Outcome{Failed, fmt.Sprintf("%s breaks the rule %s.\n%s\n%s", s.engine.Name, r.Name, strings.Join(r.inspect(s.engine), "\n"), r.why)}
+	}
 	if r.stateful && s.State == nil {
 		return Outcome{Skipped, "Not tested: effects cannot be seen without WithState."}
 	}

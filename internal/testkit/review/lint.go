@@ -73,9 +73,9 @@ func Lint(tools []contract.Definition) (findings []Finding) {
 		}
 		earlier, findings = append(earlier, t), append(findings, t.findings...)
 	}
-	if len(tools) > maxTools {
+	if shown := len(slices.DeleteFunc(slices.Clone(tools), func(d contract.Definition) bool { return d.Searchable })); shown > maxTools {
 		findings = append(findings, Finding{Rule: tooMany,
-			Message: fmt.Sprintf("there are %d tools, and a model chooses best among %d or fewer", len(tools), maxTools)})
+			Message: fmt.Sprintf("there are %d tools, and a model chooses best among %d or fewer", shown, maxTools)})
 	}
 	return findings
 }
@@ -105,8 +105,8 @@ func (t *tool) name() {
 		name = name[1:]
 	}
 	switch {
-	case len(name) == 0 || !isVerb(name[0]):
-		t.report(nameNotVerb, "/name", "the name does not start with a verb")
+	case len(name) == 0 || !isVerb(name[0]) && !isVerb(name[len(name)-1]): // Or it comes last, as in browser_click.
+		t.report(nameNotVerb, "/name", "the name neither starts nor ends with a verb")
 	case !slices.ContainsFunc(words(t.Name), isSpecific):
 		t.report(nameNotVerb, "/name", "the name does not say what is done to what")
 	}
@@ -140,9 +140,16 @@ func (t *tool) overlap(other *tool) {
 		return
 	}
 	shared := common(t.descriptionStems, other.descriptionStems)
-	if all := len(t.descriptionStems) + len(other.descriptionStems) - shared; shared > 0 && shared*5 >= all*4 {
+	if all := len(t.descriptionStems) + len(other.descriptionStems) - shared; shared > 0 && shared*5 >= all*4 && !t.standsApart(other) && !other.standsApart(t) {
 		t.report(overlapping, "/description", "the description is nearly that of %q", other.Name)
 	}
+}
+
+// standsApart reports whether t's name and description both have a word that the other's lack.
+func (t *tool) standsApart(other *tool) bool {
+	return slices.ContainsFunc(t.nameStems, func(w string) bool {
+		return slices.Contains(t.descriptionStems, w) && !slices.Contains(other.descriptionStems, w) && !slices.Contains(other.nameStems, w)
+	})
 }
 
 func (t *tool) parse(pointer string, text []byte) *compiled.Schema {

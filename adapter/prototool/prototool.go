@@ -1,0 +1,75 @@
+// Package prototool makes tools of handlers that take and return protocol buffer
+// messages, such as the methods of gRPC and Connect services.
+//
+// Schemas come from the messages' descriptors, and values go through protojson.
+// The package imports neither gRPC nor Connect.
+package prototool
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/dynamicpb"
+
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/tool"
+)
+
+// New is [contract.New] for generated messages. Properties have the fields' JSON
+// names, such as orderId, and so must the names in Secrets, Amendable and Targets.
+// Fields with debug_redact are secrets.
+//
+// The status codes of gRPC and Connect are given kinds, unless s.Classify gives
+// one first. A code such as Unavailable leaves a write's outcome unknown.
+func New[In, Out proto.Message](s contract.Spec[In, Out]) (*contract.Tool, error) {
+	in, inErr := descriptorOf[In]()
+	out, outErr := descriptorOf[Out]()
+	if err := errors.Join(inErr, outErr); err != nil {
+		return nil, fmt.Errorf("prototool: tool %q: %w", s.Name, err)
+	}
+	if s.ValidatorTags || len(s.Types) > 0 {
+		return nil, fmt.Errorf("prototool: tool %q: ValidatorTags and Types are for Go structs: use Check, or give InputSchema", s.Name)
+	}
+	if s.InputSchema == nil {
+		s.InputSchema = InputSchema(in)
+	}
+	if s.OutputSchema == nil {
+		s.OutputSchema = OutputSchema(out)
+	}
+	wrapped := onTheWire(s)
+	wrapped.Classify = func(err error) *errors.Error {
+		if s.Classify != nil {
+			if own := s.Classify(err); own != nil {
+				return own
+			}
+		}
+		return classify(err)
+	}
+	made, err := contract.New(wrapped)
+	if err != nil {
+		return nil, err
+	}
+	t := (*tool.Handle)(made).Open()
+	t.Secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Secrets, redacted(in), redacted(out)))))
+	t.In = reflect.TypeFor[In]()
+	t.Unwrap = func(decoded any) any { return decoded.(*wire[In]).message }
+	return made, nil
+}
+
+// Method makes a Handler of a gRPC client's method, which also takes call options.
+func Method[In, Out proto.Message, Option any](method func(context.Context, In, ...Option) (Out, error)) func(context.Context, In) (Out, error) {
+	return func(ctx context.Context, in In) (Out, error) { return method(ctx, in) }
+}
+
+func descriptorOf[M proto.Message]() (protoreflect.MessageDescriptor, error) {
+	t := reflect.TypeFor[M]()
+	if t.Kind() != reflect.Pointer || t == reflect.TypeFor[*dynamicpb.Message]() {
+		return nil, fmt.Errorf("%s does not say which message it is: use a generated type", t)
+	}
+	return empty[M]().ProtoReflect().Descriptor(), nil
+}

@@ -1,0 +1,4 @@
+// Package paypb holds the messages of pay.proto.
+package paypb
+
+//go:generate go run ./generate
