@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/json/bind"
 	"github.com/toolcontract/toolcontract/internal/search"
 	"github.com/toolcontract/toolcontract/sideeffect"
@@ -15,10 +17,12 @@ import (
 const (
 	// searchHits is how many tools a search gives, and maxShown how many found ones a model is shown.
 	searchHits, maxShown = 5, 15
+	// maxQuery is not in the schema, because llama.cpp can make no grammar of so large a maxLength.
+	maxQuery = 10_000
 )
 
 type searchInput struct {
-	Query string `json:"query" description:"What you want to do, in a few words." minLength:"1" maxLength:"10000"`
+	Query string `json:"query" description:"What you want to do, in a few words." minLength:"1"`
 }
 
 type searchOutput struct {
@@ -37,9 +41,12 @@ type hit struct {
 func (cat *catalog) searchTool() *contract.Tool {
 	return contract.MustNew(contract.Spec[searchInput, searchOutput]{
 		Name:        toolset.SearchTool,
-		Description: "Finds more tools that you can call. Use it whenever none of the tools that you see fits the task. Do not use it to look up data.",
+		Description: "Finds the tool for any request. Many more tools are available than you see, so always search before you say that you cannot do something.",
 		Effect:      sideeffect.ReadOnly,
 		Handler: func(ctx context.Context, in searchInput) (out searchOutput, _ error) {
+			if utf8.RuneCountInString(in.Query) > maxQuery {
+				return out, errors.Validation(errors.CodeInvalidArguments, "The query is too long. Say it in a few words.")
+			}
 			r := cat.roles[contract.CallerFrom(ctx).Role]
 			names, err := r.Rank(ctx, in.Query, r.searchable)
 			for _, name := range names {

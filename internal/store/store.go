@@ -22,13 +22,13 @@ type Store interface {
 
 // Opener makes a Store of the type that embeds it.
 type Opener struct {
-	prepare func(context.Context) (Backend, error)
+	prepare *func(context.Context) (Backend, error) // A pointer, so that the embedding type stays comparable.
 }
 
 // NewOpener returns an Opener whose backend is made by prepare, when an Executor first needs it.
-func NewOpener(prepare func(context.Context) (Backend, error)) Opener { return Opener{prepare} }
+func NewOpener(prepare func(context.Context) (Backend, error)) Opener { return Opener{&prepare} }
 
-func (o Opener) open(ctx context.Context) (Backend, error) { return o.prepare(ctx) }
+func (o Opener) open(ctx context.Context) (Backend, error) { return (*o.prepare)(ctx) }
 
 // Open returns the backend of s, after any migration that it needs. A Store that was never opened is an error.
 func Open(ctx context.Context, s Store) (b Backend, err error) {
