@@ -75,7 +75,7 @@ func Lint(tools []contract.Definition) (findings []Finding) {
 	}
 	if shown := len(slices.DeleteFunc(slices.Clone(tools), func(d contract.Definition) bool { return d.Searchable })); shown > maxTools {
 		findings = append(findings, Finding{Rule: tooMany,
-			Message: fmt.Sprintf("there are %d tools, and a model chooses best among %d or fewer", shown, maxTools)})
+			Message: fmt.Sprintf("there are %d tools, and a role holds %d unless its limit is raised", shown, maxTools)})
 	}
 	return findings
 }
