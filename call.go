@@ -50,6 +50,7 @@ type call struct {
 func (e *Executor) execute(ctx context.Context, caller contract.Caller, request contract.Call, turn *place) contract.Result {
 	c := e.newCall(ctx, caller, request)
 	c.catalog = cmp.Or(turn.catalog, c.catalog)
+	c.WillHandle = true
 	c.inherit(turn)
 	observed := c.startObserving()
 	c.answer(c.guarded(func() *errors.Error { return c.stages(turn) }))

@@ -16,12 +16,17 @@ import (
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
+// These answer a hook's unclassified error. Only copies of them leave the package.
+var (
+	forbidden   = errors.Authorization(errors.CodeForbidden, "The caller may not do this.")
+	checkFailed = errors.Business(errors.CodeCheckFailed, "A precondition of this call could not be confirmed. Nothing ran.")
+)
+
 func (c *call) authorize() *errors.Error {
 	if c.Tool.Authorize == nil {
 		return nil
 	}
-	_, err := c.Hook(c.Tool.Authorize, c.Input(), errors.Authorization(errors.CodeForbidden, "The caller may not do this."))
-	return err
+	return c.Veto(c.Tool.Authorize, forbidden)
 }
 
 // Check runs the checks that narrowing added, the narrowest first, and then the tool's own.
@@ -31,23 +36,18 @@ func (c *call) Check() *errors.Error {
 			return err
 		}
 	}
-	if !c.Tool.HasChecks() {
-		return nil
-	}
-	failed := errors.Business(errors.CodeCheckFailed, "A precondition of this call could not be confirmed. Nothing ran.")
 	for n := c.Tool.Narrowing; n != nil; n = n.Parent.Narrowing {
 		if n.Check == nil {
 			continue
 		}
-		if _, err := c.Hook(n.Check, slices.Clone(c.Scope.Arguments), failed); err != nil {
+		if _, err := c.Hook(n.Check, slices.Clone(c.Scope.Arguments), checkFailed); err != nil {
 			return c.escalated(err)
 		}
 	}
 	if c.Tool.Check == nil {
 		return nil
 	}
-	_, err := c.Hook(c.Tool.Check, c.Input(), failed)
-	return err
+	return c.Veto(c.Tool.Check, checkFailed)
 }
 
 // escalated adds a narrowed tool's word on where harder cases go.

@@ -18,7 +18,7 @@ func (b backend) Operations() idempotency.Store { return operations(b) }
 func (b backend) Approvals() approval.Store     { return approvals(b) }
 
 func (b backend) Apply(ctx context.Context, c store.Change) (stored store.Change, err error) {
-	if len(c.Records)+len(c.Requests) == 1 && len(c.Events)+len(c.Entries)+len(c.Charges) == 0 { // One statement needs no transaction.
+	if len(c.Records)+len(c.Requests) == 1 && len(c.Events)+len(c.Entries)+len(c.Charges) == 0 || b.fitsOneStatement(c) { // That needs no transaction.
 		return b.apply(ctx, c)
 	}
 	err = b.db.transact(ctx, func(tx *database) (err error) {
@@ -28,10 +28,19 @@ func (b backend) Apply(ctx context.Context, c store.Change) (stored store.Change
 	return stored, err
 }
 
+// fitsOneStatement reports whether the change is a record with its event, as most are, and the database can write both at once.
+func (b backend) fitsOneStatement(c store.Change) bool {
+	return b.db.nestsWrites && len(c.Records) == 1 && len(c.Events) == 1 && len(c.Requests)+len(c.Entries)+len(c.Charges) == 0
+}
+
 // apply adds the events last. It then holds the rows' locks, so the events of
 // one operation or request are numbered in the order of their commits.
 func (b backend) apply(ctx context.Context, c store.Change) (_ store.Change, err error) {
 	c.Records, c.Requests = slices.Clone(c.Records), slices.Clone(c.Requests)
+	if b.fitsOneStatement(c) {
+		c.Records[0], err = operations(b).writeWithEvent(ctx, c.Records[0], c.Events[0])
+		return c, err
+	}
 	for i, r := range c.Records {
 		write := operations(b).Swap
 		if r.Version == 0 {

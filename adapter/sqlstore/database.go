@@ -19,6 +19,8 @@ type dialect struct {
 	name string
 	// macros are pairs of a word in the statements and what it stands for.
 	macros []string
+	// nestsWrites says that one statement can write to two tables.
+	nestsWrites bool
 	// hasMigrations counts the tables of the name toolcontract_migrations.
 	hasMigrations string
 	// beginMigration starts a transaction that excludes all other migrations.
@@ -100,6 +102,9 @@ func (d dialect) openFormat(ctx context.Context, db *sql.DB, s settings, format 
 // render returns the statements in this dialect's SQL.
 func (d dialect) render(format int, prefix string) *statementTexts {
 	texts, macros := statements(format), strings.NewReplacer(d.macros...)
+	if !d.nestsWrites {
+		texts[claimWithEvent], texts[swapWithEvent] = "", ""
+	}
 	for i, text := range texts {
 		texts[i] = strings.ReplaceAll(macros.Replace(text), defaultPrefix, prefix)
 	}

@@ -12,19 +12,23 @@ import (
 
 func (b backend) addEvents(ctx context.Context, events []history.Event) error {
 	for _, e := range events {
-		args := []any{
-			string(e.Kind),
-			textListOf([]string{e.Tool, e.Tenant, e.CallerID, e.Role, e.Conversation, e.Operation, e.Approval, e.Actor, e.Grant}),
-			textListOf([]string{e.Subject, e.Description, e.Reason, string(e.Arguments)}),
-		}
-		for _, key := range store.Keys(e) {
-			args = append(args, lookup(key))
-		}
-		if err := b.db.execAll(ctx, append(args, filterKey(e.Tool), filterKey(e.CallerID)), addEvent); err != nil {
+		if err := b.db.execAll(ctx, eventArguments(e), addEvent); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func eventArguments(e history.Event) []any {
+	args := []any{
+		string(e.Kind),
+		textListOf([]string{e.Tool, e.Tenant, e.CallerID, e.Role, e.Conversation, e.Operation, e.Approval, e.Actor, e.Grant}),
+		textListOf([]string{e.Subject, e.Description, e.Reason, string(e.Arguments)}),
+	}
+	for _, key := range store.Keys(e) {
+		args = append(args, lookup(key))
+	}
+	return append(args, filterKey(e.Tool), filterKey(e.CallerID))
 }
 
 // filterKey lets the database pass over most events of other tools and callers. It need not be unique.

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/toolcontract/toolcontract/history"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/internal/store/extra"
@@ -15,20 +16,36 @@ import (
 type operations struct{ db *database }
 
 func (o operations) Claim(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
-	args := []any{r.Intent, []byte(r.Tool), []byte(r.Tenant), []byte(r.CallerID), []byte(r.Role), textListOf(r.Scopes), []byte(r.Arguments)}
-	if o.db.format > 1 {
-		details, guarded := operationDetails(r)
-		args = append(args, details, lookup(store.Key(r.Tenant, r.Subject)), firstGuard(guarded))
-	}
-	return o.write(ctx, claimOperation, r, args...)
+	return o.write(ctx, claimOperation, r, o.claimArguments(r)...)
 }
 
 func (o operations) Swap(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
+	return o.write(ctx, swapOperation, r, o.swapArguments(r)...)
+}
+
+// writeWithEvent claims or swaps, and adds the event, in one statement.
+func (o operations) writeWithEvent(ctx context.Context, r idempotency.Record, e history.Event) (idempotency.Record, error) {
+	if r.Version == 0 {
+		return o.write(ctx, claimWithEvent, r, append(o.claimArguments(r), eventArguments(e)...)...)
+	}
+	return o.write(ctx, swapWithEvent, r, append(o.swapArguments(r), eventArguments(e)...)...)
+}
+
+func (o operations) claimArguments(r idempotency.Record) []any {
+	args := []any{r.Intent, []byte(r.Tool), []byte(r.Tenant), []byte(r.CallerID), []byte(r.Role), textListOf(r.Scopes), []byte(r.Arguments)}
 	if o.db.format == 1 {
-		return o.write(ctx, swapOperation, r, r.Version)
+		return args
 	}
 	details, guarded := operationDetails(r)
-	return o.write(ctx, swapOperation, r, r.Version, details, guarded)
+	return append(args, details, lookup(store.Key(r.Tenant, r.Subject)), firstGuard(guarded))
+}
+
+func (o operations) swapArguments(r idempotency.Record) []any {
+	if o.db.format == 1 {
+		return []any{r.Version}
+	}
+	details, guarded := operationDetails(r)
+	return []any{r.Version, details, guarded}
 }
 
 // recordDetails are the fields that format 1 lacks.

@@ -1,6 +1,7 @@
 package sqlstore
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -41,6 +42,7 @@ func postgres() dialect {
 			"{unlocked}", "FOR UPDATE SKIP LOCKED))",
 			"{keys readable}", "key_list ~ E'" + strings.ReplaceAll(keyListPattern, `\`, `\\`) + "'",
 		},
+		nestsWrites:    true,
 		hasMigrations:  "SELECT count(*) FROM pg_catalog.pg_tables WHERE tablename = 'toolcontract_migrations' AND schemaname = ANY (current_schemas(false))",
 		beginMigration: "BEGIN ISOLATION LEVEL READ COMMITTED; " + lockMigrations,
 		busy: func(err error) bool {
@@ -113,14 +115,14 @@ func connectPostgres(ctx context.Context, db *sql.DB, set settings, texts *state
 	if err := checkSearchPath(ctx, db, set); err != nil {
 		return nil, nil, err
 	}
-	return runnerOn(db, texts), func(ctx context.Context, limit time.Duration, o *sql.TxOptions) (transaction, error) {
+	return runnerOn(db, texts), func(ctx context.Context, limit time.Duration, o *sql.TxOptions, first string) (transaction, error) {
 		tx, err := db.BeginTx(ctx, o)
 		if err != nil {
 			return transaction{}, err
 		}
 		// Without the timeout, a frozen client would hold its locks for good.
 		milliseconds := strconv.FormatInt(min(max(limit.Milliseconds(), 1), math.MaxInt32), 10)
-		if _, err := tx.ExecContext(ctx, "SELECT set_config('idle_in_transaction_session_timeout', $1, true), "+oneAndSync, milliseconds); err != nil {
+		if _, err := tx.ExecContext(ctx, "SET LOCAL idle_in_transaction_session_timeout = "+milliseconds+"; "+cmp.Or(first, "SELECT "+oneAndSync)); err != nil {
 			_ = tx.Rollback()
 			return transaction{}, err
 		}

@@ -88,7 +88,7 @@ type sqliteRunner struct {
 func connectSQLite(ctx context.Context, db *sql.DB, _ settings, texts *statementTexts) (_ runner, _ beginner, err error) {
 	r := &sqliteRunner{db: db, texts: texts, turn: make(chan struct{}, 1)}
 	for s, text := range texts {
-		if text == "" { // It belongs to a later format.
+		if text == "" { // It belongs to a later format, or to the other dialect.
 			continue
 		}
 		if r.prepared[s], err = db.PrepareContext(ctx, text); err != nil {
@@ -134,7 +134,7 @@ func (r *sqliteRunner) runSyncing(ctx context.Context, s statement, args []any, 
 }
 
 // begin holds the store's turn and a connection until the transaction or ctx ends.
-func (r *sqliteRunner) begin(ctx context.Context, _ time.Duration, o *sql.TxOptions) (transaction, error) {
+func (r *sqliteRunner) begin(ctx context.Context, _ time.Duration, o *sql.TxOptions, first string) (transaction, error) {
 	select {
 	case r.turn <- struct{}{}:
 	case <-ctx.Done():
@@ -166,6 +166,9 @@ func (r *sqliteRunner) begin(ctx context.Context, _ time.Duration, o *sql.TxOpti
 	}
 	if err == nil { // A write takes the file's lock now, when it can still be waited for.
 		err = run(ctx, lockPositions, nil, nil)
+	}
+	if err == nil && first != "" {
+		_, err = tx.ExecContext(ctx, first)
 	}
 	if err != nil {
 		end()

@@ -33,6 +33,8 @@ const (
 
 	claimOperation
 	swapOperation
+	claimWithEvent
+	swapWithEvent
 	buryOperations
 	deleteOperations
 	deleteReadableOperations

@@ -1,6 +1,8 @@
 package sqlstore
 
 import (
+	"fmt"
+
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
@@ -47,8 +49,8 @@ func addFormat2(t *statementTexts) {
 	t[findRoom] = `SELECT ends - {now} FROM (SELECT ends, sum(amount) OVER (ORDER BY ends ROWS UNBOUNDED PRECEDING) AS freed
 		FROM toolcontract_charges WHERE budget_key = $1 AND ends > {now}) AS ending WHERE freed >= CAST($2 AS bigint) LIMIT 1`
 
-	t[addEvent] = `INSERT INTO toolcontract_events (happened, kind, facts, personal, tenant_key, subject_key, conversation_key, operation_key, approval_key, tool_key, caller_key)
-		VALUES ({now}, $1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`
+	t[addEvent] = insertEvent + `VALUES (` + eventValues(0) + `)`
+	t[claimWithEvent], t[swapWithEvent] = withEvent(t[claimOperation], 27), withEvent(t[swapOperation], 20)
 	for i, column := range [store.IndexCount]string{"tenant_key", "subject_key", "conversation_key", "operation_key", "approval_key"} {
 		t[listEventsBy+statement(i)] = selectEvents + `WHERE ` + column + ` = $1 AND (happened, number) < ($2, $3) AND happened >= $4
 			AND ($6 = '' OR tool_key = $6) AND ($7 = '' OR caller_key = $7)
@@ -68,4 +70,21 @@ func addFormat2(t *statementTexts) {
 		ON CONFLICT (name_key) DO UPDATE SET holder = excluded.holder, held_until = excluded.held_until,
 			position = CASE WHEN excluded.position > old.position THEN excluded.position ELSE old.position END
 		WHERE old.holder = excluded.holder OR old.held_until <= {now} RETURNING position`
+}
+
+const insertEvent = `INSERT INTO toolcontract_events
+	(happened, kind, facts, personal, tenant_key, subject_key, conversation_key, operation_key, approval_key, tool_key, caller_key) `
+
+// eventValues are an event's parameters, after that many others.
+func eventValues(after int) string {
+	values := "{now}"
+	for i := range 10 {
+		values += fmt.Sprintf(", $%d", after+i+1)
+	}
+	return values
+}
+
+// withEvent makes a write of that many parameters add an event too, if it changes its row.
+func withEvent(write string, parameters int) string {
+	return `WITH changed AS (` + write + `), event AS (` + insertEvent + `SELECT ` + eventValues(parameters) + ` FROM changed) SELECT * FROM changed`
 }

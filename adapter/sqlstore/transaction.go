@@ -29,7 +29,8 @@ func Tx(ctx context.Context) Querier {
 
 // beginner starts a transaction that is synced when it commits and rolled back
 // when ctx ends. If the client is silent for longer than limit, a server ends it.
-type beginner func(ctx context.Context, limit time.Duration, o *sql.TxOptions) (transaction, error)
+// first is SQL to run at once. Whoever gives any must sync by a write with {one}.
+type beginner func(ctx context.Context, limit time.Duration, o *sql.TxOptions, first string) (transaction, error)
 
 type transaction struct {
 	*sql.Tx
@@ -51,7 +52,7 @@ func (db *database) inside(run runner) *database {
 // transact runs f in a transaction, and again if that met a lock and changed nothing.
 func (db *database) transact(ctx context.Context, f func(tx *database) error) error {
 	return db.whileBusy(ctx, func() error {
-		tx, err := db.begin(ctx, ownLimit, db.ownOptions)
+		tx, err := db.begin(ctx, ownLimit, db.ownOptions, "")
 		if err != nil {
 			return fmt.Errorf("sqlstore: %w", err)
 		}
@@ -72,13 +73,10 @@ type toolTx struct {
 func (b backend) Begin(ctx context.Context, limit time.Duration) (store.Tx, error) {
 	var t toolTx
 	err := b.db.whileBusy(ctx, func() error {
-		tx, err := b.db.begin(ctx, limit, nil)
+		tx, err := b.db.begin(ctx, limit, nil, "SAVEPOINT toolcontract_handler")
 		t = toolTx{tx, b.db.inside(tx.run)}
 		return err
 	})
-	if err == nil {
-		_, err = t.tx.ExecContext(ctx, "SAVEPOINT toolcontract_handler")
-	}
 	return t, err
 }
 

@@ -33,6 +33,23 @@ func busyJobs() []job {
 	}
 }
 
+// hookJobs returns a read that does next to nothing, without hooks and with two.
+func hookJobs() []job {
+	type item struct {
+		ID int `json:"id"`
+	}
+	plain := contract.Spec[item, item]{Name: "sum", Description: "Returns its input.", Effect: sideeffect.ReadOnly,
+		Handler: func(_ context.Context, in item) (item, error) { return in, nil }}
+	hooked := plain
+	hooked.Authorize = func(context.Context, contract.Caller, item) error { return nil }
+	hooked.Check = func(context.Context, item) error { return nil }
+	read := func(spec contract.Spec[item, item]) func() bool {
+		exec, arguments := quiet(toolcontract.Config{Tools: []*contract.Tool{contract.MustNew(spec)}}), []byte(`{"id":7}`)
+		return func() bool { return execute(exec, "", arguments).Err == nil }
+	}
+	return []job{{"A trivial read", read(plain)}, {"A trivial read with Authorize and Check", read(hooked)}}
+}
+
 // idleAndBusy returns the median time of one run on two cores, without and with the spinners.
 func (s schedule) idleAndBusy(j job) (idle, busy time.Duration) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))

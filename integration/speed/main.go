@@ -25,6 +25,9 @@ func main() {
 	fmt.Printf("\nExecute is %.1f and %.1f times as fast as the go-sdk.\n", ratio(small[2], small[1]), ratio(large[2], large[1]))
 	fmt.Printf("From one core to two, Execute gains %.2f times and the unchecked path %.2f.\n\n", s.gain(smallJobs[1]), s.gain(smallJobs[0]))
 
+	hooks := s.compare(hookJobs())
+	fmt.Printf("With Authorize and Check, a trivial read takes %.2f times as long (%s against %s).\n\n", ratio(hooks[1], hooks[0]), short(hooks[1]), short(hooks[0]))
+
 	fmt.Printf("| Median call | Idle process | %d spinning goroutines | Ratio |\n|---|---|---|---|\n", spinners)
 	for _, j := range busyJobs() {
 		idle, busy := s.idleAndBusy(j)

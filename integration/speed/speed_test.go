@@ -28,7 +28,7 @@ func TestEveryPathDoesTheSameWork(t *testing.T) {
 }
 
 func TestEveryJobDoesWhatItsNameSays(t *testing.T) {
-	for _, j := range slices.Concat(callJobs(), setupJobs(), busyJobs()) {
+	for _, j := range slices.Concat(callJobs(), setupJobs(), busyJobs(), hookJobs()) {
 		require.True(t, j.run(), j.name)
 	}
 }
@@ -39,7 +39,7 @@ func BenchmarkPaths(b *testing.B) {
 	}
 }
 
-func BenchmarkJobs(b *testing.B) { benchmark(b, append(callJobs(), setupJobs()...)) }
+func BenchmarkJobs(b *testing.B) { benchmark(b, slices.Concat(callJobs(), setupJobs(), hookJobs())) }
 
 func BenchmarkBusyProcess(b *testing.B) {
 	for _, j := range busyJobs() {

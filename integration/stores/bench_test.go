@@ -4,16 +4,20 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/dbos-inc/dbos-transact-golang/dbos"
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/adapter/sqlstore"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
@@ -23,63 +27,95 @@ const (
 	benchOutput    = `{"payment_id":"7d1c5a52-1c0e-4a8e-8a43-52f0c9a7e1b4","status":"submitted"}`
 )
 
-// BenchmarkWrites measures the whole Execute of a write with an empty handler,
-// beside a bare INSERT and UPDATE of the same arguments and output with the same
-// durability. The contenders take turns in short bursts, so that the ratios
-// hold on a machine whose load changes.
+// BenchmarkWrites measures the whole Execute of a write, history included, beside
+// bare SQL with the same durability. The contenders take turns in short bursts,
+// so that the ratios hold on a machine whose load changes.
 func BenchmarkWrites(b *testing.B) {
-	b.Run("sqlite", func(b *testing.B) { benchmarkWrites(b, newSQLite) })
-	b.Run("postgres", func(b *testing.B) { benchmarkWrites(b, newPostgres) })
+	b.Run("sqlite", func(b *testing.B) { benchmarkWrites(b, contenders(b, newSQLite), 1, 32) })
+	b.Run("postgres", func(b *testing.B) {
+		all := contenders(b, newPostgres)
+		all["dbos"] = dbosWrite(b, newPostgres(b))
+		benchmarkWrites(b, all, 1, 8, 32, 128)
+	})
 }
 
-func benchmarkWrites(b *testing.B, empty func(testing.TB) source) {
-	contenders := []func() error{bareWrite(b, empty(b)), storeWrite(b, empty(b), 1_000), storeWrite(b, empty(b), 1_000_000)}
-	for _, writers := range []int{1, 8} {
+func contenders(b *testing.B, empty func(testing.TB) source) map[string]func() error {
+	return map[string]func() error{
+		"bare": bareWrite(b, empty(b)), "store": storeWrite(b, empty(b), 1_000), "million": storeWrite(b, empty(b), 1_000_000),
+		"tx": bareTransaction(b, empty(b)), "atomic": atomicWrite(b, empty(b)),
+	}
+}
+
+func benchmarkWrites(b *testing.B, contenders map[string]func() error, crowds ...int) {
+	for _, writers := range crowds {
 		b.Run(fmt.Sprint("writers=", writers), func(b *testing.B) {
-			const burst = 200
-			var took [3]time.Duration
+			each := max(128/writers, 16)
+			for _, write := range contenders { // This opens the connections.
+				burst(b, write, writers, 4)
+			}
+			took := map[string]time.Duration{}
 			for b.Loop() {
-				for i, write := range contenders {
-					began := time.Now()
-					var running sync.WaitGroup
-					for range writers {
-						running.Go(func() {
-							for range burst / writers {
-								if err := write(); err != nil {
-									b.Error(err)
-								}
-							}
-						})
-					}
-					running.Wait()
-					took[i] += time.Since(began)
+				for name, write := range contenders {
+					took[name] += burst(b, write, writers, each)
 				}
 			}
-			rate := func(i int) float64 { return float64(b.N*burst) / took[i].Seconds() }
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(rate(0), "bare/s")
-			b.ReportMetric(rate(1), "store/s")
-			b.ReportMetric(rate(2), "million/s")
-			b.ReportMetric(rate(1)/rate(0), "store/bare")
-			b.ReportMetric(rate(2)/rate(1), "million/store")
+			for name, d := range took {
+				b.ReportMetric(float64(b.N*writers*each)/d.Seconds(), name+"/s")
+			}
+			for _, pair := range [][2]string{{"store", "bare"}, {"store", "dbos"}, {"million", "store"}, {"atomic", "tx"}} {
+				if other, ok := took[pair[1]]; ok {
+					b.ReportMetric(other.Seconds()/took[pair[0]].Seconds(), pair[0]+"/"+pair[1])
+				}
+			}
 		})
 	}
 }
 
+// burst returns how long it takes for each writer to write that often.
+func burst(b *testing.B, write func() error, writers, each int) time.Duration {
+	began := time.Now()
+	var running sync.WaitGroup
+	for range writers {
+		running.Go(func() {
+			for range each {
+				if err := write(); err != nil {
+					b.Error(err)
+				}
+			}
+		})
+	}
+	running.Wait()
+	return time.Since(began)
+}
+
+const benchConnections = 32
+
 func benchDB(b *testing.B, s source) *sql.DB {
 	db := s.db(b)
-	db.SetMaxIdleConns(8)
+	db.SetMaxOpenConns(benchConnections)
+	db.SetMaxIdleConns(benchConnections)
 	return db
 }
 
-func bareWrite(b *testing.B, s source) func() error {
+const (
+	createBare = "CREATE TABLE bare (id text PRIMARY KEY, state text, arguments text, output text)"
+	insertBare = "INSERT INTO bare VALUES ($1, 'running', $2, NULL)"
+)
+
+func bareDB(b *testing.B, s source) *sql.DB {
 	db := benchDB(b, s)
 	if s.Driver == "sqlite" {
 		db.SetMaxOpenConns(1) // The fastest way to share the file's one lock.
 		execute(b, db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
 	}
-	execute(b, db, "CREATE TABLE bare (id text PRIMARY KEY, state text, arguments text, output text)")
-	insert, err := db.Prepare("INSERT INTO bare VALUES ($1, 'running', $2, NULL)")
+	execute(b, db, createBare)
+	return db
+}
+
+func bareWrite(b *testing.B, s source) func() error {
+	db := bareDB(b, s)
+	insert, err := db.Prepare(insertBare)
 	require.NoError(b, err)
 	update, err := db.Prepare("UPDATE bare SET state = 'done', output = $1 WHERE id = $2")
 	require.NoError(b, err)
@@ -93,27 +129,82 @@ func bareWrite(b *testing.B, s source) func() error {
 	}
 }
 
-func storeWrite(b *testing.B, s source, records int) func() error {
-	db := benchDB(b, s)
-	store, err := s.open(b.Context(), db)
-	require.NoError(b, err)
-	fill(b, s, db, records)
-	type draft struct {
-		ID      string `json:"draft_id"`
-		Version int    `json:"version"`
+// bareTransaction is what the atomic tool's handler would be by itself.
+func bareTransaction(b *testing.B, s source) func() error {
+	db := bareDB(b, s)
+	return func() error {
+		tx, err := db.BeginTx(b.Context(), nil)
+		if err != nil {
+			return err
+		}
+		_, err = tx.ExecContext(b.Context(), insertBare, uuid.NewString(), benchArguments)
+		return errors.Join(err, tx.Commit())
 	}
+}
+
+type draft struct {
+	ID      string `json:"draft_id"`
+	Version int    `json:"version"`
+}
+
+// storeWrite has an empty handler, and tables that already hold that many records and events.
+func storeWrite(b *testing.B, s source, rows int) func() error {
+	fillHistory(b, s, rows)
+	fill(b, s, s.db(b), rows)
+	return toolWrite(b, s, false, func(context.Context, draft) (json.RawMessage, error) { return []byte(benchOutput), nil })
+}
+
+func atomicWrite(b *testing.B, s source) func() error {
+	execute(b, s.db(b), createBare)
+	return toolWrite(b, s, true, func(ctx context.Context, in draft) (json.RawMessage, error) {
+		_, err := sqlstore.Tx(ctx).ExecContext(ctx, insertBare, in.ID, benchArguments)
+		return []byte(benchOutput), err
+	})
+}
+
+func toolWrite(b *testing.B, s source, atomic bool, handler func(context.Context, draft) (json.RawMessage, error)) func() error {
+	store, err := s.open(b.Context(), benchDB(b, s))
+	require.NoError(b, err)
 	exec, err := toolcontract.New(toolcontract.Config{
 		Tools: []*contract.Tool{contract.MustNew(contract.Spec[draft, json.RawMessage]{
 			Name: "submit_payment", Description: "Pays a draft.", Effect: sideeffect.Reversible, Recovery: "Ask for a refund.",
-			Handler: func(context.Context, draft) (json.RawMessage, error) { return []byte(benchOutput), nil },
+			Atomic: atomic, Handler: handler,
 		})},
-		Operations: store.Operations(), Logger: slog.New(slog.DiscardHandler),
+		Store: store, Logger: slog.New(slog.DiscardHandler),
 	})
 	require.NoError(b, err)
 	return func() error {
 		id := uuid.NewString()
 		call := contract.Call{Name: "submit_payment", Key: id, Arguments: fmt.Appendf(nil, `{"draft_id":%q,"version":3}`, id)}
 		return exec.Execute(b.Context(), clerk(), call).Err
+	}
+}
+
+func oneStep(ctx dbos.Context, _ draft) (string, error) {
+	return dbos.RunAsStep(ctx, func(context.Context) (string, error) { return benchOutput, nil })
+}
+
+// dbosWrite runs a DBOS workflow of one empty step, under an ID of the caller's, and waits for its result.
+func dbosWrite(b *testing.B, s source) func() error {
+	pool, err := pgxpool.New(context.Background(), fmt.Sprint(s.DSN, "&pool_max_conns=", benchConnections+1)) // One is for its listener.
+	require.NoError(b, err)
+	ctx, err := dbos.NewContext(context.Background(), dbos.Config{
+		AppName: "bench", SystemDBPool: pool, DatabaseSchema: value[string](b, s.db(b), "SELECT current_schema()"), Logger: slog.New(slog.DiscardHandler),
+	})
+	require.NoError(b, err)
+	dbos.RegisterWorkflow(ctx, oneStep)
+	require.NoError(b, dbos.Launch(ctx))
+	b.Cleanup(func() {
+		require.NoError(b, dbos.Shutdown(ctx, time.Minute))
+		pool.Close()
+	})
+	return func() error {
+		id := uuid.NewString()
+		handle, err := dbos.RunWorkflow(ctx, oneStep, draft{id, 3}, dbos.WithWorkflowID(id))
+		if err == nil {
+			_, err = handle.GetResult()
+		}
+		return err
 	}
 }
 

@@ -40,6 +40,16 @@ func TestCrashesNeverPayTwice(t *testing.T) {
 	}
 }
 
+func TestCrashesBehindABadProxyNeverPayTwice(t *testing.T) {
+	cluster := pgtest.Start(t)
+	proxy := newBadProxy(t, cluster.URL())
+	y := newYard(t, workerSetup{Source: source{"pgx", proxy.URL}, Store: true})
+	y.source.DSN = cluster.URL()
+	freezes, restarts := y.storm(cluster)
+	t.Logf("%d kills, %d freezes, %d server crashes, %s: %s", *kills, freezes, restarts, proxy, y.audit())
+	require.Positive(t, proxy.drops.Load()+proxy.delays.Load()+proxy.holes.Load())
+}
+
 // yard is the workers of one run, and what they talk to.
 type yard struct {
 	*testing.T

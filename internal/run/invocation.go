@@ -17,11 +17,15 @@ type Invocation struct {
 	Ctx   context.Context
 	Tool  *Tool
 	Scope Scope
+	// WillHandle says that the call can succeed only through Handle.
+	WillHandle bool
 	// Started says that the handler may have run.
 	Started bool
 
 	// decoded is the arguments as a Go value that no hook has been able to change.
 	decoded any
+	// putOff is set if hooks are still to run: see [Invocation.Veto].
+	putOff *vetoes
 }
 
 // Decode takes valid arguments of the base tool as the call's own.
@@ -50,17 +54,21 @@ func (v *Invocation) Input() any {
 // Hook runs one of the tool's hooks. A hook changes nothing, so its classified
 // error stands. Any other error, or a panic, becomes the given refusal.
 func (v *Invocation) Hook(f tool.Func, in any, refusal *errors.Error) (any, *errors.Error) {
-	if err := v.Ctx.Err(); err != nil {
-		return nil, Interrupted(err)
+	if err := v.Interrupted(); err != nil {
+		return nil, err
 	}
 	ret, _ := Call(v.Ctx, v.Scope, f, in, nil)
 	if ret.Err == nil {
 		return ret.Value, nil
 	}
-	if m := ReadError(ret.Err, v.Tool.Classify, v.Tool.DefaultClassify); m.Err != nil && m.Err.Kind != errors.KindUnknown {
-		return nil, m.Err
+	return nil, v.refusal(ret.Err, refusal)
+}
+
+func (v *Invocation) refusal(hookErr error, otherwise *errors.Error) *errors.Error {
+	if m := ReadError(hookErr, v.Tool.Classify, v.Tool.DefaultClassify); m.Err != nil && m.Err.Kind != errors.KindUnknown {
+		return m.Err
 	}
-	return nil, refusal.Wrap(ret.Err)
+	return otherwise.Wrap(hookErr)
 }
 
 // Handle runs the handler, and runs it again where that is allowed and safe. If
@@ -87,9 +95,17 @@ func (v *Invocation) Handle(late func(Outcome), around func(run func() Outcome) 
 }
 
 func (v *Invocation) runOnce(late func(Return)) Outcome {
-	in := v.Input()
+	f, in, hooks := v.Tool.Handler, v.Input(), v.putOff
+	if hooks != nil {
+		hooks.handler, f, v.putOff = f, hooks.run, nil
+	}
 	v.Started = true
-	ret, finished := Call(v.Ctx, v.Scope, v.Tool.Handler, in, late)
+	ret, finished := Call(v.Ctx, v.Scope, f, in, late)
+	if hooks != nil {
+		if hook := hooks.stop(); hook != nil {
+			return Outcome{State: idempotency.Released, Err: v.refusal(ret.Err, hook.refusal), IsFinal: true}
+		}
+	}
 	out := v.Tool.Outcome(ret)
 	out.Abandoned = !finished
 	return out
@@ -113,14 +129,21 @@ func (v *Invocation) pauseForRetry(out Outcome, tries int) bool {
 	return pause < time.Until(deadline) && retry.Sleep(ctx, pause) && v.Interrupted() == nil && t.Gate.Again()
 }
 
-// Interrupted says why the call may start nothing more, or returns nil. It reads
-// the clock, because a timer fires late in a process that was frozen.
+// Interrupted says why the call may start nothing more, or returns nil.
 func (v *Invocation) Interrupted() *errors.Error {
-	if err := v.Ctx.Err(); err != nil {
+	if err := ended(v.Ctx, v.Scope.Deadline); err != nil {
 		return Interrupted(err)
 	}
-	if !time.Now().Before(v.Scope.Deadline) {
-		return Interrupted(context.DeadlineExceeded)
+	return nil
+}
+
+// ended reads the clock, because a timer fires late in a process that was frozen.
+func ended(ctx context.Context, deadline time.Time) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if time.Until(deadline) <= 0 {
+		return context.DeadlineExceeded
 	}
 	return nil
 }

@@ -51,8 +51,8 @@ type run struct {
 	in     any
 	late   func(Return)
 	// wake is done when f has returned, or its time is up.
-	wake  sync.WaitGroup
-	woken atomic.Bool
+	wake      sync.WaitGroup
+	isAwaited atomic.Bool
 
 	mu        sync.Mutex
 	ret       Return
@@ -69,6 +69,7 @@ func Call(ctx context.Context, scope Scope, f tool.Func, in any, late func(Retur
 	r := &run{parent: ctx, scope: scope, f: f, in: in, late: late}
 	r.ret.Family = scope.Family
 	r.wake.Add(1)
+	r.isAwaited.Store(true)
 	// A bare timer is cheaper than the context with a deadline, which most
 	// functions never ask for.
 	wakeUp := r.wakeUp
@@ -96,7 +97,7 @@ func Call(ctx context.Context, scope Scope, f tool.Func, in any, late func(Retur
 }
 
 func (r *run) wakeUp() {
-	if !r.woken.Swap(true) {
+	if r.isAwaited.Swap(false) {
 		r.wake.Done()
 	}
 }

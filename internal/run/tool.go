@@ -28,3 +28,8 @@ func (t *Tool) HasChecks() bool { return t.Check != nil || t.Narrowing != nil }
 func (t *Tool) MayNeedConsent() bool {
 	return t.Consent != nil || t.Controls.Consent != sideeffect.NoConsent || t.Require != nil || len(t.Targets) > 0 || t.Charges != nil && t.BudgetsAsk
 }
+
+// isPlainRead reports whether nothing at all happens between the tool's checks and its handler.
+func (t *Tool) isPlainRead() bool {
+	return !t.IsWrite() && !t.MayNeedConsent() && t.Charges == nil && t.Gate == nil && t.Narrowing == nil && !t.Controls.LogBefore
+}

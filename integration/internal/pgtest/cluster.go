@@ -57,7 +57,7 @@ func (c *Cluster) create() (err error) {
 		return err
 	}
 	c.url = fmt.Sprintf("postgres://test:%s@%s/postgres?sslmode=disable", password, free.Addr())
-	settings := fmt.Appendf(nil, "listen_addresses = '127.0.0.1'\nport = %d\nunix_socket_directories = ''\n", free.Addr().(*net.TCPAddr).Port)
+	settings := fmt.Appendf(nil, "listen_addresses = '127.0.0.1'\nport = %d\nmax_connections = 300\nunix_socket_directories = ''\n", free.Addr().(*net.TCPAddr).Port)
 	if err := errors.Join(os.WriteFile(filepath.Join(c.dir, "data", "postgresql.auto.conf"), settings, 0o600), free.Close()); err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ func Load(t *scan.Tape, subschemas int, budget check.Budget) (*Schema, error) {
 		return nil, err
 	}
 	s.anchors = found.anchors
-	first, err := s.compile(true)
+	first, err := s.compileFirst()
 	if s.allowance.Parsing < 0 || s.allowance.Instructions < 0 {
 		return nil, check.ErrCostlyPatterns // The validator would call the pattern invalid.
 	}
@@ -69,6 +69,15 @@ func Load(t *scan.Tape, subschemas int, budget check.Budget) (*Schema, error) {
 	return s, nil
 }
 
+func (s *Schema) compileFirst() (*sitting, error) {
+	if isPlainlyValid(s.document) {
+		if first, err := s.compile(plainBase, true); err == nil {
+			return first, nil
+		}
+	}
+	return s.compile(base, true) // This also words the error.
+}
+
 // Plain compiles the schema again, for use with the validator's own methods. It
 // has no bound on work, and each match of a pattern has patternTime to itself.
 func (s *Schema) Plain(patternTime time.Duration) *jsonschema.Schema {
@@ -78,7 +87,7 @@ func (s *Schema) Plain(patternTime time.Duration) *jsonschema.Schema {
 }
 
 func (s *Schema) recompile() *sitting {
-	j, err := s.compile(false)
+	j, err := s.compile(base, false)
 	if err != nil {
 		panic(err) // The same document has compiled before.
 	}
@@ -90,7 +99,7 @@ type noLoader struct{}
 func (noLoader) Load(string) (any, error) { return nil, errors.ErrUnsupported }
 
 // compile makes one copy of the schema. Only the first may add to s.patterns.
-func (s *Schema) compile(first bool) (*sitting, error) {
+func (s *Schema) compile(address string, first bool) (*sitting, error) {
 	j := new(sitting)
 	c := jsonschema.NewCompiler() // One that is shared crashes under concurrency.
 	c.DefaultDraft(jsonschema.Draft2020)
@@ -113,9 +122,9 @@ func (s *Schema) compile(first bool) (*sitting, error) {
 		}
 		return &matcher{p, j}, nil
 	})
-	err := c.AddResource(base, s.document)
+	err := c.AddResource(address, s.document)
 	if err == nil {
-		j.root, err = c.Compile(base)
+		j.root, err = c.Compile(address)
 	}
 	if err != nil {
 		return nil, compileError(err)
@@ -125,7 +134,7 @@ func (s *Schema) compile(first bool) (*sitting, error) {
 	reach(j.root, seen)
 	for _, pointer := range s.anchors {
 		// One that fails stands where the validator sees no subschema.
-		if anchored, err := c.Compile(base + "#" + url.PathEscape(pointer)); err == nil {
+		if anchored, err := c.Compile(address + "#" + url.PathEscape(pointer)); err == nil {
 			reach(anchored, seen)
 		}
 	}
