@@ -148,7 +148,10 @@ func (c *call) Rule() (operation.Need, *errors.Error) {
 		}
 		rule = required.(approval.Requirement)
 	}
-	if !rule.Consent.Valid() || rule.Approvers < 0 || rule.Approvers > 1 && rule.Consent == sideeffect.NoConsent {
+	if !rule.Consent.Valid() {
+		return need, consentFailed().Wrap(errors.New("the tool's Consent or Require returned no level of consent: to ask nobody, return sideeffect.NoConsent"))
+	}
+	if rule.Approvers < 0 || rule.Approvers > 1 && rule.Consent == sideeffect.NoConsent {
 		return need, consentFailed().Wrap(fmt.Errorf("the tool's Consent or Require returned %s, of %d approvers", rule.Consent, rule.Approvers))
 	}
 	if rule.Consent != sideeffect.NoConsent {

@@ -150,7 +150,7 @@ func TestRowDeletedFromAnotherSearchPathFreesItsOwnKeys(t *testing.T) {
 		claim(t, store, "a")
 		require.Equal(t, 1, value[int](t, other.db(t), "SELECT count(*) FROM toolcontract_keys"))
 	}
-	require.Equal(t, 1, value[int](t, s.db(t), "SELECT max(version) FROM toolcontract_migrations"))
+	require.Equal(t, len(s.migrations(t)), value[int](t, s.db(t), "SELECT max(version) FROM toolcontract_migrations"), "mending the trigger is no migration")
 }
 
 func TestWithoutMigratingGivesTheSQLThatMendsTheTrigger(t *testing.T) {

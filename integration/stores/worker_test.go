@@ -53,13 +53,18 @@ func work(setupJSON string) {
 	db, err := sql.Open(setup.Source.Driver, setup.Source.DSN)
 	must(err)
 	db.SetMaxIdleConns(8)
-	store, err := setup.Source.open(context.Background(), db)
-	for try := 0; err != nil && setup.Source.Driver == "pgx" && try < 600; try++ { // The server may be restarting.
-		time.Sleep(100 * time.Millisecond)
-		store, err = setup.Source.open(context.Background(), db)
+	start := func() (*toolcontract.Executor, error) {
+		store, err := setup.Source.open(context.Background(), db)
+		if err != nil {
+			return nil, err
+		}
+		return payingExecutor(store, bank, setup)
 	}
-	must(err)
-	exec, err := payingExecutor(store, bank, setup)
+	exec, err := start()
+	for try := 0; err != nil && setup.Source.Driver == "pgx" && try < 600; try++ { // The server may be restarting, or out of reach.
+		time.Sleep(100 * time.Millisecond)
+		exec, err = start()
+	}
 	must(err)
 	if setup.Subscribe {
 		must(exec.Subscribe(ctx, "desk", func(_ context.Context, e history.Event) error { return bank.Call("Desk.Hear", e.ID, nil) }))

@@ -23,6 +23,7 @@ import (
 
 var (
 	schedules = flag.Int("schedules", 0, "how many schedules to run: 500 by default, and 10,000 if CI is true")
+	skipped   = flag.Int("skip", 0, "how many schedules to pass over, so that processes can share a long run")
 	onlySeed  = flag.Int("seed", 0, "run this schedule alone, and print it")
 )
 
@@ -218,7 +219,7 @@ func TestSchedulesKeepEveryPromise(t *testing.T) {
 	count := scheduleCount()
 	seen, calls, effects := map[string]int{}, 0, 0
 	for seed := 1; seed <= count; seed++ {
-		w := play(t, planOf(seed))
+		w := play(t, planOf(*skipped+seed))
 		calls, effects = calls+len(w.calls), effects+len(w.effects)
 		for event, n := range w.seen {
 			seen[event] += n

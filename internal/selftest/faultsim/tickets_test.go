@@ -332,7 +332,7 @@ func TestTicketSchedulesKeepEveryPromise(t *testing.T) {
 	}
 	seen, payments := map[string]int{}, 0
 	for seed := 1; seed <= scheduleCount()/5; seed++ {
-		o := playTickets(t, seed)
+		o := playTickets(t, *skipped/5+seed)
 		payments += len(o.paid)
 		for event, n := range o.seen {
 			seen[event] += n
