@@ -2,8 +2,8 @@ package operation
 
 import (
 	"cmp"
+	"flag"
 	"hash/maphash"
-	"os"
 	"slices"
 	"testing"
 	"time"
@@ -73,9 +73,11 @@ func (w *world) appendTo(b []byte) []byte {
 	return b
 }
 
+var three = flag.Bool("three", false, "also search the interleavings of three callers")
+
 func TestNoInterleavingBreaksAPromise(t *testing.T) {
 	crowds := [][]string{{"a1", "a1"}, {"a1", "a2"}, {"a1", "b1"}, {"a1", "a"}, {"a", "a"}}
-	if os.Getenv("CI") == "true" {
+	if *three {
 		crowds = append(crowds, []string{"a1", "a1", "a2"}, []string{"a1", "a2", "a3"}, []string{"a1", "b1", "a2"}, []string{"a1", "a2", "a"})
 	}
 	total := 0

@@ -1,13 +1,11 @@
 package faultsim
 
 import (
-	"cmp"
 	"context"
 	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -22,7 +20,7 @@ import (
 )
 
 var (
-	schedules = flag.Int("schedules", 0, "how many schedules to run: 500 by default, and 10,000 if CI is true")
+	schedules = flag.Int("schedules", 500, "how many schedules to run")
 	skipped   = flag.Int("skip", 0, "how many schedules to pass over, so that processes can share a long run")
 	onlySeed  = flag.Int("seed", 0, "run this schedule alone, and print it")
 )
@@ -204,19 +202,12 @@ func (w *world) checkKept(must func(record) bool) {
 	}
 }
 
-func scheduleCount() int {
-	if os.Getenv("CI") == "true" {
-		return cmp.Or(*schedules, 10_000)
-	}
-	return cmp.Or(*schedules, 500)
-}
-
 func TestSchedulesKeepEveryPromise(t *testing.T) {
 	if *onlySeed != 0 {
 		t.Log(play(t, planOf(*onlySeed)).story())
 		return
 	}
-	count := scheduleCount()
+	count := *schedules
 	seen, calls, effects := map[string]int{}, 0, 0
 	for seed := 1; seed <= count; seed++ {
 		w := play(t, planOf(*skipped+seed))

@@ -331,14 +331,14 @@ func TestTicketSchedulesKeepEveryPromise(t *testing.T) {
 		return
 	}
 	seen, payments := map[string]int{}, 0
-	for seed := 1; seed <= scheduleCount()/5; seed++ {
+	for seed := 1; seed <= *schedules/5; seed++ {
 		o := playTickets(t, *skipped/5+seed)
 		payments += len(o.paid)
 		for event, n := range o.seen {
 			seen[event] += n
 		}
 	}
-	t.Logf("%d schedules, %d payments", scheduleCount()/5, payments)
+	t.Logf("%d schedules, %d payments", *schedules/5, payments)
 	for _, event := range []string{
 		"crash", "Apply fails after", "Entries hangs", "paid under a grant", "paid with votes: 2, amended: true", "paid with votes: 0, amended: true",
 		"turn: underway", "turn: over_budget", "turn: approval_withdrawn", "turn: approval_expired", "turn: approval_denied", "turn: skipped",
