@@ -27,8 +27,6 @@ type searchInput struct {
 
 type searchOutput struct {
 	Tools []hit `json:"tools"`
-	// Next keeps a model from taking the tools' names for the answer.
-	Next string `json:"next,omitempty"`
 }
 
 // hit has more than a name only outside a conversation, where nothing else would show the tool.
@@ -55,9 +53,6 @@ func (cat *catalog) searchTool() *contract.Tool {
 				if found := (hit{Name: name}); r.isSearchable[name] && len(out.Tools) < searchHits && !slices.ContainsFunc(out.Tools, func(h hit) bool { return h.Name == name }) {
 					out.Tools = append(out.Tools, found)
 				}
-			}
-			if len(out.Tools) > 0 {
-				out.Next = "Nothing has been done yet. Now call the one of these tools that fits the request."
 			}
 			return out, err
 		},

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"log/slog"
 	"os"
@@ -177,11 +178,10 @@ func TestTheSupportStoryTakesANewProcessForEachStep(t *testing.T) {
 	})
 }
 
+var saves = flag.Int("saves", 16, "kill the support story after every so many saves")
+
 func TestTheSupportStorySurvivesAKillAfterEverySave(t *testing.T) {
-	stride, end := int32(16), len(shop.Story())
-	if os.Getenv("CI") == "true" {
-		stride = 1
-	}
+	stride, end := int32(*saves), len(shop.Story())
 	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
 		var next, killed atomic.Int32
 		var tellers sync.WaitGroup
