@@ -123,11 +123,16 @@ func TestASubscriberThatIsKilledMissesNothing(t *testing.T) {
 		}
 		writing, stop := context.WithCancel(t.Context())
 		var writers sync.WaitGroup
-		for i := range 16 {
+		crowd, rest := 16, time.Duration(0)
+		if y.source.Driver == "sqlite" { // However slow the machine, the subscriber must get its turns at the file's one lock.
+			crowd, rest = 2, 4
+		}
+		for i := range crowd {
 			writers.Go(func() {
 				for n := 0; writing.Err() == nil; n++ {
+					began := time.Now()
 					j.Execute(t.Context(), clerk(), contract.Call{Name: "add", Arguments: fmt.Appendf(nil, `{"name":"%d %d"}`, i, n)})
-					time.Sleep(rand.N(400 * time.Millisecond))
+					time.Sleep(rand.N(400*time.Millisecond) + rest*time.Since(began))
 				}
 			})
 		}
