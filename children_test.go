@@ -1,0 +1,80 @@
+package toolcontract_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/sideeffect"
+)
+
+// relay adds a tool that calls another, and then fails with an error that claims no effect.
+func relay(name string, effect sideeffect.Class, next string) func(*rig, *spec) {
+	return func(r *rig, _ *spec) {
+		r.config.Tools = append(r.config.Tools, contract.MustNew(spec{
+			Name: name, Effect: effect, Recovery: map[sideeffect.Class]string{sideeffect.Reversible: "Refund it."}[effect],
+			Handler: func(ctx context.Context, _ order) (receipt, error) {
+				if next != "" {
+					r.Execute(ctx, clerk(), contract.Call{Name: next, Arguments: []byte(draftA)})
+				}
+				return receipt{}, errRefused()
+			},
+		}))
+	}
+}
+
+func TestAParentSaysThatNothingChangedOnlyIfNoDescendantMayHavePaid(t *testing.T) {
+	for name, c := range map[string]struct {
+		child string
+		pay   plan
+		want  errors.Kind
+	}{
+		"the child's outcome is unknown":   {"pay", paysUnheard, errors.KindUnknown},
+		"the child was refused":            {"pay", fails(errRefused()), errors.KindBusiness},
+		"a read's child paid":              {"look", pays, errors.KindUnknown},
+		"a read's child was refused":       {"look", fails(errRefused()), errors.KindBusiness},
+		"a write that failed had paid":     {"forward", pays, errors.KindUnknown},
+		"a write that failed had not":      {"forward", fails(errRefused()), errors.KindBusiness},
+		"a read failed, and wrote nothing": {"peek", pays, errors.KindBusiness},
+	} {
+		bubble(t, name, func(t *testing.T) {
+			r := newRig(t, sideeffect.Reversible, stored, relay("parent", sideeffect.Reversible, c.child),
+				relay("look", sideeffect.ReadOnly, "pay"), relay("forward", sideeffect.Reversible, "pay"), relay("peek", sideeffect.ReadOnly, ""))
+			r.will(c.pay)
+			result := r.Execute(t.Context(), clerk(), contract.Call{Name: "parent", Arguments: []byte(draftA)})
+			require.Equal(t, c.want, errors.KindOf(result.Err), result.Text())
+		})
+	}
+}
+
+func TestAFailedReadDoesNotCancelOutASiblingsPayment(t *testing.T) {
+	r := newRig(t, sideeffect.Reversible, stored, relay("peek", sideeffect.ReadOnly, ""))
+	r.will(func(ctx context.Context, r *rig) (receipt, error) {
+		r.Execute(ctx, clerk(), contract.Call{Name: "pay", Arguments: []byte(`{"draft":"b"}`)})
+		r.Execute(ctx, clerk(), contract.Call{Name: "peek", Arguments: []byte(draftA)})
+		return receipt{}, errRefused()
+	})
+	requireUnknown(t, r.pay("k"))
+	r.requireCounts(2, 1)
+}
+
+func TestAMarkPassesUpThroughTwoParents(t *testing.T) {
+	r := newRig(t, sideeffect.Reversible, stored, func(r *rig, s *spec) {
+		s.Targets = []string{"draft"}
+		r.config.Tools = append(r.config.Tools,
+			contract.MustNew(spec{Name: "read", Effect: sideeffect.ReadOnly, Untrusted: true, Handler: func(context.Context, order) (receipt, error) { return receipt{1}, nil }}))
+	}, relay("inner", sideeffect.ReadOnly, "read"), relay("outer", sideeffect.ReadOnly, "inner"))
+	talk, err := r.Conversation("c", clerk())
+	require.NoError(t, err)
+	talk.Execute(t.Context(), "1", []contract.Call{{Name: "outer", Arguments: []byte(draftA)}})
+	requireCode(t, errors.CodeApprovalRequired, talk.Execute(t.Context(), "2", []contract.Call{{Name: "pay", Arguments: []byte(draftA)}})[0].Err)
+}
+
+func TestAnUnknownRoleGetsNoToolUnderAStore(t *testing.T) {
+	r, stranger := newRig(t, sideeffect.Reversible, stored), clerk()
+	stranger.Role = "none"
+	requireCode(t, errors.CodeUnknownTool, r.call(stranger, "k", draftA).Err)
+}
