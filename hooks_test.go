@@ -13,6 +13,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/sideeffect"
+	"github.com/toolcontract/toolcontract/toolset"
 )
 
 func hooked(authorize, check func(context.Context) error) func(*rig, *spec) {
@@ -86,4 +87,15 @@ func TestReconcileAuthorizesEvenIfTheToolHasBecomeARead(t *testing.T) {
 			})
 		requireFailure(t, now.Reconcile(t.Context(), clerk(), paid.Operation), errors.KindAuthorization, errors.CodeForbidden)
 	})
+}
+
+func TestANarrowingsCheckStopsTheCall(t *testing.T) {
+	r := newRig(t, sideeffect.Reversible)
+	small, err := toolset.Narrow(r.config.Tools[0], toolset.Narrowing[order]{
+		Name: "pay_small", Description: "Pays a little.", Check: func(context.Context, order) error { return errRefused() },
+	})
+	require.NoError(t, err)
+	require.NoError(t, r.Replace([]*contract.Tool{small}, nil))
+	requireCode(t, "insufficient_funds", r.Execute(t.Context(), clerk(), contract.Call{Name: "pay_small", Arguments: []byte(draftA)}).Err)
+	r.requireCounts(0, 0)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/budget"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
@@ -241,5 +242,28 @@ func TestNewRefusesEachSettingOutOfRange(t *testing.T) {
 	} {
 		config.Logger = slog.New(slog.DiscardHandler)
 		require.Error(t, errOf(toolcontract.New(config)), "number %d", i+1)
+	}
+}
+
+func TestACallIsRefusedIfItsRequestCannotBeMade(t *testing.T) {
+	for code, change := range map[string]func(*rig, *spec){
+		errors.CodeConsentFailed: func(_ *rig, s *spec) { s.Describe = func(context.Context, order) (string, error) { return "", nil } },
+		"insufficient_funds": func(_ *rig, s *spec) {
+			s.Require = func(context.Context, order) (approval.Requirement, error) {
+				return approval.Requirement{}, errRefused()
+			}
+		},
+	} {
+		requireCode(t, code, newRig(t, sideeffect.Irreversible, stored, change).pay("k").Err)
+	}
+	read := newRig(t, sideeffect.ReadOnly, func(_ *rig, s *spec) { s.Consent = func(order) sideeffect.Consent { return sideeffect.Approval } })
+	requireCode(t, errors.CodeMissingCallerID, read.call(contract.Caller{Scopes: []string{"pay"}}, "", draftA).Err)
+	requireCode(t, errors.CodeStoreRequired, read.call(forSubject(clerk(), "ada"), "", draftA).Err)
+}
+
+func TestAListingStartsOnlyAfterAnID(t *testing.T) {
+	r := newRig(t, sideeffect.Reversible)
+	for _, id := range []string{"a\x00", "é"} {
+		requireCode(t, errors.CodeInvalidQuery, firstErr(r.UnsettledAfter(t.Context(), chief(), id)), firstErr(r.PendingAfter(t.Context(), chief(), id)))
 	}
 }
