@@ -66,8 +66,8 @@ func chief() contract.Caller {
 	return contract.Caller{ID: "chief", Tenant: "shop", Scopes: []string{"approve:pay", "resolve:pay", "undo:pay", "audit:*", "erase"}}
 }
 
-func forSubject(caller contract.Caller, subject string) contract.Caller {
-	caller.Subject = subject
+func forAda(caller contract.Caller) contract.Caller {
+	caller.Subject = "ada"
 	return caller
 }
 
@@ -147,14 +147,14 @@ func TestOnlyItsOwnCallerWithdrawsOrAwaitsACall(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		r, ctx := newRig(t, sideeffect.Irreversible, stored, idempotent), t.Context()
 		asked := r.pay("k")
-		requireCode(t, errors.CodeForbidden, r.Withdraw(ctx, colleague(), asked.Approval), r.Withdraw(ctx, forSubject(clerk(), "ada"), asked.Approval))
+		requireCode(t, errors.CodeForbidden, r.Withdraw(ctx, colleague(), asked.Approval), r.Withdraw(ctx, forAda(clerk()), asked.Approval))
 		r.approve(asked)
 		r.will(fails(contract.ErrUnderway))
 		underway := r.pay("k")
 		require.True(t, underway.Waiting)
 		foreign := clerk()
 		foreign.Tenant = "other"
-		requireCode(t, errors.CodeUnknownOperation, r.Await(ctx, colleague(), underway), r.Await(ctx, forSubject(clerk(), "ada"), underway), r.Await(ctx, foreign, underway))
+		requireCode(t, errors.CodeUnknownOperation, r.Await(ctx, colleague(), underway), r.Await(ctx, forAda(clerk()), underway), r.Await(ctx, foreign, underway))
 		began := time.Now()
 		require.NoError(t, r.Await(ctx, clerk(), contract.Result{}))
 		require.Zero(t, time.Since(began), "a result that is not waiting needs no wait")
@@ -212,8 +212,8 @@ func TestACallWhoseChargeIsInDoubtDoesNotRun(t *testing.T) {
 
 func TestHistoryAndErasureCheckWhoAsks(t *testing.T) {
 	r, ctx := newRig(t, sideeffect.Reversible, stored), t.Context()
-	ada := forSubject(chief(), "ada")
-	require.NoError(t, r.call(forSubject(clerk(), "ada"), "k", draftA).Err)
+	ada := forAda(chief())
+	require.NoError(t, r.call(forAda(clerk()), "k", draftA).Err)
 	count := func(reader contract.Caller, q history.Query) (n int) {
 		for _, err := range r.History(ctx, reader, q) {
 			require.NoError(t, err)
@@ -258,7 +258,7 @@ func TestACallIsRefusedIfItsRequestCannotBeMade(t *testing.T) {
 	}
 	read := newRig(t, sideeffect.ReadOnly, func(_ *rig, s *spec) { s.Consent = func(order) sideeffect.Consent { return sideeffect.Approval } })
 	requireCode(t, errors.CodeMissingCallerID, read.call(contract.Caller{Scopes: []string{"pay"}}, "", draftA).Err)
-	requireCode(t, errors.CodeStoreRequired, read.call(forSubject(clerk(), "ada"), "", draftA).Err)
+	requireCode(t, errors.CodeStoreRequired, read.call(forAda(clerk()), "", draftA).Err)
 }
 
 func TestAListingStartsOnlyAfterAnID(t *testing.T) {
