@@ -124,6 +124,7 @@ func TestAWriteThatTheServerTurnedAwayIsReleased(t *testing.T) {
 			write := imported(t, session, sideeffect.Reversible, mcpbridge.ImportOptions{})
 			if status == 0 {
 				proxy.Close()
+				proxy.Client().Transport = new(http.Transport) // On a connection that is just closing, a write is rightly unknown.
 			}
 			result := write(`{}`)
 			require.Equal(t, kind, errors.KindOf(result.Err), "%d %s: %v", status, body, errors.Unwrap(result.Err))
