@@ -1,7 +1,6 @@
 package sqlstore
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -122,7 +121,7 @@ func connectPostgres(ctx context.Context, db *sql.DB, set settings, texts *state
 		}
 		// Without the timeout, a frozen client would hold its locks for good.
 		milliseconds := strconv.FormatInt(min(max(limit.Milliseconds(), 1), math.MaxInt32), 10)
-		if _, err := tx.ExecContext(ctx, "SET LOCAL idle_in_transaction_session_timeout = "+milliseconds+"; "+cmp.Or(first, "SELECT "+oneAndSync)); err != nil {
+		if _, err := tx.ExecContext(ctx, "SET LOCAL idle_in_transaction_session_timeout = "+milliseconds+"; SELECT "+oneAndSync+"; "+first); err != nil {
 			_ = tx.Rollback()
 			return transaction{}, err
 		}

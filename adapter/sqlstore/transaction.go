@@ -29,7 +29,7 @@ func Tx(ctx context.Context) Querier {
 
 // beginner starts a transaction that is synced when it commits and rolled back
 // when ctx ends. If the client is silent for longer than limit, a server ends it.
-// first is SQL to run at once. Whoever gives any must sync by a write with {one}.
+// first, unless it is empty, is SQL to run at once.
 type beginner func(ctx context.Context, limit time.Duration, o *sql.TxOptions, first string) (transaction, error)
 
 type transaction struct {

@@ -18,19 +18,7 @@ const spinners = 8
 
 // busyJobs returns the calls that are also timed in a busy process.
 func busyJobs() []job {
-	small := document(smallLines)
-	plain := contract.Spec[invoice, total]{Name: "sum", Description: "Adds up an invoice.", Effect: sideeffect.ReadOnly, Handler: sum}
-	hooked := plain
-	hooked.Authorize = func(context.Context, contract.Caller, invoice) error { return nil }
-	hooked.Check = func(context.Context, invoice) error { return nil }
-	read := func(spec contract.Spec[invoice, total]) func() bool {
-		exec := quiet(toolcontract.Config{Tools: []*contract.Tool{contract.MustNew(spec)}})
-		return func() bool { return execute(exec, "", small).Err == nil }
-	}
-	return []job{
-		{"A read", read(plain)},
-		{"A read with two hooks", read(hooked)},
-	}
+	return withoutAndWithHooks("A read", sum, document(smallLines))
 }
 
 // hookJobs returns a read that does next to nothing, without hooks and with two.
@@ -38,16 +26,20 @@ func hookJobs() []job {
 	type item struct {
 		ID int `json:"id"`
 	}
-	plain := contract.Spec[item, item]{Name: "sum", Description: "Returns its input.", Effect: sideeffect.ReadOnly,
-		Handler: func(_ context.Context, in item) (item, error) { return in, nil }}
+	return withoutAndWithHooks("A trivial read", func(_ context.Context, in item) (item, error) { return in, nil }, []byte(`{"id":7}`))
+}
+
+// withoutAndWithHooks returns a read, and the same with Authorize and Check.
+func withoutAndWithHooks[In, Out any](name string, handler func(context.Context, In) (Out, error), arguments []byte) []job {
+	plain := contract.Spec[In, Out]{Name: "sum", Description: "Is timed.", Effect: sideeffect.ReadOnly, Handler: handler}
 	hooked := plain
-	hooked.Authorize = func(context.Context, contract.Caller, item) error { return nil }
-	hooked.Check = func(context.Context, item) error { return nil }
-	read := func(spec contract.Spec[item, item]) func() bool {
-		exec, arguments := quiet(toolcontract.Config{Tools: []*contract.Tool{contract.MustNew(spec)}}), []byte(`{"id":7}`)
+	hooked.Authorize = func(context.Context, contract.Caller, In) error { return nil }
+	hooked.Check = func(context.Context, In) error { return nil }
+	read := func(spec contract.Spec[In, Out]) func() bool {
+		exec := quiet(toolcontract.Config{Tools: []*contract.Tool{contract.MustNew(spec)}})
 		return func() bool { return execute(exec, "", arguments).Err == nil }
 	}
-	return []job{{"A trivial read", read(plain)}, {"A trivial read with Authorize and Check", read(hooked)}}
+	return []job{{name, read(plain)}, {name + " with two hooks", read(hooked)}}
 }
 
 // idleAndBusy returns the median time of one run on two cores, without and with the spinners.

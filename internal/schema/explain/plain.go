@@ -2,12 +2,13 @@ package explain
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
+
+	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
 
 // plainBase is an address under which the validator does not check a schema
-// against its draft. That check is most of the cost of compiling.
+// against its draft. That check is a large part of the cost of compiling.
 const plainBase = "https://json-schema.org/plain"
 
 // isPlainlyValid reports whether a schema has only the commonest keywords, each
@@ -60,7 +61,7 @@ func is[T any](value any) bool {
 
 func isTypeName(value any) bool {
 	name, _ := value.(string)
-	return slices.Contains([]string{"object", "array", "string", "integer", "number", "boolean", "null"}, name)
+	return tree.IsType(name)
 }
 
 // isSet reports whether value lists at least one item, and none twice. good must accept only strings.

@@ -113,7 +113,7 @@ func (b *builder) retype(t reflect.Type, tags tags, where string) tree.Object {
 	var branches [][]byte
 	for _, name := range tags.types {
 		switch have := b.typesAt(s); {
-		case !slices.Contains([]string{"string", "number", "integer", "boolean", "object", "array", "null"}, name):
+		case !tree.IsType(name):
 			return b.fault(where, "its jsonschema tag names %q, which is not a JSON type", name)
 		case name != "null" && !admits(have, name) && (name != "integer" || !admits(have, "number")):
 			return b.fault(where, "its jsonschema tag names the type %s, and %s is %s in JSON", name, t, strings.Join(have, " or "))

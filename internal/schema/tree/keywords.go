@@ -1,5 +1,7 @@
 package tree
 
+import "slices"
+
 // Holds says what the value of a keyword is.
 type Holds int
 
@@ -56,3 +58,8 @@ func EditMembers(object []byte, edit func([]byte) []byte) []byte {
 
 // IsRaw reports whether a [Keyword] keeps the value as text, and not as subschemas.
 func (h Holds) IsRaw() bool { return h != One && h != Several && h != Named }
+
+// IsType reports whether "type" may have that name.
+func IsType(name string) bool {
+	return slices.Contains([]string{"object", "array", "string", "integer", "number", "boolean", "null"}, name)
+}
