@@ -34,8 +34,21 @@ func TestMain(m *testing.M) {
 		os.Exit(3)
 	case "noise":
 		fmt.Println("Listening \x1b[31m...")
+	case "hasty":
+		_ = newServer("one", nil).Run(context.Background(), &mcp.IOTransport{Reader: os.Stdin, Writer: hasty{os.Stdout}})
 	}
 	_ = newServer(os.Args[2], func() { os.Exit(9) }).Run(context.Background(), &mcp.StdioTransport{})
+}
+
+// hasty says goodbye and exits as soon as the last tool is listed.
+type hasty struct{ io.WriteCloser }
+
+func (h hasty) Write(text []byte) (int, error) {
+	if bytes.Contains(text, []byte("run_command")) {
+		fmt.Printf("%s\nBye\n", text)
+		os.Exit(0)
+	}
+	return h.WriteCloser.Write(text)
 }
 
 func newServer(version string, called func()) *mcp.Server {
@@ -90,6 +103,12 @@ func TestAServerThatMisbehavesGetsAClearError(t *testing.T) {
 	require.Regexp(t, "exit status 3.*no API_KEY", command(t, 2, "list", "--", os.Args[0], "serve", "exit"))
 	require.Regexp(t, "Listening.*which is not MCP", command(t, 2, "list", "--", os.Args[0], "serve", "noise"))
 	require.Contains(t, command(t, 2, "list", "--", filepath.Join(t.TempDir(), "none")), "could not be started")
+}
+
+func TestWhatAServerDoesAfterItsLastAnswerIsNoFault(t *testing.T) {
+	for range 10 { // The answer and the exit race each other.
+		require.Contains(t, command(t, 0, "list", "--", os.Args[0], "serve", "hasty"), "2 tools")
+	}
 }
 
 func TestHeadersGoToTheURLAndNowhereElse(t *testing.T) {

@@ -28,12 +28,12 @@ func (v *invocation) ask(ctx context.Context, s source) (_ toolList, err error) 
 	var transport mcp.Transport = &mcp.StreamableClientTransport{Endpoint: s.place, DisableStandaloneSSE: true, MaxRetries: -1,
 		HTTPClient: &http.Client{Transport: withHeader{v.header, fail}, Timeout: v.timeout}}
 	if s.command != nil {
-		p, startErr := start(s.command, fail)
+		p, startErr := start(s.command)
 		if startErr != nil {
 			return toolList{}, startErr
 		}
 		defer func() { err = p.end(err) }()
-		transport = &mcp.IOTransport{Reader: p.messages, Writer: p.stdin}
+		transport = &mcp.IOTransport{Reader: p.messages, Writer: p}
 	}
 	type answer struct {
 		toolList
@@ -111,15 +111,17 @@ func (w withHeader) RoundTrip(request *http.Request) (*http.Response, error) {
 // process is a server on standard input and output.
 type process struct {
 	command  *exec.Cmd
-	stdin    io.WriteCloser
 	messages io.ReadCloser
 	stderr   tail
+	input    io.WriteCloser
+	// stopped holds why the talk ended: the server's fault, or nil if the client hung up first.
+	stopped chan error
 }
 
 var errExited = errors.New("the server exited before it listed its tools")
 
-func start(arguments []string, fail func(error)) (*process, error) {
-	p := &process{command: exec.Command(arguments[0], arguments[1:]...)}
+func start(arguments []string) (*process, error) {
+	p := &process{command: exec.Command(arguments[0], arguments[1:]...), stopped: make(chan error, 1)}
 	p.command.Stderr, p.command.WaitDelay = &p.stderr, time.Second
 	stdin, inErr := p.command.StdinPipe()
 	stdout, outErr := p.command.StdoutPipe()
@@ -127,23 +129,35 @@ func start(arguments []string, fail func(error)) (*process, error) {
 		return nil, fmt.Errorf("the server could not be started: %w", err)
 	}
 	messages, checked := io.Pipe()
-	p.stdin, p.messages = patientWriter{stdin}, messages
+	p.input, p.messages = stdin, messages
 	go func() {
 		err := copyMessages(checked, stdout)
 		if !errors.Is(err, io.ErrClosedPipe) { // Else the client has hung up, and has its own reason.
-			fail(err)
+			p.stop(err)
 		}
-		checked.CloseWithError(err)
+		checked.CloseWithError(err) // The client still gets the answers that came before.
 	}()
 	return p, nil
 }
 
-// patientWriter ignores a broken pipe. The server's output tells better what became of it.
-type patientWriter struct{ io.WriteCloser }
+// stop keeps the first reason that it is given.
+func (p *process) stop(reason error) {
+	select {
+	case p.stopped <- reason:
+	default:
+	}
+}
 
-func (w patientWriter) Write(text []byte) (int, error) {
-	_, _ = w.WriteCloser.Write(text)
+// Write ignores a broken pipe. The server's output tells better what became of it.
+func (p *process) Write(text []byte) (int, error) {
+	_, _ = p.input.Write(text)
 	return len(text), nil
+}
+
+// Close hangs up. What the server does after that is no fault.
+func (p *process) Close() error {
+	p.stop(nil)
+	return p.input.Close()
 }
 
 // copyMessages passes lines on until one is no JSON-RPC message, and says why it stopped.
@@ -169,7 +183,10 @@ func copyMessages(to io.Writer, from io.Reader) error {
 
 // end stops the server, and adds its last words to a failure.
 func (p *process) end(failure error) error {
-	_ = p.stdin.Close() // This asks it to exit.
+	_ = p.Close() // This asks it to exit.
+	if fault := <-p.stopped; failure != nil && fault != nil {
+		failure = fault
+	}
 	kill := time.AfterFunc(time.Second, func() { _ = p.command.Process.Kill() })
 	_ = p.command.Wait() // How it ended matters only to a failure.
 	kill.Stop()
