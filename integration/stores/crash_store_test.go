@@ -144,6 +144,8 @@ func TestASubscriberThatIsKilledMissesNothing(t *testing.T) {
 		}
 		stop()
 		writers.Wait()
+		// Only the last subscriber can hear of this one, so it is not stopped before it has started.
+		require.NoError(t, j.Execute(t.Context(), clerk(), contract.Call{Name: "add", Arguments: []byte(`{"name":"last"}`)}).Err)
 		require.NoError(t, j.Shutdown(t.Context()))
 
 		var want []history.Event
