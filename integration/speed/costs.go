@@ -62,7 +62,8 @@ func setupJobs() []job {
 		return func() bool { return len(must(format.Request(definitions, choice.Auto())).Fields["tools"]) > 0 }
 	}
 	return []job{
-		{"Building 1,000 tools", func() bool { return quiet(toolcontract.Config{Tools: newTools(1000, sideeffect.ReadOnly)}) != nil }},
+		{"Building 1,000 tools of the same types", func() bool { return quiet(toolcontract.Config{Tools: newTools(1000, sideeffect.ReadOnly)}) != nil }},
+		{"Building 1,000 tools that share no schema", func() bool { return quiet(toolcontract.Config{Tools: unsharedTools(1000)}) != nil }},
 		{"An Anthropic request, 100 tools", request(provider.Anthropic{})},
 		{"A strict OpenAI request, 100 tools", request(provider.OpenAIResponses{Strict: true})},
 	}

@@ -50,10 +50,25 @@ func document(lines int) []byte {
 	return must(json.Marshal(in))
 }
 
+func newSpec(name string, effect sideeffect.Class) contract.Spec[invoice, total] {
+	return contract.Spec[invoice, total]{Name: name, Description: "Adds up an invoice.", Effect: effect, Recovery: "Void it.", Handler: sum}
+}
+
 func newTool(name string, effect sideeffect.Class) *contract.Tool {
-	return contract.MustNew(contract.Spec[invoice, total]{
-		Name: name, Description: "Adds up an invoice.", Effect: effect, Recovery: "Void it.", Handler: sum,
-	})
+	return contract.MustNew(newSpec(name, effect))
+}
+
+var unshared int
+
+// unsharedTools stands in for tools that each have types of their own: schemas are not shared between different limits.
+func unsharedTools(n int) (tools []*contract.Tool) {
+	for range n {
+		unshared++
+		spec := newSpec(fmt.Sprint("other_", unshared), sideeffect.ReadOnly)
+		spec.MaxSchemaBytes = 1<<20 + unshared
+		tools = append(tools, contract.MustNew(spec))
+	}
+	return tools
 }
 
 // newTools returns n tools, of which the last is "sum".

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -57,6 +58,21 @@ func Fields(t reflect.Type) []Field {
 // Resolve is [Fields], and also returns the fields that are lost to a tie: of
 // those with one name the shallowest wins, then the tagged one, and else none.
 func Resolve(t reflect.Type) (fields, tied []Field) {
+	known, ok := resolutions.Load(t)
+	if !ok {
+		fields, tied = resolve(t)
+		known, _ = resolutions.LoadOrStore(t, resolution{fields, tied})
+	}
+	r := known.(resolution)
+	return slices.Clone(r.fields), slices.Clone(r.tied)
+}
+
+// resolutions maps a struct type to its resolution. Building a tool asks for each several times.
+var resolutions sync.Map
+
+type resolution struct{ fields, tied []Field }
+
+func resolve(t reflect.Type) (fields, tied []Field) {
 	all := candidates(t, nil, nil)
 	rank := func(f *Field) int {
 		if f.tagged {

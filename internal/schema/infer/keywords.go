@@ -210,6 +210,9 @@ func (t target) nanoseconds(text string) string {
 
 // rational returns nil for text that is not a number within the range of float64.
 func rational(text []byte) *big.Rat {
+	if n, err := strconv.ParseInt(string(text), 10, 64); err == nil && bind.IsNumber(string(text)) { // Most are, and SetString is slow.
+		return new(big.Rat).SetInt64(n)
+	}
 	if _, err := strconv.ParseFloat(string(text), 64); err != nil || !bind.IsNumber(string(text)) {
 		return nil
 	}
