@@ -53,6 +53,8 @@ type database struct {
 	format  int
 	runOnce runner
 	begin   beginner
+	// groupers has the statements that concurrent writes may share. A transaction has none.
+	groupers map[statement]*grouper
 }
 
 func open(ctx context.Context, db *sql.DB, d dialect, opts []Option) (*Store, error) {
@@ -96,6 +98,9 @@ func (d dialect) openFormat(ctx context.Context, db *sql.DB, s settings, format 
 	}); err != nil {
 		return nil, fmt.Errorf("sqlstore: %w", err)
 	}
+	if d.nestsWrites {
+		opened.groupers = map[statement]*grouper{claimWithEvent: newGrouper(opened.groupSender(claimGroup)), swapWithEvent: newGrouper(opened.groupSender(swapGroup))}
+	}
 	return opened, nil
 }
 
@@ -103,7 +108,7 @@ func (d dialect) openFormat(ctx context.Context, db *sql.DB, s settings, format 
 func (d dialect) render(format int, prefix string) *statementTexts {
 	texts, macros := statements(format), strings.NewReplacer(d.macros...)
 	if !d.nestsWrites {
-		texts[claimWithEvent], texts[swapWithEvent] = "", ""
+		texts[claimWithEvent], texts[swapWithEvent], texts[claimGroup], texts[swapGroup] = "", "", "", ""
 	}
 	for i, text := range texts {
 		texts[i] = strings.ReplaceAll(macros.Replace(text), defaultPrefix, prefix)

@@ -65,17 +65,26 @@ func operationDetails(r idempotency.Record) (details []byte, guarded bool) {
 
 // write gives the statement the fields that can change, and then more.
 func (o operations) write(ctx context.Context, s statement, r idempotency.Record, more ...any) (idempotency.Record, error) {
-	stamp, err := o.db.write(ctx, s, append([]any{
+	stamp, err := o.send(ctx, s, r.ID, append([]any{
 		r.ID, keyListOf(r.Keys), string(r.State), instantOf(r.Since), r.TTL.Microseconds(), instantOf(r.LeaseEnd),
 		r.Open, r.InDoubt, r.WasUnknown, r.Permanent, r.Tombstone,
 		r.Attempt, []byte(r.Approval), []byte(r.Approver), []byte(r.Note), []byte(r.Output), []byte(r.Content),
-	}, more...), idempotency.ErrConflict)
+	}, more...))
 	if err != nil {
 		return idempotency.Record{}, err
 	}
 	r.Version, r.Since, r.AsOf = stamp.version, stamp.since, stamp.asOf
 	r.TTL, r.LeaseEnd = r.TTL.Truncate(time.Microsecond), r.LeaseEnd.Truncate(time.Microsecond)
 	return r, nil
+}
+
+// send makes a write together with concurrent ones, where its statement allows that.
+func (o operations) send(ctx context.Context, s statement, id string, args []any) (stamp, error) {
+	alone := func() (stamp, error) { return o.db.write(ctx, s, args, idempotency.ErrConflict) }
+	if g := o.db.groupers[s]; g != nil && isSmall(args) {
+		return g.write(&groupedWrite{ctx: ctx, id: id, args: args}, alone)
+	}
+	return alone()
 }
 
 func (o operations) Get(ctx context.Context, q idempotency.Query) ([]idempotency.Record, error) {

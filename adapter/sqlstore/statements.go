@@ -35,6 +35,8 @@ const (
 	swapOperation
 	claimWithEvent
 	swapWithEvent
+	claimGroup
+	swapGroup
 	buryOperations
 	deleteOperations
 	deleteReadableOperations
@@ -97,6 +99,7 @@ func statements(format int) statementTexts {
 	for i, text := range texts {
 		texts[i] = strings.NewReplacer(additions...).Replace(text)
 	}
+	texts[claimGroup], texts[swapGroup] = forGroup(texts[claimWithEvent], claimTypes), forGroup(texts[swapWithEvent], swapTypes)
 	return texts
 }
 

@@ -116,6 +116,9 @@ func (y *yard) storm(cluster *pgtest.Cluster) (freezes, restarts int) {
 		y.end(w, syscall.SIGTERM)
 	}
 	time.Sleep(workerLease)
+	if y.setup.Store && y.source.Driver == "pgx" {
+		t.Logf("%d changes shared a commit", sharedCommits(t, y.source.db(t), "TRUE"))
+	}
 	return freezes, restarts
 }
 

@@ -1,0 +1,117 @@
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"encoding/hex"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolcontract/toolcontract/idempotency"
+)
+
+// The types of the parameters of claimWithEvent and swapWithEvent.
+const (
+	changeableTypes = "text text text bigint bigint bigint boolean boolean boolean boolean boolean text bytea bytea bytea bytea bytea "
+	eventTypes      = " text bytea bytea text text text text text text text"
+	claimTypes      = changeableTypes + "text bytea bytea bytea bytea bytea bytea bytea text bigint" + eventTypes
+	swapTypes       = changeableTypes + "bigint bytea boolean" + eventTypes
+)
+
+// groupLockWait is how long a group waits for a lock. After that its writes go
+// alone, so that only the one that needs the lock is held up.
+const groupLockWait = "50ms"
+
+// forGroup turns claimWithEvent or swapWithEvent into the same write for many rows.
+// Its one parameter is a JSON array of objects, in which p1 stands for $1, and so on.
+func forGroup(write, types string) string {
+	var columns []string
+	for i, name := range strings.Fields(types) {
+		columns = append(columns, fmt.Sprintf("p%d %s", i+1, name))
+	}
+	// OFFSET 0 and ANY rule out hash joins. A plan that was made for an empty table would go on scanning it.
+	return strings.NewReplacer(
+		"WITH ", `WITH given AS MATERIALIZED (SELECT writes.* FROM set_config('lock_timeout', '`+groupLockWait+`', true),
+			json_to_recordset($1::text::json) AS writes (`+strings.Join(columns, ", ")+`)), `,
+		"{unless key taken}", "FROM given WHERE NOT EXISTS (SELECT FROM toolcontract_keys WHERE digest = p2::json ->> 0 OFFSET 0)",
+		"WHERE id = $1 AND version = $18", "FROM given WHERE id = ANY (ARRAY[p1]) AND version = ANY (ARRAY[p18])",
+		"RETURNING ", "RETURNING id, ",
+		"FROM changed)", "FROM changed JOIN given ON id = p1)",
+		"$", "p",
+	).Replace(write)
+}
+
+// groupSender returns what sends a group by the statement s. As with a write
+// that is made alone, a row that is not returned has met a conflict.
+func (db *database) groupSender(s statement) func(context.Context, []*groupedWrite) {
+	return func(ctx context.Context, writes []*groupedWrite) {
+		stamps := make(map[string]stamp, len(writes))
+		err := db.runOnce(ctx, s, []any{groupArgument(writes)}, func(rows *sql.Rows) error {
+			var id string
+			var s stamp
+			err := rows.Scan(&id, &s.version, (*instant)(&s.since), (*instant)(&s.asOf))
+			stamps[id] = s
+			return err
+		})
+		for _, w := range writes {
+			var isWritten bool
+			switch w.stamp, isWritten = stamps[w.id]; {
+			case err != nil && (db.busy(err) || db.duplicate(err) || db.badData(err) || sqlState(err) == lockNotAvailable):
+				w.err = errGoAlone // Nothing was written, and the cause may lie with one row.
+			case err != nil:
+				w.err = fmt.Errorf("sqlstore: %w", err)
+			case isWritten:
+				w.err = nil
+			default:
+				w.err = idempotency.ErrConflict
+			}
+		}
+	}
+}
+
+// groupArgument is the parameter of a statement of [forGroup]. Marshalling maps would take a fifth of a write's time.
+func groupArgument(writes []*groupedWrite) string {
+	text := make([]byte, 0, 2048*len(writes))
+	for _, w := range writes {
+		text = append(text, ',')
+		for n, value := range w.args {
+			separator := `,"p`
+			if n == 0 {
+				separator = `{"p`
+			}
+			text = appendValue(append(strconv.AppendInt(append(text, separator...), int64(n+1), 10), `":`...), value)
+		}
+		text = append(text, '}')
+	}
+	text[0] = '['
+	return string(append(text, ']'))
+}
+
+func appendValue(text []byte, value any) []byte {
+	switch value := value.(type) {
+	case nil:
+	case []byte:
+		if value != nil {
+			return append(hex.AppendEncode(append(text, `"\\x`...), value), '"')
+		}
+	case string:
+		text, _ = jsontext.AppendQuote(text, value) // Users' text comes as bytes, so this is valid UTF-8.
+		return text
+	default: // An integer or a boolean.
+		return fmt.Append(text, value)
+	}
+	return append(text, "null"...)
+}
+
+// isSmall reports whether a write may join a group, where its bytes are sent as hex and others wait for them.
+func isSmall(args []any) bool {
+	size := 0
+	for _, value := range args {
+		b, _ := value.([]byte)
+		size += len(b)
+	}
+	return size <= 16<<10
+}

@@ -1,0 +1,118 @@
+package sqlstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+// crowd is a grouper behind a statement that is stuck, so that writes gather until groupWait has passed.
+type crowd struct {
+	*grouper
+	running sync.WaitGroup
+
+	mu      sync.Mutex
+	groups  [][]string
+	answers []error
+}
+
+var errWentAlone = errors.New("it went alone")
+
+func newCrowd(during func(context.Context)) *crowd {
+	c := new(crowd)
+	c.grouper = newGrouper(func(ctx context.Context, writes []*groupedWrite) {
+		during(ctx)
+		var ids []string
+		for _, w := range writes {
+			ids, w.err = append(ids, w.id), ctx.Err()
+		}
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.groups = append(c.groups, ids)
+	})
+	c.takeTurn()
+	return c
+}
+
+func (c *crowd) start(ctx context.Context, ids ...string) {
+	for _, id := range ids {
+		c.running.Go(func() {
+			defer func() { _ = recover() }()
+			_, err := c.write(&groupedWrite{ctx: ctx, id: id}, func() (stamp, error) { return stamp{}, errWentAlone })
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.answers = append(c.answers, err)
+		})
+		synctest.Wait()
+	}
+}
+
+func TestALoneWriteDoesNotWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, began := newGrouper(nil), time.Now()
+		for range 3 {
+			_, err := g.write(&groupedWrite{ctx: t.Context()}, func() (stamp, error) { return stamp{}, errWentAlone })
+			require.ErrorIs(t, err, errWentAlone)
+		}
+		require.Zero(t, time.Since(began))
+	})
+}
+
+func TestAGroupHasEachRowOnceAndDoesNotWaitForAStuckStatement(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, began := newCrowd(func(context.Context) {}), time.Now()
+		c.start(t.Context(), "a", "b", "a", "c")
+		c.running.Wait()
+		require.ElementsMatch(t, [][]string{{"a", "b"}, {"a", "c"}}, c.groups)
+		require.Equal(t, make([]error, 4), c.answers)
+		require.Equal(t, groupWait, time.Since(began))
+	})
+}
+
+func TestAGroupIsOfLimitedSize(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCrowd(func(context.Context) {})
+		for i := range groupSize + 1 {
+			c.start(t.Context(), fmt.Sprint(i))
+		}
+		c.running.Wait()
+		require.Len(t, c.groups[0], groupSize)
+		require.Contains(t, c.answers, errWentAlone)
+	})
+	require.False(t, isSmall([]any{"id", make([]byte, 9<<10), make([]byte, 9<<10)}))
+}
+
+func TestAGroupIsCancelledOnlyWhenAllHaveGivenUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, began := newCrowd(func(ctx context.Context) { <-ctx.Done() }), time.Now()
+		for _, patience := range []time.Duration{time.Second, time.Millisecond, time.Minute} {
+			ctx, cancel := context.WithTimeout(t.Context(), patience)
+			t.Cleanup(cancel)
+			c.start(ctx, patience.String())
+		}
+		time.Sleep(59 * time.Second)
+		c.mu.Lock()
+		require.Empty(t, c.answers, "a write that may still be committed has not failed yet")
+		c.mu.Unlock()
+		c.running.Wait()
+		require.Equal(t, time.Minute, time.Since(began))
+		require.Equal(t, [][]string{{"1s", "1m0s"}}, c.groups, "one gave up before the group was sent")
+		require.ElementsMatch(t, []error{context.Canceled, errWentAlone, context.Canceled}, c.answers)
+	})
+}
+
+func TestAPanicOfTheDriverLeavesTheOthersInDoubt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCrowd(func(context.Context) { panic("driver") })
+		c.start(t.Context(), "a", "b")
+		c.running.Wait()
+		require.Len(t, c.answers, 1)
+		require.ErrorContains(t, c.answers[0], "got no answer")
+	})
+}
