@@ -133,6 +133,17 @@ func (r *sqliteRunner) runSyncing(ctx context.Context, s statement, args []any, 
 	return drain(rows, scan)
 }
 
+// ensureSyncing asks first, because setting fullfsync makes SQLite prepare every statement of the connection anew.
+func ensureSyncing(ctx context.Context, conn *sql.Conn) error {
+	const full = 2
+	var synchronous, fullfsync int
+	err := errors.Join(conn.QueryRowContext(ctx, "PRAGMA synchronous").Scan(&synchronous), conn.QueryRowContext(ctx, "PRAGMA fullfsync").Scan(&fullfsync))
+	if err == nil && (synchronous < full || fullfsync == 0) {
+		_, err = conn.ExecContext(ctx, startSyncing)
+	}
+	return err
+}
+
 // begin holds the store's turn and a connection until the transaction or ctx ends.
 func (r *sqliteRunner) begin(ctx context.Context, _ time.Duration, o *sql.TxOptions, first string) (transaction, error) {
 	select {
@@ -153,7 +164,7 @@ func (r *sqliteRunner) begin(ctx context.Context, _ time.Duration, o *sql.TxOpti
 		_ = conn.Close()
 		<-r.turn
 	})
-	if _, err = conn.ExecContext(ctx, startSyncing); err == nil {
+	if err = ensureSyncing(ctx, conn); err == nil {
 		// If its own context ended it, database/sql would throw the connection away.
 		tx, err = conn.BeginTx(context.WithoutCancel(ctx), o)
 	}

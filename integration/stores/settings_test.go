@@ -13,6 +13,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/adapter/sqlstore"
 	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/integration/internal/pgtest"
 )
@@ -57,6 +58,20 @@ func TestSQLiteSyncsOnEveryConnectionThatItWritesThrough(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, 2, value[int](t, db, "PRAGMA synchronous"), "write %d", i)
 		require.True(t, value[bool](t, db, "PRAGMA fullfsync"), "write %d", i)
+	}
+}
+
+func TestSQLiteSyncsInEveryTransaction(t *testing.T) {
+	for _, settings := range []string{"synchronous(NORMAL)&_pragma=fullfsync(1)", "synchronous(FULL)&_pragma=fullfsync(0)"} {
+		s := newSQLite(t)
+		s.DSN += "?_pragma=" + settings
+		j := newJournal(t, s)
+		j.db.SetMaxIdleConns(0) // The transaction gets a new connection.
+		j.after = func(ctx context.Context) (syncing int, err error) {
+			err = sqlstore.Tx(ctx).QueryRowContext(ctx, "SELECT synchronous * fullfsync FROM pragma_synchronous, pragma_fullfsync").Scan(&syncing)
+			return syncing, err
+		}
+		require.Equal(t, "2", string(j.Execute(t.Context(), clerk(), contract.Call{Name: "add", Arguments: []byte(`{"name":"a"}`)}).Output), settings)
 	}
 }
 
