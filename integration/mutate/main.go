@@ -1,8 +1,9 @@
 // Command mutate drops each condition of the root package and internal/operation
-// in turn, and lists those that no test misses. Run it from the repository's root.
+// in turn, and says which test, if any, then fails. Run it from the repository's root.
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -22,9 +23,14 @@ import (
 
 var (
 	mutatedPackages = []string{".", "internal/operation"}
-	testedPackages  = []string{".", "internal/operation", "internal/selftest/faultsim", "adapter/console"}
+	// testedPackages has an expression for the names of the tests that each contributes.
+	testedPackages = map[string]string{
+		".": "", "internal/operation": "", "internal/selftest/faultsim": "", "adapter/console": "", "toolset": "", "examples/support": "",
+		"integration/stores": "^Test(AnAtomic|ACommit)",
+	}
 
 	only    = flag.String("only", "", "try only the mutants whose description matches this expression")
+	again   = flag.String("again", "", "try only the survivors that this file, the output of an earlier run, lists")
 	slowest = flag.Duration("slowest", 10*time.Second, "leave out the tests that take longer than this")
 )
 
@@ -44,25 +50,32 @@ func run(scratch string) error {
 	if err != nil {
 		return err
 	}
+	var earlier []byte
+	if *again != "" {
+		if earlier, err = os.ReadFile(*again); err != nil {
+			return err
+		}
+	}
 	mutants, err := writeOverlay(scratch)
 	if err != nil {
 		return err
 	}
 	reaching := map[int][]test{}
-	for _, dir := range testedPackages {
+	for dir := range testedPackages {
 		if err := survey(scratch, dir, reaching); err != nil {
 			return fmt.Errorf("%s: %w", dir, err)
 		}
 	}
 	tried, killed := 0, 0
 	for i, m := range mutants {
-		if !wanted.MatchString(m.String()) {
+		if !wanted.MatchString(m.String()) || *again != "" && !bytes.Contains(earlier, []byte(m.String()+": survives")) {
 			continue
 		}
 		tried++
 		tests := slices.SortedFunc(slices.Values(reaching[i+1]), func(a, b test) int { return cmp.Compare(a.took, b.took) })
-		if slices.ContainsFunc(tests, func(t test) bool { _, err := t.run(i+1, 5*t.took+time.Second); return err != nil }) {
+		if at := slices.IndexFunc(tests, func(t test) bool { _, err := t.run(i+1, 5*t.took+2*time.Second); return err != nil }); at >= 0 {
 			killed++
+			fmt.Printf("%s: killed by %s\n", m, tests[at].name)
 		} else {
 			fmt.Printf("%s: survives %d tests\n", m, len(tests))
 		}
@@ -108,7 +121,7 @@ type test struct {
 func (t test) run(mutant int, limit time.Duration) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, t.program, "-test.failfast", "-test.run", "^"+t.name+"$")
+	cmd := exec.CommandContext(ctx, t.program, "-test.failfast", "-test.run", "^"+t.name+"$", "-test.skip", "/^postgres$") // A test that is killed would leave its server running.
 	cmd.Dir, cmd.Env = t.dir, append(os.Environ(), fmt.Sprint("MUTANT=", mutant))
 	return cmd.CombinedOutput()
 }
@@ -119,7 +132,7 @@ func survey(scratch, dir string, reaching map[int][]test) error {
 	if out, err := exec.Command("go", "test", "-c", "-vet=off", "-overlay", filepath.Join(scratch, "overlay.json"), "-o", program, "./"+dir).CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}
-	names, err := exec.Command(program, "-test.list", "^(Test|Example)").Output()
+	names, err := exec.Command(program, "-test.list", cmp.Or(testedPackages[dir], "^(Test|Example)")).Output()
 	if err != nil {
 		return err
 	}
