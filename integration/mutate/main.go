@@ -26,7 +26,7 @@ var (
 	// testedPackages has an expression for the names of the tests that each contributes.
 	testedPackages = map[string]string{
 		".": "", "internal/operation": "", "internal/selftest/faultsim": "", "adapter/console": "", "toolset": "", "examples/support": "",
-		"integration/stores": "^Test(AnAtomic|ACommit)",
+		"integration/stores": "^Test(AnAtomicToolCommits|AnAtomicHandler|ACommit)",
 	}
 
 	only    = flag.String("only", "", "try only the mutants whose description matches this expression")
