@@ -12,13 +12,15 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
-	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 var (
@@ -66,22 +68,39 @@ func run(scratch string) error {
 			return fmt.Errorf("%s: %w", dir, err)
 		}
 	}
-	tried, killed := 0, 0
+	var trials errgroup.Group
+	trials.SetLimit(runtime.GOMAXPROCS(0))
+	var tried, killed atomic.Int64
 	for i, m := range mutants {
 		if !wanted.MatchString(m.String()) || *again != "" && !bytes.Contains(earlier, []byte(m.String()+": survives")) {
 			continue
 		}
-		tried++
-		tests := slices.SortedFunc(slices.Values(reaching[i+1]), func(a, b test) int { return cmp.Compare(a.took, b.took) })
-		if at := slices.IndexFunc(tests, func(t test) bool { _, err := t.run(i+1, 5*t.took+2*time.Second); return err != nil }); at >= 0 {
-			killed++
-			fmt.Printf("%s: killed by %s\n", m, tests[at].name)
-		} else {
-			fmt.Printf("%s: survives %d tests\n", m, len(tests))
+		trials.Go(func() error {
+			tried.Add(1)
+			if killer := findKiller(i+1, reaching[i+1]); killer != "" {
+				killed.Add(1)
+				fmt.Printf("%s: killed by %s\n", m, killer)
+			} else {
+				fmt.Printf("%s: survives %d tests\n", m, len(reaching[i+1]))
+			}
+			return nil
+		})
+	}
+	err = trials.Wait()
+	fmt.Printf("%d of %d mutants killed\n", killed.Load(), tried.Load())
+	return err
+}
+
+// findKiller returns the name of the quickest test that fails with the mutant, or nothing.
+func findKiller(mutant int, tests []test) string {
+	for _, t := range slices.SortedFunc(slices.Values(tests), func(a, b test) int { return cmp.Compare(a.took, b.took) }) {
+		if _, err := t.run(mutant, 5*t.took+2*time.Second); errors.Is(err, context.DeadlineExceeded) {
+			return t.name + ", which hangs"
+		} else if err != nil {
+			return t.name
 		}
 	}
-	fmt.Printf("%d of %d mutants killed\n", killed, tried)
-	return nil
+	return ""
 }
 
 // writeOverlay puts the rewritten files in scratch. The repository stays as it is.
@@ -110,46 +129,4 @@ func writeOverlay(scratch string) (all []mutant, _ error) {
 	}
 	text, _ := json.Marshal(overlay) // Strings always marshal.
 	return all, os.WriteFile(filepath.Join(scratch, "overlay.json"), text, 0o600)
-}
-
-type test struct {
-	program, dir, name string
-	took               time.Duration
-}
-
-// run fails if the test does, or if it hangs.
-func (t test) run(mutant int, limit time.Duration) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, t.program, "-test.failfast", "-test.run", "^"+t.name+"$", "-test.skip", "/^postgres$") // A test that is killed would leave its server running.
-	cmd.Dir, cmd.Env = t.dir, append(os.Environ(), fmt.Sprint("MUTANT=", mutant))
-	return cmd.CombinedOutput()
-}
-
-// survey builds a package's tests, and notes which of them reach each mutant.
-func survey(scratch, dir string, reaching map[int][]test) error {
-	program := filepath.Join(scratch, filepath.Base(dir)+".test")
-	if out, err := exec.Command("go", "test", "-c", "-vet=off", "-overlay", filepath.Join(scratch, "overlay.json"), "-o", program, "./"+dir).CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, out)
-	}
-	names, err := exec.Command(program, "-test.list", cmp.Or(testedPackages[dir], "^(Test|Example)")).Output()
-	if err != nil {
-		return err
-	}
-	reached := regexp.MustCompile(`reached mutant (\d+)`)
-	for name := range strings.FieldsSeq(string(names)) {
-		t, began := test{program: program, dir: dir, name: name}, time.Now()
-		out, err := t.run(0, *slowest)
-		if t.took = time.Since(began); t.took >= *slowest {
-			log.Printf("%s is left out as too slow", name)
-			continue
-		} else if err != nil {
-			return fmt.Errorf("%s fails with no mutant: %s", name, out)
-		}
-		for _, match := range reached.FindAllSubmatch(out, -1) {
-			number, _ := strconv.Atoi(string(match[1]))
-			reaching[number] = append(reaching[number], t)
-		}
-	}
-	return nil
 }
