@@ -3,6 +3,7 @@ package toolcontract_test
 import (
 	"context"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -77,4 +78,25 @@ func TestAnUnknownRoleGetsNoToolUnderAStore(t *testing.T) {
 	r, stranger := newRig(t, sideeffect.Reversible, stored), clerk()
 	stranger.Role = "none"
 	requireCode(t, errors.CodeUnknownTool, r.call(stranger, "k", draftA).Err)
+}
+
+func TestAParentWhoseChildIsStillRunningElsewhereDoesNotSayThatNothingChanged(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		r := newRig(t, sideeffect.Reversible, stored, func(r *rig, _ *spec) {
+			r.config.Tools = append(r.config.Tools, contract.MustNew(spec{
+				Name: "parent", Effect: sideeffect.Reversible, Recovery: "Refund it.",
+				Handler: func(ctx context.Context, _ order) (receipt, error) {
+					short, cancel := context.WithTimeout(ctx, time.Second)
+					defer cancel()
+					requireCode(t, errors.CodeInProgress, r.Execute(short, clerk(), contract.Call{Name: "pay", Key: "k", Arguments: []byte(draftA)}).Err)
+					return receipt{}, errRefused()
+				},
+			}))
+		})
+		r.will(after(5*time.Second, pays))
+		first := r.start("k")
+		result := r.Execute(t.Context(), clerk(), contract.Call{Name: "parent", Arguments: []byte(draftA)})
+		require.Equal(t, errors.KindUnknown, errors.KindOf(result.Err), result.Text())
+		require.NoError(t, (<-first).Err)
+	})
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/toolcontract/toolcontract/history"
 	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
+	"github.com/toolcontract/toolcontract/toolset"
 )
 
 // These tests are of what the methods for approvers, operators and hosts refuse.
@@ -36,14 +37,36 @@ func stored(r *rig, s *spec) {
 
 // failing makes the store's methods fail while down names them, or "all".
 func failing(down *atomic.Value) func(*rig, *spec) {
+	return intercepting(func(method string, _ any, call func() (any, error)) (any, error) {
+		if which := down.Load(); which == "all" || which == method {
+			return nil, io.EOF
+		}
+		return call()
+	})
+}
+
+// intercepting calls around in place of each of the store's methods.
+func intercepting(around func(method string, argument any, call func() (any, error)) (any, error)) func(*rig, *spec) {
 	return func(r *rig, _ *spec) {
-		r.config.Store = store.Intercept(r.config.Store, func(ctx context.Context, method string, _ any, call func(context.Context) (any, error)) (any, error) {
-			if which := down.Load(); which == "all" || which == method {
-				return nil, io.EOF
-			}
-			return call(ctx)
+		r.config.Store = store.Intercept(r.config.Store, func(ctx context.Context, method string, argument any, call func(context.Context) (any, error)) (any, error) {
+			return around(method, argument, func() (any, error) { return call(ctx) })
 		})
 	}
+}
+
+func charging(name string, amount int64) func(*rig, *spec) {
+	return func(_ *rig, s *spec) {
+		s.Charges = func(order) []budget.Charge { return []budget.Charge{{Budget: name, Amount: amount}} }
+	}
+}
+
+// kinds returns those of the matching events, newest first.
+func (r *rig) kinds(q history.Query) (kinds []history.Kind) {
+	for e, err := range r.History(r.t.Context(), chief(), q) {
+		require.NoError(r.t, err)
+		kinds = append(kinds, e.Kind)
+	}
+	return kinds
 }
 
 func errOf[T any](_ T, err error) error { return err }
@@ -266,4 +289,40 @@ func TestAListingStartsOnlyAfterAnID(t *testing.T) {
 	for _, id := range []string{"a\x00", "é"} {
 		requireCode(t, errors.CodeInvalidQuery, firstErr(r.UnsettledAfter(t.Context(), chief(), id)), firstErr(r.PendingAfter(t.Context(), chief(), id)))
 	}
+}
+
+func TestABudgetPerSubjectNeedsASubject(t *testing.T) {
+	r := newRig(t, sideeffect.Reversible, stored, charging("personal", 1))
+	requireCode(t, errors.CodeInvalidCharge, r.pay("k").Err)
+	r.requireCounts(0, 0)
+}
+
+func TestAFixedArgumentCannotBeAmended(t *testing.T) {
+	r := newRig(t, sideeffect.Irreversible, stored)
+	narrowed, err := toolset.Narrow(r.config.Tools[0], toolset.Narrowing[order]{Name: "pay_five", Description: "Pays 5.", Fixed: map[string]any{"amount": 5}})
+	require.NoError(t, err)
+	require.NoError(t, r.Replace([]*contract.Tool{narrowed}, nil))
+	asked := r.Execute(t.Context(), clerk(), contract.Call{Name: "pay_five", Arguments: []byte(draftA)})
+	require.ErrorContains(t, errOf(r.Amend(t.Context(), chief(), asked.Approval, []byte(lowered))), `"amount" cannot be changed`)
+}
+
+func TestToDecideTwiceOrTooLateChangesNothing(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		r, ctx := newRig(t, sideeffect.Irreversible, stored), t.Context()
+		approved, denied, pending := r.pay("k"), r.call(clerk(), "l", `{"draft":"b"}`), r.call(clerk(), "m", `{"draft":"c"}`)
+		for range 2 {
+			r.approve(approved)
+			require.NoError(t, r.Deny(ctx, chief(), denied.Approval, "No."))
+		}
+		require.Len(t, r.log.events(t, "approval decided"), 2)
+		requireCode(t, errors.CodeAlreadyDecided, r.Withdraw(ctx, clerk(), denied.Approval))
+		time.Sleep(day + time.Second)
+		requireCode(t, errors.CodeApprovalExpired, r.Withdraw(ctx, clerk(), pending.Approval))
+	})
+}
+
+func TestNewRefusesAStoreThatItCannotUse(t *testing.T) {
+	require.ErrorContains(t, errOf(toolcontract.New(toolcontract.Config{Store: toolcontract.NewMemoryStore(), Approvals: approval.NewMemory()})), "both Store")
+	broken := store.NewOpener(func(context.Context) (store.Backend, error) { return nil, io.EOF })
+	require.ErrorIs(t, errOf(toolcontract.New(toolcontract.Config{Store: broken})), io.EOF)
 }

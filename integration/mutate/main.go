@@ -28,11 +28,12 @@ var (
 	// testedPackages has an expression for the names of the tests that each contributes.
 	testedPackages = map[string]string{
 		".": "", "internal/operation": "", "internal/selftest/faultsim": "", "adapter/console": "", "toolset": "", "examples/support": "",
-		"integration/stores": "^Test(AnAtomicToolCommits|AnAtomicHandler|ACommit)",
+		"adapter/mcpbridge": "", "integration/stores": "^Test(AnAtomicToolCommits|AnAtomicHandler|ACommit)",
 	}
 
 	only    = flag.String("only", "", "try only the mutants whose description matches this expression")
 	again   = flag.String("again", "", "try only the survivors that this file, the output of an earlier run, lists")
+	run     = flag.String("run", "", "use only the tests whose names match this expression")
 	slowest = flag.Duration("slowest", 10*time.Second, "leave out the tests that take longer than this")
 )
 
@@ -40,14 +41,14 @@ func main() {
 	flag.Parse()
 	scratch, err := os.MkdirTemp("", "mutate")
 	if err == nil {
-		err = errors.Join(run(scratch), os.RemoveAll(scratch))
+		err = errors.Join(mutate(scratch), os.RemoveAll(scratch))
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(scratch string) error {
+func mutate(scratch string) error {
 	wanted, err := regexp.Compile(*only)
 	if err != nil {
 		return err

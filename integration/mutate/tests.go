@@ -43,9 +43,16 @@ func survey(scratch, dir string, reaching map[int][]test) error {
 	if err != nil {
 		return err
 	}
+	wanted, err := regexp.Compile(*run)
+	if err != nil {
+		return err
+	}
 	reached := regexp.MustCompile(`reached mutant (\d+)`)
 	for queue := strings.Fields(string(names)); len(queue) > 0; queue = queue[1:] {
 		name := queue[0]
+		if name != suite && !wanted.MatchString(name) {
+			continue
+		}
 		t, began := test{program: program, dir: dir, name: name}, time.Now()
 		out, err := t.run(0, *slowest)
 		if t.took = time.Since(began); t.took >= *slowest {
