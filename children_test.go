@@ -100,3 +100,30 @@ func TestAParentWhoseChildIsStillRunningElsewhereDoesNotSayThatNothingChanged(t 
 		require.NoError(t, (<-first).Err)
 	})
 }
+
+func TestReconcileCannotReleaseAParentWhoseChildPaid(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		r := newRig(t, sideeffect.Reversible, stored, idempotent, func(_ *rig, s *spec) {
+			s.Reconcile = func(context.Context, order) (receipt, error) { return receipt{}, contract.ErrNotApplied }
+		})
+		r.will(func(ctx context.Context, r *rig) (receipt, error) {
+			r.Execute(ctx, clerk(), contract.Call{Name: "pay", Arguments: []byte(`{"draft":"child"}`)})
+			return receipt{}, errDropped()
+		}, pays, fails(errDropped()))
+		for range 2 { // The second attempt makes no call, and the first one's still counts.
+			requireUnknown(t, r.Reconcile(t.Context(), clerk(), r.pay("k").Operation))
+		}
+	})
+}
+
+func TestAReconciledResultBringsTheMarkOfItsAttempt(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		r := newRig(t, sideeffect.Reversible, stored, withReads, reconciled(contract.ErrNotApplied, 0))
+		r.will(func(ctx context.Context, r *rig) (receipt, error) {
+			r.Execute(ctx, clerk(), contract.Call{Name: "fetch", Arguments: []byte(draftA)})
+			return paysUnheard(ctx, r)
+		})
+		require.Equal(t, "outcome_unknown", r.talk().turn("1", "pay:a"))
+		require.Equal(t, "ok approval_required", r.talk().turn("1", "pay:a pay:b"), "the conversation's own state was lost")
+	})
+}

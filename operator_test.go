@@ -100,3 +100,27 @@ func TestEachOutcomeIsLoggedAtItsLevel(t *testing.T) {
 		require.Equal(t, 1, strings.Count(r.log.String(), `"replayed":true`))
 	})
 }
+
+func TestAnAtomicOperationWhoseLeaseRunsOutHadNoEffect(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		r := newRig(t, sideeffect.Reversible)
+		require.NoError(t, errOf(r.config.Operations.Claim(t.Context(), idempotency.Record{
+			ID: "a", Intent: "i", Attempt: "1", Tool: "pay", Tenant: "shop", State: idempotency.Running, Open: true, TTL: lease, Atomic: true,
+		})))
+		time.Sleep(time.Hour)
+		for record := range r.UnsettledAfter(t.Context(), chief(), "") {
+			require.Fail(t, "an operator has nothing to settle", "%v", record)
+		}
+		r.sweep()
+		r.requireState("a", idempotency.Released)
+		require.Empty(t, r.log.events(t, "lease expired"))
+	})
+}
+
+func TestARetryThatSucceedsEndsTheOperationAndItsNoteSaysWhyItWasNeeded(t *testing.T) {
+	r := newRig(t, sideeffect.Reversible, idempotent)
+	r.will(fails(errDropped()))
+	require.Equal(t, "dependency: bank_unreachable", r.record(r.pay("k").Operation).Note)
+	requireReceipt(t, r.pay("l"), 1, false)
+	requireReceipt(t, r.pay("m"), 2, false)
+}

@@ -223,3 +223,19 @@ func TestResumeSaysWhatIsWrongWithAState(t *testing.T) {
 		require.ErrorContains(t, errOf(r.Resume([]byte(state), clerk())), want)
 	}
 }
+
+func TestAStoredFailureHoldsForItsOwnTurnAlone(t *testing.T) {
+	for _, elsewhere := range []string{"in another turn", "outside the conversation"} {
+		r, ctx := newRig(t, sideeffect.Irreversible, stored), t.Context()
+		k, calls := r.talk(), []contract.Call{{Name: "pay", Key: "k", Arguments: []byte(draftA)}}
+		r.approve(k.Execute(ctx, "1", calls)[0])
+		r.will(fails(errRefused()))
+		requireCode(t, "insufficient_funds", k.Execute(ctx, "1", calls)[0].Err, k.Execute(ctx, "1", calls)[0].Err)
+		if elsewhere == "in another turn" {
+			require.NoError(t, k.Execute(ctx, "2", calls)[0].Err)
+		} else {
+			require.NoError(t, r.pay("k").Err)
+		}
+		r.requireCounts(2, 1)
+	}
+}

@@ -100,6 +100,9 @@ func TestAnAtomicToolCommitsWithItsRecordOrNotAtAll(t *testing.T) {
 			require.Equal(t, errors.KindDependency, errors.KindOf(failed.Err), name)
 			require.Contains(t, failed.Text(), "Nothing changed", name)
 			require.Zero(t, j.rows(), name)
+			if name == "an invalid output" {
+				require.Equal(t, errors.NextDoNotRetry, errors.EnvelopeOf(failed.Err).Next)
+			}
 		}
 		j.after = succeed
 		made := j.add(ctx, "k")
@@ -117,11 +120,14 @@ func TestAnAtomicHandlerKeepsItsTransactionToItself(t *testing.T) {
 		j := newJournal(t, empty(t))
 		require.Nil(t, sqlstore.Tx(t.Context()))
 		var write, read contract.Result
+		var approving error
 		j.after = func(ctx context.Context) (int, error) {
 			write, read = j.add(ctx, "inner"), j.Execute(ctx, clerk(), contract.Call{Name: "peek", Arguments: []byte("{}")})
+			approving = j.Approve(ctx, manager(), "any")
 			return 1, nil
 		}
 		require.NoError(t, j.add(t.Context(), "outer").Err)
+		require.Equal(t, errors.CodeInsideAtomic, errors.CodeOf(approving))
 		require.Equal(t, errors.CodeInsideAtomic, errors.CodeOf(write.Err))
 		require.Equal(t, "false", string(read.Output))
 
@@ -157,6 +163,54 @@ func TestACommitWhoseAnswerIsLostIsUnknownOnlyUntilTheDatabaseAnswers(t *testing
 			require.Equal(t, arrives, retried.Replayed)
 			require.Equal(t, 1, j.rows())
 		}
+	})
+}
+
+func TestACommitThatFailsIsLookedUpBeforeTheAnswer(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		for _, c := range []struct {
+			fails   string
+			arrives bool
+			want    string
+		}{{"Begin", false, errors.CodeStoreUnavailable}, {"Commit", false, errors.CodeStoreUnavailable}, {"Commit", true, ""}} {
+			j := newJournal(t, empty(t))
+			j.fault.Store(new(store.Interceptor(func(ctx context.Context, method string, _ any, call func(context.Context) (any, error)) (any, error) {
+				if method != c.fails {
+					return call(ctx)
+				} else if c.arrives {
+					_, _ = call(ctx)
+				}
+				return nil, io.ErrUnexpectedEOF
+			})))
+			require.Equal(t, c.want, errors.CodeOf(j.add(t.Context(), "k").Err), "%v", c)
+			require.Equal(t, c.arrives, j.rows() == 1)
+			j.fault.Store(nil)
+			require.False(t, j.add(t.Context(), "another").Replayed, "the first caller has had its answer")
+		}
+	})
+}
+
+func TestACommitOfALaterAttemptIsNotTakenForOnesOwn(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		j := newJournal(t, empty(t))
+		var hasFailed atomic.Bool
+		j.fault.Store(new(store.Interceptor(func(ctx context.Context, method string, _ any, call func(context.Context) (any, error)) (any, error) {
+			switch {
+			case method == "Commit":
+				hasFailed.Store(true)
+			case !hasFailed.Load():
+				return call(ctx)
+			default: // The release is stored and its answer lost, and meanwhile a retry commits.
+				_, _ = call(ctx)
+				j.fault.Store(nil)
+				j.after = func(context.Context) (int, error) { return 2, nil }
+				j.add(t.Context(), "k")
+			}
+			return nil, io.ErrUnexpectedEOF
+		})))
+		require.Equal(t, errors.CodeStoreUnavailable, errors.CodeOf(j.add(t.Context(), "k").Err), "the output 1 was rolled back")
+		require.Equal(t, "2", string(j.add(t.Context(), "k").Output))
+		require.Equal(t, 1, j.rows())
 	})
 }
 
