@@ -29,7 +29,8 @@ func TestEveryFilterOfAQueryCounts(t *testing.T) {
 		require.Equal(t, []history.Kind{history.Done, history.Started, history.Approved}, r.kinds(history.Query{From: between}))
 
 		var approved string
-		for e := range r.History(t.Context(), chief(), history.Query{To: between.Add(time.Second)}) {
+		for e, err := range r.History(t.Context(), chief(), history.Query{To: between.Add(time.Second)}) {
+			require.NoError(t, err)
 			approved = cmp.Or(approved, e.ID)
 		}
 		require.Equal(t, []history.Kind{history.Requested, history.Requested}, r.kinds(history.Query{Before: approved, To: time.Now().Add(day)}))
@@ -40,7 +41,8 @@ func TestTheStartOfAnApprovedCallSaysWhatWasApproved(t *testing.T) {
 	r := newRig(t, sideeffect.Irreversible, stored)
 	r.approve(r.pay("k"))
 	described := map[history.Kind]string{}
-	for e := range r.History(t.Context(), chief(), history.Query{Operation: r.pay("k").Operation}) {
+	for e, err := range r.History(t.Context(), chief(), history.Query{Operation: r.pay("k").Operation}) {
+		require.NoError(t, err)
 		described[e.Kind] = e.Description
 	}
 	require.Equal(t, "pay "+draftA, described[history.Started])
@@ -63,7 +65,8 @@ func TestAReadUnderAGrantIsOnRecord(t *testing.T) {
 	require.NoError(t, r.call(clerk(), "l", `{"draft":"b"}`).Err)
 	requireCode(t, errors.CodeApprovalRequired, r.call(clerk(), "m", `{"draft":"c"}`).Err)
 	byKind := map[history.Kind]history.Event{}
-	for e := range r.History(t.Context(), chief(), history.Query{}) {
+	for e, err := range r.History(t.Context(), chief(), history.Query{}) {
+		require.NoError(t, err)
 		byKind[e.Kind] = e
 	}
 	require.Equal(t, grant.ID, byKind[history.Started].Grant)

@@ -108,7 +108,8 @@ func TestAnAtomicOperationWhoseLeaseRunsOutHadNoEffect(t *testing.T) {
 			ID: "a", Intent: "i", Attempt: "1", Tool: "pay", Tenant: "shop", State: idempotency.Running, Open: true, TTL: lease, Atomic: true,
 		})))
 		time.Sleep(time.Hour)
-		for record := range r.UnsettledAfter(t.Context(), chief(), "") {
+		for record, err := range r.UnsettledAfter(t.Context(), chief(), "") {
+			require.NoError(t, err)
 			require.Fail(t, "an operator has nothing to settle", "%v", record)
 		}
 		r.sweep()

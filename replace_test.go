@@ -76,7 +76,8 @@ func TestAnExecutorWithoutTheToolRecordsNoArguments(t *testing.T) {
 	requireCode(t, errors.CodeNotGrantable, errOf(console.Grant(ctx, chief(), id, 1, day)))
 	require.NoError(t, console.Approve(ctx, chief(), id))
 	require.Equal(t, []history.Kind{history.Approved, history.Requested}, r.kinds(history.Query{}))
-	for e := range r.History(ctx, chief(), history.Query{}) {
+	for e, err := range r.History(ctx, chief(), history.Query{}) {
+		require.NoError(t, err)
 		require.NotContains(t, string(e.Arguments), "hush")
 	}
 }
