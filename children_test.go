@@ -9,7 +9,9 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/history"
 	"github.com/toolcontract/toolcontract/sideeffect"
+	"github.com/toolcontract/toolcontract/toolset"
 )
 
 // relay adds a tool that calls another, and then fails with an error that claims no effect.
@@ -34,6 +36,7 @@ func TestAParentSaysThatNothingChangedOnlyIfNoDescendantMayHavePaid(t *testing.T
 		want  errors.Kind
 	}{
 		"the child's outcome is unknown":   {"pay", paysUnheard, errors.KindUnknown},
+		"the child's output is invalid":    {"pay", func(context.Context, *rig) (receipt, error) { return receipt{}, nil }, errors.KindUnknown},
 		"the child was refused":            {"pay", fails(errRefused()), errors.KindBusiness},
 		"a read's child paid":              {"look", pays, errors.KindUnknown},
 		"a read's child was refused":       {"look", fails(errRefused()), errors.KindBusiness},
@@ -126,4 +129,36 @@ func TestAReconciledResultBringsTheMarkOfItsAttempt(t *testing.T) {
 		require.Equal(t, "outcome_unknown", r.talk().turn("1", "pay:a"))
 		require.Equal(t, "ok approval_required", r.talk().turn("1", "pay:a pay:b"), "the conversation's own state was lost")
 	})
+}
+
+func TestAMarkPassesDownToAChildOfAnotherRole(t *testing.T) {
+	r := newRig(t, sideeffect.Reversible, stored, withReads)
+	var child contract.Result
+	forward := contract.MustNew(spec{Name: "forward", Effect: sideeffect.ReadOnly, Handler: func(ctx context.Context, _ order) (receipt, error) {
+		payer := clerk()
+		payer.Role = "payer"
+		child = r.Execute(ctx, payer, contract.Call{Name: "pay", Arguments: []byte(draftA)})
+		return receipt{1}, nil
+	}})
+	fetch, pay := r.config.Tools[1], r.config.Tools[2]
+	require.NoError(t, r.Replace(nil, []toolset.Role{{Name: "reader", Tools: []*contract.Tool{fetch, forward}}, {Name: "payer", Tools: []*contract.Tool{pay}}}))
+	r.Execute(t.Context(), contract.Caller{ID: "clerk", Tenant: "shop", Role: "reader"}, contract.Call{Name: "forward", Arguments: []byte(draftA)})
+	requireCode(t, errors.CodeApprovalRequired, child.Err)
+	r.requireCounts(0, 0)
+}
+
+func TestAConversationIsWokenWithItsOwnSubjectAndNotItsChilds(t *testing.T) {
+	r := newRig(t, sideeffect.Irreversible, stored, func(r *rig, _ *spec) {
+		r.config.Tools = append(r.config.Tools, contract.MustNew(spec{Name: "forward", Effect: sideeffect.ReadOnly, Handler: func(ctx context.Context, _ order) (receipt, error) {
+			r.approve(r.Execute(ctx, forAda(clerk()), contract.Call{Name: "pay", Key: "k", Arguments: []byte(draftA)}))
+			return receipt{1}, nil
+		}}))
+	})
+	r.talk().turn("1", "forward")
+	subjects := map[history.Kind]string{}
+	for e, err := range r.History(t.Context(), chief(), history.Query{}) {
+		require.NoError(t, err)
+		subjects[e.Kind] = e.Subject
+	}
+	require.Equal(t, map[history.Kind]string{history.Requested: "ada", history.Approved: "ada", history.Ready: ""}, subjects)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/budget"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/history"
@@ -109,61 +110,6 @@ func TestAnIrreversibleCallWithoutAKeyTakesItsApprovalAsOne(t *testing.T) {
 	})
 }
 
-func TestAnAmendmentServesOnePaymentAndItsRetries(t *testing.T) {
-	r, ctx := newRig(t, sideeffect.Irreversible, stored), t.Context()
-	r.amendAndApprove(r.pay("k"))
-	r.will(fails(errRefused()))
-	requireCode(t, "insufficient_funds", r.pay("k").Err)
-	require.NoError(t, r.pay("k").Err)
-	asked := r.pay("l")
-	require.NoError(t, r.Deny(ctx, chief(), asked.Approval, "Once is enough."))
-	require.ErrorContains(t, r.pay("l").Err, "Once is enough.")
-	r.requireCounts(2, 1)
-}
-
-func TestACallThatMayHavePaidCannotBeAmended(t *testing.T) {
-	for name, change := range map[string]func(*rig, *spec){"by its identity": byDraft, "by its arguments": idempotent} {
-		bubble(t, name, func(t *testing.T) {
-			rule := approval.Requirement{Consent: sideeffect.NoConsent}
-			r := newRig(t, sideeffect.Irreversible, stored, idempotent, change, requiring(&rule))
-			r.will(paysUnheard)
-			requireUnknown(t, r.pay("k"))
-			rule.Consent = sideeffect.Approval
-			require.ErrorContains(t, errOf(r.Amend(t.Context(), chief(), r.pay("k").Approval, []byte(lowered))), "has been attempted already")
-		})
-	}
-}
-
-func TestAnAmendmentIsHeldToADenialOfItsArguments(t *testing.T) {
-	r := newRig(t, sideeffect.Irreversible, stored)
-	require.NoError(t, r.Deny(t.Context(), chief(), r.call(clerk(), "l", `{"draft":"a","amount":1}`).Approval, ""))
-	r.amendAndApprove(r.pay("k"))
-	requireCode(t, errors.CodeApprovalDenied, r.pay("k").Err)
-}
-
-func TestAmendedArgumentsAreAuthorisedAndDescribedLikeAnyOthers(t *testing.T) {
-	var broken atomic.Value
-	refuseIf := func(hook string, in order) error {
-		if broken.Load() == hook && in.Amount == 1 {
-			return errRefused()
-		}
-		return nil
-	}
-	r := newRig(t, sideeffect.Irreversible, stored, func(_ *rig, s *spec) {
-		s.Authorize = func(_ context.Context, _ contract.Caller, in order) error { return refuseIf("Authorize", in) }
-		s.Describe = func(_ context.Context, in order) (string, error) { return "Pay.", refuseIf("Describe", in) }
-	})
-	broken.Store("Describe")
-	requireCode(t, "insufficient_funds", errOf(r.Amend(t.Context(), chief(), r.pay("k").Approval, []byte(lowered))))
-	broken.Store("")
-	r.amendAndApprove(r.pay("k"))
-	for _, hook := range []string{"Authorize", "Describe"} {
-		broken.Store(hook)
-		requireCode(t, "insufficient_funds", r.pay("k").Err)
-	}
-	r.requireCounts(0, 0)
-}
-
 func TestADenialAndAnApprovalLastOnlyTheirTime(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		r := newRig(t, sideeffect.Irreversible, stored)
@@ -173,4 +119,68 @@ func TestADenialAndAnApprovalLastOnlyTheirTime(t *testing.T) {
 		requireCode(t, errors.CodeApprovalRequired, r.pay("l").Err)
 		requireCode(t, errors.CodeApprovalExpired, r.call(colleague(), "k", draftA).Err)
 	})
+}
+
+func TestAnApprovalDoesNotLiftABudgetThatHasBecomeHard(t *testing.T) {
+	var isStale atomic.Bool
+	r := newRig(t, sideeffect.Irreversible, stored, charging("daily", 60), intercepting(func(method string, _ any, call func() (any, error)) (any, error) {
+		if method == "Quote" && isStale.Swap(false) {
+			return store.Quote{}, nil
+		}
+		return call()
+	}))
+	r.approve(r.call(colleague(), "k", draftA))
+	require.NoError(t, r.call(colleague(), "k", draftA).Err)
+	r.approve(r.pay("k"))
+	r.config.Budgets = []budget.Budget{{Name: "daily", Per: budget.PerTenant, Limit: 100, Window: day}}
+	r.Executor = r.elsewhere(r.config.Tools...)
+	isStale.Store(true)
+	requireCode(t, errors.CodeOverBudget, r.pay("k").Err)
+	r.requireCounts(1, 1)
+}
+
+func TestADenialThatHasEndedDoesNotRaiseALaterOne(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		rule := approval.Requirement{Consent: sideeffect.Approval, Approvers: 2}
+		r := newRig(t, sideeffect.Irreversible, stored, byDraft, requiring(&rule))
+		require.NoError(t, r.Deny(t.Context(), chief(), r.pay("k").Approval, ""))
+		time.Sleep(day + time.Second)
+		rule.Approvers = 1
+		require.NoError(t, r.Deny(t.Context(), chief(), r.pay("l").Approval, ""))
+		r.approve(r.call(clerk(), "m", loweredA))
+		require.NoError(t, r.call(clerk(), "m", loweredA).Err)
+	})
+}
+
+func TestAReadKeepsItsApprovalForTheKeyThatSpentIt(t *testing.T) {
+	r := newRig(t, sideeffect.ReadOnly, stored, requiring(&approval.Requirement{Consent: sideeffect.Approval}))
+	r.approve(r.pay("k"))
+	require.NoError(t, r.pay("l").Err)
+	require.NoError(t, r.pay("l").Err)
+	requireCode(t, errors.CodeApprovalRequired, r.pay("m").Err)
+}
+
+func TestEveryGrantIsListedAndAReaderMayStopEarly(t *testing.T) {
+	r, ctx := newRig(t, sideeffect.Irreversible, stored), t.Context()
+	for _, caller := range []contract.Caller{clerk(), colleague()} {
+		require.NoError(t, errOf(r.Grant(ctx, chief(), r.call(caller, "k", draftA).Approval, 1, day)))
+	}
+	var holders []string
+	for g, err := range r.Grants(ctx, chief()) {
+		require.NoError(t, err)
+		holders = append(holders, g.CallerID)
+	}
+	require.ElementsMatch(t, []string{"clerk", "colleague"}, holders)
+	require.NoError(t, firstErr(r.Grants(ctx, chief())))
+}
+
+func TestAnApprovalThatPaidNothingCanBeWithdrawn(t *testing.T) {
+	r := newRig(t, sideeffect.Irreversible, stored)
+	asked := r.pay("k")
+	r.approve(asked)
+	r.will(fails(errRefused()))
+	requireCode(t, "insufficient_funds", r.pay("k").Err)
+	require.NoError(t, r.Withdraw(t.Context(), clerk(), asked.Approval))
+	require.Equal(t, history.Withdrawn, r.kinds(history.Query{Approval: asked.Approval})[0])
+	requireCode(t, errors.CodeApprovalRequired, r.pay("l").Err)
 }

@@ -146,6 +146,19 @@ func TestALateHandlerThatContradictsReconcileIsLoggedLoudly(t *testing.T) {
 	})
 }
 
+func TestALatePaymentOfAnOlderAttemptIsLoggedLoudlyUnlessTheToolIsIdempotent(t *testing.T) {
+	for want, change := range []func(*rig, *spec){idempotent, reconciled(contract.ErrNotApplied, 0)} {
+		onFakeClock(t, func(t *testing.T) {
+			r := newRig(t, sideeffect.Reversible, change)
+			r.will(after(time.Hour, pays))
+			requireUnknown(t, r.pay("k"))
+			require.NoError(t, r.elsewhere(r.config.Tools...).Execute(t.Context(), clerk(), contract.Call{Name: "pay", Key: "k", Arguments: []byte(draftA)}).Err)
+			time.Sleep(time.Hour)
+			require.Len(t, r.log.events(t, "late handler contradicts"), want)
+		})
+	}
+}
+
 func TestAnOperatorResolvesWhatNothingElseCan(t *testing.T) {
 	r := newRig(t, sideeffect.Reversible)
 	r.will(fails(errDropped()), fails(errDropped()))
@@ -185,6 +198,7 @@ func TestAnOperatorCannotReleaseARunningHandler(t *testing.T) {
 		lost := r.record(r.pay("k").Operation)
 		err := r.Resolve(t.Context(), manager(), lost.ID, toolcontract.Resolution{Outcome: idempotency.Released, Attempt: lost.Attempt})
 		require.Equal(t, "in_progress", errors.CodeOf(err))
+		require.NoError(t, r.Resolve(t.Context(), manager(), lost.ID, toolcontract.Resolution{Outcome: idempotency.Done}), "to find it done is safe")
 	})
 }
 

@@ -231,6 +231,7 @@ func TestACallWhoseChargeIsInDoubtDoesNotRun(t *testing.T) {
 		require.ErrorContains(t, errOf(r.Remaining(t.Context(), clerk(), "none")), "There is no budget")
 		r.requireCounts(0, 0)
 	}
+	require.ErrorContains(t, newRig(t, sideeffect.Reversible, stored, charging("none", 1)).pay("k").Err, "There is no budget")
 }
 
 func TestHistoryAndErasureCheckWhoAsks(t *testing.T) {

@@ -163,3 +163,33 @@ func TestALateWordFromReconcileDoesNotSpeakForALaterAttempt(t *testing.T) {
 		requireUnknown(t, r.Reconcile(t.Context(), clerk(), id))
 	})
 }
+
+func TestATurnThatWaitsStillSaysThatAnOperationWasUndoneOrPruned(t *testing.T) {
+	for want, end := range map[string]func(r *rig, operation string){
+		errors.CodeUndone:    func(r *rig, id string) { require.NoError(r.t, r.Undo(r.t.Context(), chief(), id).Err) },
+		errors.CodeKeyReused: func(r *rig, _ string) { require.NoError(r.t, r.Erase(r.t.Context(), chief(), "ada")) },
+	} {
+		for _, waitedBefore := range []bool{false, true} {
+			r := newRig(t, sideeffect.Reversible, stored, asksForB, undoable)
+			calls := []contract.Call{{Name: "pay", Arguments: []byte(draftA)}, {Name: "pay", Arguments: []byte(`{"draft":"b"}`)}}
+			first := func(calls []contract.Call) contract.Result {
+				c, err := r.Conversation("c", forAda(clerk()))
+				require.NoError(t, err)
+				return c.Execute(t.Context(), "1", calls)[0]
+			}
+			if waitedBefore {
+				end(r, first(calls).Operation)
+			} else {
+				end(r, first(calls[:1]).Operation)
+				first([]contract.Call{{Name: "pay", Key: "other", Arguments: calls[1].Arguments}})
+			}
+			requireCode(t, want, first(calls).Err)
+		}
+	}
+}
+
+func TestReconcileCannotSayUnderwayWithoutAStore(t *testing.T) {
+	r := newRig(t, sideeffect.Reversible, reconciled(contract.ErrUnderway, 0))
+	r.will(fails(errDropped()))
+	requireUnknown(t, r.Reconcile(t.Context(), clerk(), r.pay("k").Operation))
+}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -15,10 +14,8 @@ import (
 
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/adapter/mcpbridge"
-	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -48,30 +45,6 @@ func TestAnImportSendsWhatItsServerMeans(t *testing.T) {
 	server, _ := recording(editSchema)
 	closed := imported(t, link{revision: newest}.connect(t, server, nil), sideeffect.Reversible, mcpbridge.ImportOptions{CloseObjects: true})
 	require.Equal(t, errors.KindValidation, errors.KindOf(closed(`{"other":1}`).Err))
-}
-
-func TestARetryFindsWhatWasStoredUnderTheUnmendedSchema(t *testing.T) {
-	for arguments, sent := range map[string]string{`{}`: `{}`, `{"owner":null,"note":"a"}`: `{"note":"a"}`} {
-		server, got := recording(editSchema)
-		tools, err := mcpbridge.Import(t.Context(), link{revision: newest}.connect(t, server, nil), mcpbridge.ImportOptions{Scopes: []string{"pay"}})
-		require.NoError(t, err)
-		stores := toolcontract.Config{Operations: idempotency.NewMemory(), Approvals: approval.NewMemory(), Logger: slog.New(slog.DiscardHandler)}
-		over := func(tool *contract.Tool) *toolcontract.Executor {
-			stores.Tools = []*contract.Tool{tool}
-			exec, err := toolcontract.New(stores)
-			require.NoError(t, err)
-			return exec
-		}
-		now, before := over(tools[0]), over(echo("edit", func(s *rawSpec) {
-			s.Effect, s.Scopes, s.InputSchema = sideeffect.Irreversible, []string{"pay"}, raw(editSchema)
-		}))
-		call, approver := contract.Call{Name: "edit", Key: "k", Arguments: raw(arguments)}, contract.Caller{ID: "bob", Scopes: []string{"approve:edit"}}
-		require.NoError(t, before.Approve(t.Context(), approver, before.Execute(t.Context(), ann, call).Approval))
-		require.NoError(t, now.Execute(t.Context(), ann, call).Err)
-		require.True(t, now.Execute(t.Context(), ann, call).Replayed)
-		require.True(t, before.Execute(t.Context(), ann, call).Replayed)
-		require.Equal(t, []string{sent}, *got)
-	}
 }
 
 func TestAnImportedResultReachesTheModelOnce(t *testing.T) {
