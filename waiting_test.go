@@ -48,6 +48,27 @@ func TestAStoreFaultIsNeverATurnsFinalAnswer(t *testing.T) {
 	})
 }
 
+func TestAStoreThatPanicsOrHangsDoesNotMakeATurnDenyItsPayment(t *testing.T) {
+	for name, fault := range map[string]func(){"panics": func() { panic("driver") }, "hangs": func() { time.Sleep(time.Hour) }} {
+		bubble(t, name, func(t *testing.T) {
+			var isBroken atomic.Bool
+			r := newRig(t, sideeffect.Reversible, stored, byDraft, asksForB, intercepting(func(method string, _ any, call func() (any, error)) (any, error) {
+				if method == "operations.Get" && isBroken.Swap(false) {
+					fault()
+				}
+				return call()
+			}))
+			// The turn pays, and waits, but the payment's answer is not stored.
+			require.Equal(t, "ok", r.talk().turn("1", "pay:a"))
+			r.talk().Execute(t.Context(), "1", []contract.Call{{Name: "pay", Key: "other", Arguments: []byte(`{"draft":"b"}`)}})
+			isBroken.Store(true)
+			require.True(t, r.talk().Execute(t.Context(), "1", []contract.Call{{Name: "pay", Arguments: []byte(draftA)}})[0].Waiting)
+			require.Equal(t, "ok", r.talk().turn("1", "pay:a"))
+			r.requireCounts(1, 1)
+		})
+	}
+}
+
 func TestAStoredSuccessIsGivenOnlyWhileItStandsAndItsCallerMayHaveIt(t *testing.T) {
 	for want, change := range map[string]func(r *rig, caller *contract.Caller, operation string){
 		"": func(r *rig, _ *contract.Caller, _ string) {

@@ -101,16 +101,28 @@ func StoreDown(cause error) *errors.Error {
 		return InsideAtomic()
 	}
 	if _, panicked := errors.AsType[*guard.Panic](cause); panicked {
-		return run.Crashed(cause)
+		return run.Crashed(storeTrouble{cause})
 	}
 	return errors.Dependency(errors.CodeStoreUnavailable, "The record of this call could not be read or written. Nothing ran.").Wrap(cause)
 }
 
 func (c *Call) storeFailure(err error) *errors.Error {
 	if ended := c.storeContext().Err(); ended != nil {
-		return run.Interrupted(errors.Join(ended, err))
+		return run.Interrupted(storeTrouble{errors.Join(ended, err)})
 	}
 	return StoreDown(err)
+}
+
+// storeTrouble marks the cause of an answer whose code does not show that the store failed.
+type storeTrouble struct{ error }
+
+func (s storeTrouble) Unwrap() error { return s.error }
+
+// isWorkersTrouble reports whether a failure says more about the worker than about the call.
+func isWorkersTrouble(err error) bool {
+	_, isStores := errors.AsType[storeTrouble](err)
+	code := errors.CodeOf(err)
+	return code == errors.CodeStoreUnavailable || code == errors.CodeShuttingDown || isStores && errors.KindOf(err) == errors.KindDependency
 }
 
 // LostRace reports whether a store's error only says that another call got in first.

@@ -143,8 +143,8 @@ func (t *Turn) settleOnce(outer context.Context, w Write, r contract.Result, isL
 	case f.Final && f.Turn == t.key:
 		r, err = t.adopt(ctx, e, r)
 		return r, false, err
-	case r.Err != nil && outer.Err() != nil, code == errors.CodeStoreUnavailable, code == errors.CodeShuttingDown:
-		return r, false, errNotFinal // It says more about this worker than about the call.
+	case r.Err != nil && outer.Err() != nil, isWorkersTrouble(r.Err):
+		return r, false, errNotFinal
 	}
 	if kind := errors.KindOf(r.Err); kind != "" && kind != errors.KindUnknown && code != errors.CodeKeyReused {
 		q := idempotency.Query{Key: CallKey(w.Caller, w.Tool, w.Key)}

@@ -164,7 +164,14 @@ func (o *office) host(d dice, name string) {
 		in := payment{pick(d, "a", "b", fmt.Sprint(name, turn), fmt.Sprint(name, turn)), pick(d, 10, 60, 60, 60, 300, 1500)}
 		calls := []contract.Call{in.call(pick(d, "pay", "pay", "delegate")), payment{fmt.Sprint(name, turn, "tip"), 1}.call("pay")}
 		var answers [][]contract.Result
-		for workers := 1; answers == nil; {
+		for workers, tries := 1, 0; answers == nil; tries++ {
+			if tries == 1000 {
+				o.locked(func() { o.violated(isWoken, "%s is told to come back without end", name) })
+				return
+			} else if tries%100 == 99 { // Work that is underway for a call which is now skipped is settled only by a sweep.
+				ctx, e := o.errand(d, "sweeper")
+				_ = e.node.Sweep(ctx) // Its store may be down.
+			}
 			before, hasWaited := o.readies(name), workers > 1
 			var results [2][]contract.Result
 			var running sync.WaitGroup
