@@ -16,6 +16,7 @@ import (
 	"github.com/toolcontract/toolcontract/internal/json/scan"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/schema/tree"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/internal/tool"
 )
 
@@ -27,16 +28,13 @@ import (
 // votes. Once that is approved, the original call runs with the new arguments,
 // and its result says so.
 func (e *Executor) Amend(ctx context.Context, approver contract.Caller, id string, changes json.RawMessage) (approval.Request, error) {
-	if e.ledger.Backend == nil {
-		return approval.Request{}, needsStore("Amend")
-	}
-	var next approval.Request
-	err := e.changeRequest(ctx, approver, id, mayDecide, func(r approval.Request) (err error) {
+	var next store.Request
+	err := e.changeRequest(ctx, approver, id, mayDecide, func(r store.Request) (err error) {
 		if !isOpen(r) {
 			return ended(r)
 		}
-		caller := contract.Caller{ID: r.CallerID, Tenant: r.Tenant, Role: r.Role, Subject: r.Subject, Scopes: r.Internal.Scopes}
-		c := e.newCall(ctx, caller, contract.Call{Name: r.Internal.Called})
+		caller := contract.Caller{ID: r.CallerID, Tenant: r.Tenant, Role: r.Role, Subject: r.Subject, Scopes: r.Scopes}
+		c := e.newCall(ctx, caller, contract.Call{Name: r.Called})
 		refusal := c.guarded(func() (refusal *errors.Error) {
 			if refusal = c.amend(r, changes); refusal == nil {
 				next, refusal, err = c.Amend(r, c.sent, approver.ID)
@@ -51,7 +49,7 @@ func (e *Executor) Amend(ctx context.Context, approver contract.Caller, id strin
 	if err != nil {
 		return approval.Request{}, err
 	}
-	return shown(next), nil
+	return next.View(), nil
 }
 
 func notAmendable(format string, args ...any) *errors.Error {
@@ -59,14 +57,14 @@ func notAmendable(format string, args ...any) *errors.Error {
 }
 
 // amend makes the call the one that r is for, with the changes laid over its arguments.
-func (c *call) amend(r approval.Request, changes []byte) *errors.Error {
-	t := c.catalog.tools[r.Internal.Called]
+func (c *call) amend(r store.Request, changes []byte) *errors.Error {
+	t := c.catalog.tools[r.Called]
 	if t == nil || len(t.Amendable) == 0 {
 		return notAmendable("This request cannot be amended. Deny it, with a reason that says what would do.")
 	}
 	c.use(t)
-	c.Root.Conversation, c.ConversationKey, c.Identity = r.Conversation, r.Internal.ConversationKey, r.Internal.Identity
-	if refusal := c.Decode([]byte(cmp.Or(r.Internal.Asked, string(r.Arguments)))); refusal != nil {
+	c.Root.Conversation, c.ConversationKey, c.Identity = r.Conversation, r.ConversationKey, r.Identity
+	if refusal := c.Decode([]byte(cmp.Or(r.Asked, string(r.Arguments)))); refusal != nil {
 		return refusal
 	}
 	if refusal := anything().Validate(changes, &c.executor.writeMode.Limits); refusal != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/safetext"
-	"github.com/toolcontract/toolcontract/internal/store/extra"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -30,10 +30,10 @@ func (e *Executor) PendingAfter(ctx context.Context, approver contract.Caller, i
 			yield(approval.Request{}, err)
 			return
 		}
-		for r, err := range e.ledger.Pending(ctx, approval.Page{Tenant: approver.Tenant, After: id}) {
+		for r, err := range e.ledger.Pending(ctx, store.Page{Tenant: approver.Tenant, After: id}) {
 			if err != nil {
-				yield(r, operation.StoreDown(err))
-			} else if mayDecide(approver, r) == nil && !yield(shown(r), nil) {
+				yield(approval.Request{}, operation.StoreDown(err))
+			} else if mayDecide(approver, r) == nil && !yield(r.View(), nil) {
 				return
 			}
 		}
@@ -41,7 +41,7 @@ func (e *Executor) PendingAfter(ctx context.Context, approver contract.Caller, i
 }
 
 // Approval returns the request that a Result names, to the caller who made it
-// or to someone who may decide it. Under Config.Store it stays readable after it has
+// or to someone who may decide it. It stays readable after it has
 // ended, for Retention or as long as its operation.
 func (e *Executor) Approval(ctx context.Context, caller contract.Caller, id string) (approval.Request, error) {
 	r, err := e.tenantRequest(ctx, caller, id)
@@ -51,36 +51,26 @@ func (e *Executor) Approval(ctx context.Context, caller contract.Caller, id stri
 	if err != nil {
 		return approval.Request{}, err
 	}
-	return shown(r), nil
-}
-
-// shown returns a request for a person to read. The store keeps the text as
-// Describe gave it, which is what a call's text must equal.
-func shown(r approval.Request) approval.Request {
-	r.Description, r.Needed, r.Causes, r.Internal = safetext.Escape(r.Description), max(r.Needed, 1), slices.Clone(r.Causes), extra.Request{}
-	for i, cause := range r.Causes {
-		r.Causes[i] = safetext.Escape(cause)
-	}
-	return r
+	return r.View(), nil
 }
 
 // tenantRequest reads a request. Another tenant's reads the same as none.
-func (e *Executor) tenantRequest(ctx context.Context, caller contract.Caller, id string) (approval.Request, error) {
+func (e *Executor) tenantRequest(ctx context.Context, caller contract.Caller, id string) (store.Request, error) {
 	if caller.ID == "" {
-		return approval.Request{}, missingID()
+		return store.Request{}, missingID()
 	}
 	r, err := e.ledger.Request(ctx, id)
 	switch {
 	case err != nil:
-		return approval.Request{}, operation.StoreDown(err)
+		return store.Request{}, operation.StoreDown(err)
 	case r == nil || r.Tenant != caller.Tenant:
-		return approval.Request{}, errors.Validation(errors.CodeUnknownApproval,
+		return store.Request{}, errors.Validation(errors.CodeUnknownApproval,
 			fmt.Sprintf("There is no request %q. It may have expired, or been replaced after its description changed.", safetext.Cut(id, maxNameText)))
 	}
 	return *r, nil
 }
 
-func isOwn(caller contract.Caller, r approval.Request) error {
+func isOwn(caller contract.Caller, r store.Request) error {
 	if r.CallerID != caller.ID || r.Subject != caller.Subject {
 		return errors.Authorization(errors.CodeForbidden, "The request is another caller's.")
 	}
@@ -88,7 +78,7 @@ func isOwn(caller contract.Caller, r approval.Request) error {
 }
 
 // mayDecide says why an approver of the request's tenant may not decide it.
-func mayDecide(approver contract.Caller, r approval.Request) error {
+func mayDecide(approver contract.Caller, r store.Request) error {
 	switch {
 	case approver.ID != r.CallerID:
 	case r.Consent != sideeffect.Confirmation:

@@ -7,22 +7,19 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/retry"
-	"github.com/toolcontract/toolcontract/internal/store/extra"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // Await blocks until the call that gave a waiting result is worth sending again,
 // or ctx ends. It returns at once for a result that is not waiting. It only
 // reads, so work that Reconcile must look into needs [Executor.SweepEvery] too.
 func (e *Executor) Await(ctx context.Context, caller contract.Caller, waiting contract.Result) error {
-	if e.ledger.Backend == nil {
-		return needsStore("Await")
-	}
 	if !waiting.Waiting {
 		return nil
 	}
 	wait, err := e.waitOf(ctx, inheriting(ctx, caller), waiting)
 	switch {
-	case errors.CodeOf(err) == errors.CodeStoreUnavailable, err == nil && wait == extra.Wait{}: // Nothing says when, so it is soon.
+	case errors.CodeOf(err) == errors.CodeStoreUnavailable, err == nil && wait == store.Wait{}: // Nothing says when, so it is soon.
 		retry.Sleep(ctx, time.Second)
 		return ctx.Err()
 	case err != nil:
@@ -32,21 +29,21 @@ func (e *Executor) Await(ctx context.Context, caller contract.Caller, waiting co
 }
 
 // waitOf returns what a result of this caller's waits for.
-func (e *Executor) waitOf(ctx context.Context, caller contract.Caller, waiting contract.Result) (extra.Wait, error) {
+func (e *Executor) waitOf(ctx context.Context, caller contract.Caller, waiting contract.Result) (store.Wait, error) {
 	if waiting.Operation != "" {
 		r, refusal := e.tenantRecord(ctx, caller, waiting.Operation)
 		switch {
 		case refusal != nil:
-			return extra.Wait{}, refusal
+			return store.Wait{}, refusal
 		case r.CallerID != caller.ID || r.Subject != caller.Subject:
-			return extra.Wait{}, unknownOperation(waiting.Operation)
+			return store.Wait{}, unknownOperation(waiting.Operation)
 		case errors.CodeOf(waiting.Err) != errors.CodeApprovalRequired:
-			return extra.Wait{Operation: r.ID}, nil
+			return store.Wait{Operation: r.ID}, nil
 		}
 	}
 	if waiting.Approval == "" {
-		return extra.Wait{}, nil
+		return store.Wait{}, nil
 	}
 	r, err := e.Approval(ctx, caller, waiting.Approval)
-	return extra.Wait{Request: r.ID}, err
+	return store.Wait{Request: r.ID}, err
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/toolcontract/toolcontract/internal/run"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/store"
-	"github.com/toolcontract/toolcontract/internal/store/extra"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -21,9 +20,6 @@ import (
 // own or its subject's, as the budget's Per says. A budget per conversation is
 // read inside a handler, with the handler's context.
 func (e *Executor) Remaining(ctx context.Context, caller contract.Caller, budget string) (int64, error) {
-	if e.ledger.Backend == nil {
-		return 0, needsStore("Remaining")
-	}
 	b, refusal := e.findBudget(budget)
 	if refusal != nil {
 		return 0, refusal
@@ -70,21 +66,18 @@ func (c *call) Charges() (reservations []operation.Reservation, _ *errors.Error)
 		}
 		i := slices.IndexFunc(reservations, func(r operation.Reservation) bool { return r.Charge.Key == key })
 		if i < 0 {
-			i, reservations = len(reservations), append(reservations, operation.Reservation{Budget: b, Charge: extra.Charge{Key: key, Window: b.Window}})
+			i, reservations = len(reservations), append(reservations, operation.Reservation{Budget: b, Charge: store.Amount{Key: key, Window: b.Window}})
 		}
-		sum := &reservations[i].Charge.Amount
+		sum := &reservations[i].Charge.Value
 		if charge.Amount < 0 || charge.Amount > math.MaxInt64-*sum {
 			return nil, invalidCharge("The charge to the budget %q is negative or too large.", b.Name)
 		}
 		*sum += charge.Amount
 	}
-	return slices.DeleteFunc(reservations, func(r operation.Reservation) bool { return r.Charge.Amount == 0 }), nil
+	return slices.DeleteFunc(reservations, func(r operation.Reservation) bool { return r.Charge.Value == 0 }), nil
 }
 
 func budgetFaults(c Config) (faults []error) {
-	if len(c.Budgets) > 0 && c.Store == nil {
-		faults = append(faults, errors.New("the Config has Budgets, which "+storeCure))
-	}
 	for i, b := range c.Budgets {
 		refuse := func(wrong bool, fault string) {
 			if wrong {

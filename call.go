@@ -36,8 +36,6 @@ type call struct {
 	executor *Executor
 	catalog  *catalog
 	request  contract.Call
-	// asked is set if the call retries one whose arguments were completed otherwise: see followUnmended.
-	asked []byte
 	// sent is set if the call has been given amended arguments: it is its own. changes are the differences.
 	sent    []byte
 	changes tree.Object
@@ -89,9 +87,6 @@ func (c *call) stages(turn *place) *errors.Error {
 		return err
 	}
 	if err := c.identify(); err != nil {
-		return err
-	}
-	if err := c.followUnmended(); err != nil {
 		return err
 	}
 	// Run replays or settles an earlier operation. Otherwise it calls Check and

@@ -13,6 +13,7 @@ import (
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/run"
 	"github.com/toolcontract/toolcontract/internal/schema"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/internal/tool"
 	"github.com/toolcontract/toolcontract/sideeffect"
 	"github.com/toolcontract/toolcontract/toolset"
@@ -56,7 +57,7 @@ func newCatalog(c Config, policy sideeffect.Policy, outputLimits *schema.Limits,
 			}
 			return known
 		}
-		t := &run.Tool{Tool: e, Controls: policy.For(e.Effect), DefaultClassify: c.Classify, OutputLimits: outputLimits, HasStore: c.Store != nil}
+		t := &run.Tool{Tool: e, Controls: policy.For(e.Effect), DefaultClassify: c.Classify, OutputLimits: outputLimits}
 		t.BudgetsAsk = slices.ContainsFunc(c.Budgets, func(b budget.Budget) bool { return b.Over != 0 })
 		cat.tools[e.Name], cat.secrets = t, append(cat.secrets, e.Secrets...)
 		if most := c.Limits.SchemaBytes; most > 0 && max(len(e.Input.JSON()), len(e.Output.JSON())) > most {
@@ -154,8 +155,11 @@ func policyFaults(t *run.Tool, c Config) (faults []error) {
 	}
 	need(t.Controls.RequireRecovery && strings.TrimSpace(t.Recovery) == "" && t.Undo == nil, "Recovery: say how its change is taken back")
 	need(t.Controls.RequireGuard && len(t.Scopes) == 0 && t.Authorize == nil, "Scopes or Authorize")
-	need(t.Effect == sideeffect.Irreversible && c.Operations == nil && c.Store == nil,
-		"Config.Store, or an explicit Config.Operations: a durable store, or a memory one if a restart may forget what was done")
+	need(t.Effect == sideeffect.Irreversible && c.Store == nil,
+		"Config.Store: a *sqlstore.Store, or toolcontract.NewMemoryStore() if a restart may forget what was done")
+	if _, isSQL := store.BackendOf(c.Store).(store.Transactor); t.Atomic && !isSQL {
+		faults = append(faults, fmt.Errorf("tool %q is Atomic, which needs Config.Store to be a *sqlstore.Store", t.Name))
+	}
 	return faults
 }
 

@@ -8,10 +8,10 @@ import (
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/run"
-	"github.com/toolcontract/toolcontract/internal/store/extra"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
-// Under Config.Store, a call that is made with a handler's context is that call's child.
+// A call that is made with a handler's context is that call's child.
 
 // inheriting returns the caller with the subject of the call that it runs under, if it has none of its own.
 func inheriting(ctx context.Context, caller contract.Caller) contract.Caller {
@@ -21,9 +21,6 @@ func inheriting(ctx context.Context, caller contract.Caller) contract.Caller {
 
 // inherit gives the call what passes down from its conversation, or else from its parent.
 func (c *call) inherit(p *place) {
-	if c.Ledger.Backend == nil {
-		return
-	}
 	c.parent, c.Turn = run.FamilyOf(c.Ctx), p.turn
 	if c.Inheritance = p.Inheritance; c.Root.Conversation == "" {
 		c.Inheritance = c.parent.Inherit()
@@ -58,7 +55,7 @@ func (c *call) runAsChild() *errors.Error {
 	if !isWrite && c.Report.HadEffects { // A read whose own children wrote.
 		c.parent.CountWrite(1)
 	}
-	wait := extra.Wait{Request: c.Result.Approval, Operation: c.Result.Operation}
+	wait := store.Wait{Request: c.Result.Approval, Operation: c.Result.Operation}
 	if !c.Result.Waiting {
 		wait.Request = c.Approval
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/history"
 	"github.com/toolcontract/toolcontract/internal/operation"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // Approve is one person's vote for a request, which is approved once it has as
@@ -20,7 +21,7 @@ import (
 // Call it only on a person's word. Whoever can reach it with an approver's
 // identity can pay, so it must never be a tool.
 func (e *Executor) Approve(ctx context.Context, approver contract.Caller, id string) error {
-	return e.changeRequest(ctx, approver, id, mayDecide, func(r approval.Request) error {
+	return e.changeRequest(ctx, approver, id, mayDecide, func(r store.Request) error {
 		if usable, err := e.isUsable(ctx, r); err != nil || usable && r.State == approval.Spent {
 			return err
 		}
@@ -33,13 +34,11 @@ func (e *Executor) Approve(ctx context.Context, approver contract.Caller, id str
 }
 
 // withVote returns r after a vote, and the kind of that event: none if nothing changes.
-func (e *Executor) withVote(r approval.Request, approver string) (_ approval.Request, _ history.Kind, err error) {
-	if isOpen(r) && (slices.Contains(r.Votes, approver) || r.State == approval.Approved && e.ledger.Backend == nil) {
+func (e *Executor) withVote(r store.Request, approver string) (_ store.Request, _ history.Kind, err error) {
+	if isOpen(r) && slices.Contains(r.Votes, approver) {
 		return r, "", nil
 	}
-	if e.ledger.Backend != nil {
-		r.Votes = append(slices.Clip(r.Votes), approver)
-	}
+	r.Votes = append(slices.Clip(r.Votes), approver)
 	if isOpen(r) && (r.State == approval.Approved || len(r.Votes) < r.Needed) {
 		return r, history.Voted, nil
 	}
@@ -50,7 +49,7 @@ func (e *Executor) withVote(r approval.Request, approver string) (_ approval.Req
 // Deny refuses a request, whatever votes it has, or takes back an approval that
 // has not been spent, or only on attempts that had no effect. The model reads the reason.
 func (e *Executor) Deny(ctx context.Context, approver contract.Caller, id, reason string) error {
-	return e.changeRequest(ctx, approver, id, mayDecide, func(r approval.Request) error {
+	return e.changeRequest(ctx, approver, id, mayDecide, func(r store.Request) error {
 		usable, err := e.isUsable(ctx, r)
 		if err != nil || r.State == approval.Denied && !r.Expired() {
 			return err
@@ -69,10 +68,7 @@ func (e *Executor) Deny(ctx context.Context, approver contract.Caller, id, reaso
 // Withdraw ends the caller's own request, if it has not been used. The call
 // that waited for it is answered approval_withdrawn.
 func (e *Executor) Withdraw(ctx context.Context, caller contract.Caller, id string) error {
-	if e.ledger.Backend == nil {
-		return needsStore("Withdraw")
-	}
-	return e.changeRequest(ctx, inheriting(ctx, caller), id, isOwn, func(r approval.Request) error {
+	return e.changeRequest(ctx, inheriting(ctx, caller), id, isOwn, func(r store.Request) error {
 		usable, err := e.isUsable(ctx, r)
 		if err != nil || !usable {
 			return cmp.Or[error](err, ended(r))
@@ -85,7 +81,7 @@ func (e *Executor) Withdraw(ctx context.Context, caller contract.Caller, id stri
 }
 
 // changeRequest calls change with the request as it stands, and again for as long as others get in first.
-func (e *Executor) changeRequest(ctx context.Context, by contract.Caller, id string, may func(contract.Caller, approval.Request) error, change func(approval.Request) error) error {
+func (e *Executor) changeRequest(ctx context.Context, by contract.Caller, id string, may func(contract.Caller, store.Request) error, change func(store.Request) error) error {
 	for {
 		r, err := e.tenantRequest(ctx, by, id)
 		if err == nil {
@@ -114,26 +110,26 @@ func isRefusal(err error) bool {
 }
 
 // isUsable reports whether a request is pending, or holds a yes that can still pay.
-func (e *Executor) isUsable(ctx context.Context, r approval.Request) (bool, error) {
+func (e *Executor) isUsable(ctx context.Context, r store.Request) (bool, error) {
 	if r.State == approval.Spent && r.Spendable() && r.Operation != "" {
 		return e.ledger.Released(ctx, r.Operation)
 	}
 	return isOpen(r), nil
 }
 
-func isOpen(r approval.Request) bool {
+func isOpen(r store.Request) bool {
 	return !r.Expired() && (r.State == approval.Pending || r.State == approval.Approved)
 }
 
 // ended says why a request that is not open cannot be changed.
-func ended(r approval.Request) *errors.Error {
+func ended(r store.Request) *errors.Error {
 	if r.State == approval.Expired || r.Expired() && (r.State == approval.Pending || r.State == approval.Approved) {
 		return errors.Conflict(errors.CodeApprovalExpired, fmt.Sprintf("Request %s has expired. Issue the call again for a new one.", r.ID))
 	}
 	return errors.Conflict(errors.CodeAlreadyDecided, fmt.Sprintf("Request %s is %s, and cannot be changed.", r.ID, r.State))
 }
 
-func (e *Executor) storeDecision(ctx context.Context, old, next approval.Request, kind history.Kind, approver contract.Caller) error {
+func (e *Executor) storeDecision(ctx context.Context, old, next store.Request, kind history.Kind, approver contract.Caller) error {
 	_, err := e.ledger.WriteRequest(ctx, &old, next, kind, approver.ID)
 	if err == nil {
 		e.log.InfoContext(ctx, "approval decided",

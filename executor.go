@@ -11,14 +11,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/budget"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/schema"
 	"github.com/toolcontract/toolcontract/internal/store"
+	"github.com/toolcontract/toolcontract/internal/store/memory"
 	"github.com/toolcontract/toolcontract/sideeffect"
 	"github.com/toolcontract/toolcontract/toolset"
 	"github.com/toolcontract/toolcontract/validate"
@@ -33,19 +32,11 @@ type Config struct {
 	Roles []toolset.Role
 	// Policy is sideeffect.DefaultPolicy when nil.
 	Policy *sideeffect.Policy
-	// Store holds operations, approvals and history. Subjects on writes, Atomic tools,
-	// Undo, budgets, waiting and all but the plainest approvals need it. A SQL store's tables are migrated to format 2 by
-	// [New], after which releases that know only format 1 cannot start on them.
+	// Store holds operations, approvals and history. It is in memory when nil, but
+	// an Irreversible tool needs an explicit choice, because a record that is lost
+	// in a restart permits a second effect. Executors that serve the same callers
+	// must share one store.
 	Store Store
-	// Operations and Approvals are for a program without Store, or with stores of its own.
-	//
-	// Operations holds the records of writes. It is in memory when nil, but an
-	// Irreversible tool needs an explicit choice, because a record that is lost
-	// in a restart permits a second effect. Executors that serve the same
-	// callers must share one store.
-	Operations idempotency.Store
-	// Approvals is in memory when nil.
-	Approvals approval.Store
 	// Logger gets one event a call. It is slog.Default() when nil.
 	Logger *slog.Logger
 	// Observe is called as each call begins, for tracing and metrics. The call
@@ -101,7 +92,7 @@ type Executor struct {
 	policy              sideeffect.Policy
 }
 
-// New checks the configuration and reports every fault of it at once.
+// New checks the configuration and reports every fault of it at once. It does no I/O.
 func New(c Config) (*Executor, error) {
 	policy := sideeffect.DefaultPolicy()
 	if c.Policy != nil {
@@ -113,13 +104,11 @@ func New(c Config) (*Executor, error) {
 	if c.MaxResultText < 0 || c.MaxRepeats < 0 || c.Retention < 0 || c.HistoryRetention < 0 || c.ApprovalTTL < 0 || c.LeaseMargin < 0 {
 		faults = append(faults, errors.New("MaxResultText, MaxRepeats, Retention, HistoryRetention, ApprovalTTL and LeaseMargin must not be negative"))
 	}
-	var backend store.Backend
-	var err error
-	if errors.Join(faults...) == nil { // A faulty configuration must not migrate any tables.
-		backend, err = openStore(c)
-	}
-	if faults = append(faults, err); backend != nil || c.Store == nil {
-		faults = append(faults, tools.storeFaults(backend)...)
+	backend := store.BackendOf(c.Store)
+	if c.Store == nil {
+		backend = store.BackendOf(memory.New())
+	} else if backend == nil {
+		faults = append(faults, errors.New("the Config's Store is a nil or zero value: make it with NewMemoryStore or package sqlstore"))
 	}
 	if err := errors.Join(faults...); err != nil {
 		return nil, fmt.Errorf("toolcontract: %w", err)
@@ -127,20 +116,12 @@ func New(c Config) (*Executor, error) {
 
 	e := &Executor{config: c}
 	e.config.Tools, e.config.Roles, e.config.Budgets = nil, nil, slices.Clone(c.Budgets)
-	if c.Operations == nil {
-		c.Operations = idempotency.NewMemory()
-	}
-	if c.Approvals == nil {
-		c.Approvals = approval.NewMemory()
-	}
 	e.catalog.Store(tools)
 	e.log, e.observe, e.policy = cmp.Or(c.Logger, slog.Default()), c.Observe, policy
 	tools.warnOfMismatches(e.log, new(catalog))
 	e.readMode = schema.Mode{Strict: c.StrictArguments, Limits: limits}
 	e.writeMode = schema.Mode{Strict: c.StrictArguments, Limits: limits, Write: true}
 	e.ledger = operation.NewLedger(operation.Settings{
-		Operations:       c.Operations,
-		Approvals:        c.Approvals,
 		Backend:          backend,
 		Retention:        cmp.Or(c.Retention, 7*24*time.Hour),
 		HistoryRetention: cmp.Or(c.HistoryRetention, 400*24*time.Hour),

@@ -19,11 +19,8 @@ import (
 // A grant answers only the tool's own rule, for calls that have an Identity or a
 // Call.Key, that need one approver, and no higher level than this request did.
 func (e *Executor) Grant(ctx context.Context, approver contract.Caller, id string, uses int, lasts time.Duration) (approval.Grant, error) {
-	if e.ledger.Backend == nil {
-		return approval.Grant{}, needsStore("Grant")
-	}
-	var g approval.Grant
-	err := e.changeRequest(ctx, approver, id, mayDecide, func(r approval.Request) error {
+	var g store.Grant
+	err := e.changeRequest(ctx, approver, id, mayDecide, func(r store.Request) error {
 		t := e.catalog.Load().known(r.Tool)
 		switch {
 		case uses < 1 || lasts <= 0 || lasts > maxGrantTime:
@@ -37,9 +34,9 @@ func (e *Executor) Grant(ctx context.Context, approver contract.Caller, id strin
 		}
 		next, _, err := e.withVote(r, approver.ID)
 		if err == nil {
-			g, err = e.ledger.Give(ctx, r, next, approval.Grant{Approver: approver.ID, Uses: uses, Ignores: slices.Clone(t.GrantIgnores)}, lasts)
+			g, err = e.ledger.Give(ctx, r, next, store.Grant{Approver: approver.ID, Uses: uses, Ignores: slices.Clone(t.GrantIgnores)}, lasts)
 		}
-		if errors.Is(err, store.ErrConflict) {
+		if errors.Is(err, operation.ErrGranted) {
 			return errors.Conflict(errors.CodeAlreadyDecided, "This request has been given a grant already.")
 		}
 		return err
@@ -47,7 +44,7 @@ func (e *Executor) Grant(ctx context.Context, approver contract.Caller, id strin
 	if err != nil {
 		return approval.Grant{}, err
 	}
-	return g, nil
+	return g.View(), nil
 }
 
 const maxGrantTime = 366 * 24 * time.Hour
@@ -56,14 +53,14 @@ const maxGrantTime = 366 * 24 * time.Hour
 // this approver could have given. An error ends it.
 func (e *Executor) Grants(ctx context.Context, approver contract.Caller) iter.Seq2[approval.Grant, error] {
 	return func(yield func(approval.Grant, error) bool) {
-		if err := e.checkGranter("Grants", approver); err != nil {
+		if err := checkListing(approver, ""); err != nil {
 			yield(approval.Grant{}, err)
 			return
 		}
 		for g, err := range e.ledger.Grants(ctx, approver.Tenant, "") {
 			if err != nil {
 				yield(approval.Grant{}, operation.StoreDown(err))
-			} else if g.Left > 0 && mayRevoke(approver, g.Grant) == nil && !yield(g.Grant, nil) {
+			} else if g.Left > 0 && mayRevoke(approver, g.Grant) == nil && !yield(g.View(), nil) {
 				return
 			}
 		}
@@ -72,7 +69,7 @@ func (e *Executor) Grants(ctx context.Context, approver contract.Caller) iter.Se
 
 // Revoke ends a grant. No call is claimed under it afterwards. The request that was approved with it stays approved.
 func (e *Executor) Revoke(ctx context.Context, approver contract.Caller, grant string) error {
-	for err := e.checkGranter("Revoke", approver); ; {
+	for err := checkListing(approver, ""); ; {
 		if err != nil {
 			return err
 		}
@@ -94,13 +91,6 @@ func (e *Executor) Revoke(ctx context.Context, approver contract.Caller, grant s
 	}
 }
 
-func (e *Executor) checkGranter(method string, approver contract.Caller) error {
-	if e.ledger.Backend == nil {
-		return needsStore(method)
-	}
-	return checkListing(approver, "")
-}
-
-func mayRevoke(approver contract.Caller, g approval.Grant) error {
-	return mayDecide(approver, approval.Request{Tool: g.Tool, CallerID: g.CallerID, Subject: g.Subject, Consent: g.Consent})
+func mayRevoke(approver contract.Caller, g store.Grant) error {
+	return mayDecide(approver, store.Request{Tool: g.Tool, CallerID: g.CallerID, Subject: g.Subject, Consent: g.Consent})
 }

@@ -48,8 +48,6 @@ func (e *Executor) checkReader(reader contract.Caller, q history.Query) (store.P
 		before, valid = store.ParsePlace(q.Before)
 	}
 	switch {
-	case e.ledger.Backend == nil:
-		return before, needsStore("History")
 	case !slices.ContainsFunc(reader.Scopes, func(scope string) bool { return strings.HasPrefix(scope, "audit:") }):
 		return before, missingScope("audit:<tool name> or audit:*")
 	case !valid:
@@ -69,10 +67,7 @@ func (e *Executor) checkReader(reader contract.Caller, q history.Query) (store.P
 // If handle fails, that is logged and the event is tried again, with backoff,
 // while all later ones wait. So it should only pass work on.
 func (e *Executor) Subscribe(ctx context.Context, name string, handle func(context.Context, history.Event) error) error {
-	switch {
-	case e.ledger.Backend == nil:
-		return needsStore("Subscribe")
-	case name == "" || handle == nil:
+	if name == "" || handle == nil {
 		return errors.New("toolcontract: Subscribe needs a name and a handler")
 	}
 	e.ledger.Subscribe(ctx, name, handle)
@@ -87,8 +82,6 @@ func (e *Executor) Subscribe(ctx context.Context, name string, handle func(conte
 // the subject's operations is unsettled, Erase names it and changes nothing.
 func (e *Executor) Erase(ctx context.Context, operator contract.Caller, subject string) error {
 	switch {
-	case e.ledger.Backend == nil:
-		return needsStore("Erase")
 	case operator.ID == "":
 		return missingID()
 	case !slices.Contains(operator.Scopes, "erase"):

@@ -8,11 +8,11 @@ import (
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/json/scan"
 	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/run"
 	"github.com/toolcontract/toolcontract/internal/safetext"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -61,10 +61,10 @@ func (c *call) escalated(err *errors.Error) *errors.Error {
 	return &e
 }
 
-// identify works out a write's intent and key. Under Config.Store, a read that may need consent has both too.
+// identify works out a write's intent and key. A read that may need consent has both too.
 func (c *call) identify() *errors.Error {
 	caller, t := c.Scope.Caller, c.Tool
-	if !t.IsWrite() && (!t.HasStore || !t.MayNeedConsent()) {
+	if !t.IsWrite() && !t.MayNeedConsent() {
 		return nil
 	}
 	if err := c.checkStore(); err != nil {
@@ -74,7 +74,7 @@ func (c *call) identify() *errors.Error {
 	if c.Intent = intent; err != nil {
 		return err
 	}
-	if c.request.Key != "" && (t.HasStore || t.Identity == nil) {
+	if c.request.Key != "" {
 		c.CallKey = operation.CallKey(caller, t.Base.Name, c.request.Key)
 	}
 	if !t.IsWrite() {
@@ -82,7 +82,7 @@ func (c *call) identify() *errors.Error {
 	}
 	if anonymous := caller; caller.Subject != "" {
 		anonymous.Subject = ""
-		c.WithoutSubject = &idempotency.Query{Intent: operation.Intent(anonymous, t.Base.Name, canonical)}
+		c.WithoutSubject = &operation.Lookup{Intent: operation.Intent(anonymous, t.Base.Name, canonical)}
 		if t.Identity == nil && c.request.Key != "" {
 			c.WithoutSubject.Key = operation.CallKey(anonymous, t.Base.Name, c.request.Key)
 		}
@@ -106,10 +106,7 @@ func (c *call) identity() (string, *errors.Error) {
 
 // checkStore says why a call that needs the store cannot use it.
 func (c *call) checkStore() *errors.Error {
-	switch {
-	case c.Scope.Caller.Subject != "" && c.Ledger.Backend == nil:
-		return needsStore("Caller.Subject, on a write or a call that needs consent,")
-	case run.InsideAtomic(c.Ctx):
+	if run.InsideAtomic(c.Ctx) {
 		return operation.InsideAtomic()
 	}
 	return nil
@@ -161,7 +158,7 @@ func (c *call) Rule() (operation.Need, *errors.Error) {
 }
 
 // Describe returns the call as a request, without its level.
-func (c *call) Describe() (want approval.Request, _ *errors.Error) {
+func (c *call) Describe() (want store.Request, _ *errors.Error) {
 	t, caller := c.Tool, c.Scope.Caller
 	if caller.ID == "" { // Without one, "someone else" has no meaning.
 		return want, missingID()
@@ -170,10 +167,6 @@ func (c *call) Describe() (want approval.Request, _ *errors.Error) {
 		return want, err
 	}
 	arguments, in := c.Scope.Arguments, c.Input()
-	if c.asked != nil {
-		arguments = c.asked
-		in, _ = t.Decode(arguments) // It is valid JSON, which is all that an imported tool asks.
-	}
 	canonical, intent, err := c.digest(arguments)
 	if c.Intent = intent; err != nil {
 		return want, err

@@ -8,10 +8,10 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/guard"
 	"github.com/toolcontract/toolcontract/internal/run"
 	"github.com/toolcontract/toolcontract/internal/safetext"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 const maxCauseText = 16 << 10
@@ -57,7 +57,7 @@ func (c *call) LogStart() {
 }
 
 // LogProblem warns of a record, with the call's secrets masked.
-func (c *call) LogProblem(message string, r idempotency.Record, err *errors.Error) {
+func (c *call) LogProblem(message string, r store.Record, err *errors.Error) {
 	c.executor.log.WarnContext(c.Ctx, message, "tool", r.Tool, "tenant", r.Tenant, "operation", r.ID, "error", c.masked(err))
 }
 

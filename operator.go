@@ -13,7 +13,7 @@ import (
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/run"
-	"github.com/toolcontract/toolcontract/internal/store/extra"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // Unsettled lists the operations with an unknown outcome that this operator may
@@ -28,22 +28,22 @@ func (e *Executor) Unsettled(ctx context.Context, operator contract.Caller) ([]i
 // with that id, or from the start if it is empty. It reads a page at a time, and an error ends it.
 // It only reads: an operation whose lease is over is shown as unknown, and a sweep stores that.
 func (e *Executor) UnsettledAfter(ctx context.Context, operator contract.Caller, id string) iter.Seq2[idempotency.Record, error] {
-	return e.unsettled(ctx, operator, id, func(_ context.Context, r idempotency.Record) (idempotency.Record, error) {
+	return e.unsettled(ctx, operator, id, func(_ context.Context, r store.Record) (store.Record, error) {
 		if r.State == idempotency.Running && !r.Atomic {
 			r.State, r.Note, r.Since = idempotency.Unknown, "the lease expired", r.Since.Add(r.TTL)
-			r.Internal = extra.Record{}
+			r.RecordProgress = store.RecordProgress{}
 		}
 		return r, nil
 	})
 }
 
-func (e *Executor) unsettled(ctx context.Context, operator contract.Caller, id string, expire func(context.Context, idempotency.Record) (idempotency.Record, error)) iter.Seq2[idempotency.Record, error] {
+func (e *Executor) unsettled(ctx context.Context, operator contract.Caller, id string, expire func(context.Context, store.Record) (store.Record, error)) iter.Seq2[idempotency.Record, error] {
 	return func(yield func(idempotency.Record, error) bool) {
 		if err := checkListing(operator, id); err != nil {
 			yield(idempotency.Record{}, err)
 			return
 		}
-		for r, err := range e.ledger.Unsettled(ctx, idempotency.Page{Tenant: operator.Tenant, After: id}) {
+		for r, err := range e.ledger.Unsettled(ctx, store.Page{Tenant: operator.Tenant, After: id}) {
 			if err == nil && mayResolve(operator, r) != nil {
 				continue
 			} else if err == nil {
@@ -54,7 +54,7 @@ func (e *Executor) unsettled(ctx context.Context, operator contract.Caller, id s
 				return
 			}
 			isListed := r.State == idempotency.Unknown && !operation.IsUnderway(r)
-			if r.Internal = (extra.Record{}); isListed && !yield(r, nil) {
+			if isListed && !yield(r.View(), nil) {
 				return
 			}
 		}
@@ -124,7 +124,7 @@ func (e *Executor) Resolve(ctx context.Context, operator contract.Caller, id str
 	return errors.Conflict(errors.CodeInProgress, "The operation is running, or has run again. Look at it anew.")
 }
 
-func (e *Executor) checkResolution(record idempotency.Record, r Resolution) error {
+func (e *Executor) checkResolution(record store.Record, r Resolution) error {
 	t := e.catalog.Load().known(record.Tool)
 	switch {
 	case r.Outcome != idempotency.Done && r.Outcome != idempotency.Released:
@@ -148,7 +148,7 @@ func (e *Executor) checkResolution(record idempotency.Record, r Resolution) erro
 }
 
 // mayResolve says why an operator of the record's tenant may not resolve it.
-func mayResolve(operator contract.Caller, r idempotency.Record) error {
+func mayResolve(operator contract.Caller, r store.Record) error {
 	if operator.ID == "" {
 		return missingID()
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/run"
 	"github.com/toolcontract/toolcontract/internal/safetext"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // Reconcile says what became of an operation, and asks the tool's Reconcile if
@@ -62,7 +63,7 @@ func (c *call) inquire(id string) *errors.Error {
 
 // takeUp reads an operation for its own caller, who is authorised again, or for
 // one with the scope that is prefix and the tool's name. It points the call at the record.
-func (c *call) takeUp(id, prefix string) (idempotency.Record, *errors.Error) {
+func (c *call) takeUp(id, prefix string) (store.Record, *errors.Error) {
 	caller := c.Scope.Caller
 	r, err := c.executor.tenantRecord(c.Ctx, caller, id)
 	if err != nil {
@@ -80,7 +81,7 @@ func (c *call) takeUp(id, prefix string) (idempotency.Record, *errors.Error) {
 }
 
 // resume points the call at the tool and arguments of a record.
-func (c *call) resume(r idempotency.Record) *errors.Error {
+func (c *call) resume(r store.Record) *errors.Error {
 	t := c.catalog.known(r.Tool)
 	if t == nil || t.Base != t {
 		return errors.Unknown(errors.CodeOutcomeUnknown, fmt.Sprintf("The operation belongs to the tool %q, which this service does not have.", r.Tool))
@@ -96,7 +97,7 @@ func (c *call) resume(r idempotency.Record) *errors.Error {
 }
 
 // authorizeAgain holds the maker of an operation to what a new call would need.
-func (c *call) authorizeAgain(r idempotency.Record) *errors.Error {
+func (c *call) authorizeAgain(r store.Record) *errors.Error {
 	held := false
 	if role := c.catalog.roles[c.Scope.Caller.Role]; role != nil {
 		for _, t := range role.tools {
@@ -113,7 +114,7 @@ func (c *call) authorizeAgain(r idempotency.Record) *errors.Error {
 }
 
 // tenantRecord reads a record. Another tenant's reads the same as none.
-func (e *Executor) tenantRecord(ctx context.Context, caller contract.Caller, id string) (idempotency.Record, *errors.Error) {
+func (e *Executor) tenantRecord(ctx context.Context, caller contract.Caller, id string) (store.Record, *errors.Error) {
 	ctx, cancel := context.WithTimeout(ctx, operation.StoreLimit)
 	defer cancel()
 	r, err := e.ledger.Get(ctx, id)

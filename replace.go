@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/toolset"
 )
 
@@ -20,7 +19,7 @@ func (e *Executor) Replace(tools []*contract.Tool, roles []toolset.Role) error {
 	config := e.config
 	config.Tools, config.Roles = tools, roles
 	next, err := newCatalog(config, e.policy, outputLimits(e.readMode.Limits), e.catalog.Load())
-	if err = errors.Join(append(next.storeFaults(e.ledger.Backend), err)...); err != nil {
+	if err != nil {
 		return fmt.Errorf("toolcontract: %w", err)
 	}
 	next.warnOfMismatches(e.log, e.catalog.Swap(next))

@@ -11,7 +11,7 @@ import (
 	"github.com/toolcontract/toolcontract/internal/operation"
 )
 
-// A state has version 1 until it holds something that only version 2 has.
+// stateVersion is the one that is written. Earlier ones only lack fields.
 const stateVersion = 2
 
 // conversationState is the stored form of a Conversation. Ids are bytes so
@@ -26,7 +26,7 @@ type conversationState struct {
 	LastTurn []byte   `json:"last_turn,omitempty"`
 	Before   progress `json:"before"`
 
-	// The rest, and Repeats, need version 2. Added is the part of Trust that the latest turn brought.
+	// Added is the part of Trust that the latest turn brought.
 	Trust trust `json:"trust,omitzero"`
 	Added trust `json:"added,omitzero"`
 	// Found are the tools that searches have given, with the latest last.
@@ -46,19 +46,12 @@ type progress struct {
 	Repeats []repeat `json:"repeats,omitempty"`
 }
 
-func (s conversationState) leastVersion() int {
-	if s.Trust.IsZero() && len(s.Found)+len(s.Turns)+len(s.Now.Repeats)+len(s.Before.Repeats) == 0 {
-		return 1
-	}
-	return stateVersion
-}
-
 // State returns what [Executor.Resume] needs, as versioned JSON. It is not
 // signed, and says which First tools are done, so the host must keep it and
 // never take it from a client.
 func (c *Conversation) State() []byte {
 	s := c.snapshot()
-	s.Version = s.leastVersion()
+	s.Version = stateVersion
 	state, _ := json.Marshal(s) // SetChoice lets in no choice that would fail.
 	return state
 }
@@ -77,9 +70,6 @@ func (e *Executor) Resume(state []byte, caller contract.Caller) (*Conversation, 
 	}
 	if err == nil {
 		err = json.Unmarshal(state, &s, json.RejectUnknownMembers(true))
-	}
-	if err == nil && s.Version != s.leastVersion() {
-		err = fmt.Errorf("it says version %d, and holds what version %d does", s.Version, s.leastVersion())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("toolcontract: the conversation state is damaged: %w", err)

@@ -8,8 +8,8 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/operation"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // Sweep makes every expired lease unknown, reconciles what it can, and prunes
@@ -34,12 +34,12 @@ func sweepError(err error) error {
 // reconciler gives a sweep the Executor's tools.
 type reconciler struct{ *Executor }
 
-func (e reconciler) CanReconcile(r idempotency.Record) bool {
+func (e reconciler) CanReconcile(r store.Record) bool {
 	t := e.catalog.Load().known(r.Tool)
 	return t != nil && t.Reconcile != nil && r.Undoes == ""
 }
 
-func (e reconciler) CallFor(ctx context.Context, r idempotency.Record) (*operation.Call, *errors.Error) {
+func (e reconciler) CallFor(ctx context.Context, r store.Record) (*operation.Call, *errors.Error) {
 	c := e.newCall(ctx, contract.Caller{}, contract.Call{Name: r.Tool})
 	return &c.Call, c.resume(r)
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/toolcontract/toolcontract/internal/json/scan"
 	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/run"
-	"github.com/toolcontract/toolcontract/internal/store/extra"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // maxParallel bounds the reads of one turn that run at once.
@@ -30,7 +30,7 @@ const maxParallel = 64
 // and an older one to the present choice. With an empty turn, calls get no key.
 //
 // While [contract.AnyWaiting] holds, keep the results from the model, and execute
-// the same turn again later. Under Config.Store that is safe in any process, early,
+// the same turn again later. That is safe in any process, early,
 // or twice at once.
 func (c *Conversation) Execute(ctx context.Context, turn string, calls []contract.Call) []contract.Result {
 	x := &execution{Conversation: c, name: turn, calls: slices.Clone(calls), results: make([]contract.Result, len(calls)), reports: make([]run.Report, len(calls))}
@@ -82,7 +82,6 @@ type place struct {
 	// missed is set if the context ended while the turn waited for an earlier one, or if a write's stored answer cannot be read.
 	missed error
 
-	// These are set under Config.Store.
 	turn *operation.Turn
 	run.Inheritance
 	// report is filled in by the call.
@@ -93,11 +92,9 @@ func (x *execution) begin() {
 	e := x.executor
 	x.at.catalog = e.catalog.Load()
 	x.role = x.at.catalog.role(x.caller.Role)
-	var above run.Inheritance
-	if e.ledger.Backend != nil {
-		if above = run.FamilyOf(x.ctx).Inherit(); above.Marked {
-			x.Distrust()
-		}
+	above := run.FamilyOf(x.ctx).Inherit()
+	if above.Marked {
+		x.Distrust()
 	}
 	s := x.snapshot()
 	x.start, x.isLatest = s.Now, x.name != "" && x.name == string(s.LastTurn)
@@ -114,13 +111,10 @@ func (x *execution) begin() {
 			x.calls[i].Key = operation.TurnKey(string(s.ID), x.name, i+call.Shift)
 		}
 	}
-	if e.ledger.Backend == nil {
-		return
-	}
 	caller := inheriting(x.ctx, x.caller)
 	x.at.Inheritance, x.at.Marked, x.at.Vouched = above, s.Trust.Marked, slices.Concat(above.Vouched, s.Trust.Vouched)
 	if above.Root.Conversation == "" {
-		x.at.Root = extra.Waiter{Tenant: caller.Tenant, CallerID: caller.ID, Role: caller.Role, Conversation: string(s.ID), HasSubject: caller.Subject != ""}
+		x.at.Root = store.Waiter{Tenant: caller.Tenant, CallerID: caller.ID, Role: caller.Role, Conversation: string(s.ID), HasSubject: caller.Subject != ""}
 	}
 	if x.name != "" {
 		x.at.turn = e.ledger.NewTurn(caller, string(s.ID), x.name, above.NoteWait)
@@ -244,7 +238,7 @@ func (x *execution) end() {
 	if s.Trust, added = s.Trust.and(learnt); !x.isLatest {
 		s.Added = trust{}
 	}
-	if s.Added, _ = s.Added.and(added); s.Trust.Marked && x.executor.ledger.Backend != nil {
+	if s.Added, _ = s.Added.and(added); s.Trust.Marked {
 		run.FamilyOf(x.ctx).Mark()
 	}
 }

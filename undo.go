@@ -10,6 +10,7 @@ import (
 	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/run"
 	"github.com/toolcontract/toolcontract/internal/schema"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/internal/tool"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
@@ -32,9 +33,6 @@ func (e *Executor) Undo(ctx context.Context, caller contract.Caller, operation s
 }
 
 func (c *call) undo(id string) *errors.Error {
-	if c.Ledger.Backend == nil {
-		return needsStore("Undo")
-	}
 	r, err := c.takeUp(id, "undo:")
 	if err != nil {
 		return err
@@ -69,8 +67,8 @@ var anything = sync.OnceValue(func() *schema.Schema {
 
 // undoTool returns a tool whose handler takes r back. The original's hooks,
 // Reconcile and Idempotent do not speak for it.
-func undoTool(t *run.Tool, r idempotency.Record) *run.Tool {
-	inverse := &run.Tool{Controls: t.Controls, HasStore: true, DefaultClassify: t.DefaultClassify, OutputLimits: t.OutputLimits, Tool: &tool.Tool{
+func undoTool(t *run.Tool, r store.Record) *run.Tool {
+	inverse := &run.Tool{Controls: t.Controls, DefaultClassify: t.DefaultClassify, OutputLimits: t.OutputLimits, Tool: &tool.Tool{
 		Name: t.Name, Effect: t.Effect, Input: t.Input, Output: anything(), Secrets: t.Secrets, Decode: t.Decode, Flat: t.Flat,
 		Timeout: t.Timeout, Retry: t.Retry, Classify: t.Classify, Atomic: t.Atomic,
 		Handler: func(ctx context.Context, in any) (any, error) { return &struct{}{}, t.Undo(ctx, in, r.Output) },

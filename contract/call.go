@@ -11,7 +11,7 @@ type Caller struct {
 	ID, Tenant, Role string
 	Scopes           []string
 	// Subject is whom the call is for, such as a customer. Calls for different
-	// subjects share no keys, results or approvals. A write with one needs Config.Store.
+	// subjects share no keys, results or approvals.
 	Subject string
 }
 
@@ -49,8 +49,8 @@ var (
 	ErrNotApplied = errors.New("the operation was not applied")
 
 	// ErrUnderway says, from a write's handler or Reconcile, that the work has
-	// begun and is not finished. The result is Waiting. It needs Config.Store,
-	// and Reconcile or Idempotent. Wrapped in an error with a RetryAfter, it says when to ask again.
+	// begun and is not finished. The result is Waiting. It needs
+	// Reconcile or Idempotent. Wrapped in an error with a RetryAfter, it says when to ask again.
 	ErrUnderway = errors.New("the operation is underway")
 
 	// ErrNoTrace is Reconcile's answer when it found nothing but the request

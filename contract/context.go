@@ -41,11 +41,6 @@ func OperationFrom(ctx context.Context) string {
 	return ""
 }
 
-// KeyFrom is the same as [OperationFrom].
-//
-// Deprecated: Use OperationFrom. The id is not the call's key.
-func KeyFrom(ctx context.Context) string { return OperationFrom(ctx) }
-
 // ApprovalFrom says, inside a handler, who approved which text. It reports
 // false if the call needed no consent.
 func ApprovalFrom(ctx context.Context) (approval.Request, bool) {

@@ -48,7 +48,7 @@ type Spec[In, Out any] struct {
 	// small amounts, say, or higher for risky targets.
 	Consent func(In) sideeffect.Consent
 	// Require takes the place of Consent, for a rule that looks something up, or
-	// that asks for several approvers. It changes nothing, and needs Config.Store.
+	// that asks for several approvers. It changes nothing.
 	Require func(context.Context, In) (approval.Requirement, error)
 	// Amendable are the top-level properties that an approver may change.
 	// CheckAmend must then say which changes are allowed, such as "only lower".
@@ -105,7 +105,7 @@ type Spec[In, Out any] struct {
 	Recovery string
 	// Undo takes a Reversible change back, given its arguments and output, and
 	// counts as Recovery. Its errors are read as Handler's are. Only
-	// Executor.Undo runs it, and it needs Config.Store.
+	// Executor.Undo runs it.
 	Undo func(context.Context, In, Out) error
 	// Atomic says that all the effects of Handler and Undo go through sqlstore.Tx.
 	// They are then committed with the operation's record or not at all, so no

@@ -41,9 +41,8 @@ type sent struct {
 	call   contract.Call
 }
 
-// New builds a Harness, or ends the test. Stores that config leaves nil are in
-// memory, and its log, if nil, goes to the test's. Set Config.Store to use
-// subjects, history or waiting.
+// New builds a Harness, or ends the test. Its store, if config has none, is in
+// memory, and its log, if nil, goes to the test's. It sweeps only when the test asks.
 func New(t testing.TB, config toolcontract.Config) *Harness {
 	t.Helper()
 	h := &Harness{Recorder: new(Recorder), Caller: contract.Caller{ID: "tester"}, t: t, faults: newFaults(), sent: map[string]sent{}}
@@ -62,7 +61,7 @@ func New(t testing.TB, config toolcontract.Config) *Harness {
 	}
 	h.Caller.Scopes = slices.Compact(slices.Sorted(slices.Values(h.Caller.Scopes)))
 
-	h.faults.outages.giveStores(&config)
+	config.Store = h.faults.outages.around(config.Store)
 	if config.Logger == nil {
 		log := &testLog{t: t}
 		t.Cleanup(log.close)

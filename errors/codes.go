@@ -13,7 +13,6 @@ const (
 	CodeInvalidArguments       = "invalid_arguments"
 	CodeTooLarge               = "too_large"
 	CodeForbidden              = "forbidden"
-	CodeStoreRequired          = "store_required"
 	CodeInsideAtomic           = "inside_atomic"
 	CodeKeyReused              = "key_reused"
 	CodeInProgress             = "in_progress"

@@ -112,7 +112,7 @@ func (v *visit) fail(err error) bool {
 		v.problem(http.StatusServiceUnavailable, text)
 	case e.Kind == errors.KindAuthorization:
 		v.problem(http.StatusForbidden, "You may not see this. "+e.Message)
-	case e.Code == errors.CodeUnknownApproval || e.Code == errors.CodeStoreRequired:
+	case e.Code == errors.CodeUnknownApproval:
 		v.problem(http.StatusNotFound, e.Message)
 	default:
 		v.problem(http.StatusBadRequest, e.Message)

@@ -8,7 +8,6 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/internal/schema"
 	"github.com/toolcontract/toolcontract/internal/schema/tree"
-	"github.com/toolcontract/toolcontract/internal/tool"
 )
 
 // This file makes other servers' schemas say what those servers mean.
@@ -87,29 +86,18 @@ func closeObjects(schema []byte) []byte {
 	})
 }
 
-// newImported makes the contract with a mended input schema. Where that changes
-// a call's arguments, the tool also keeps the schema as it was given, so that a
-// retry finds what was stored under it.
+// newImported makes the contract with a mended input schema.
 func newImported(spec contract.Spec[json.RawMessage, json.RawMessage], closed bool) (*contract.Tool, error) {
 	given, limits := spec.InputSchema, schema.Limits{SchemaBytes: spec.MaxSchemaBytes}
 	if given == nil {
 		return contract.New(spec)
 	}
-	unmended, err := schema.Compile(given, limits) // This also bounds the size and depth of what is edited.
-	if err != nil {
+	if _, err := schema.Compile(given, limits); err != nil { // This bounds the size and depth of what is edited.
 		return contract.New(spec) // It reports the fault.
 	}
-	mended := false
-	spec.InputSchema = tree.Edit(given, func(s tree.Object, at tree.Place) tree.Object {
-		mended = mended || string(s.Get("default")) == "null" || string(s.Get("nullable")) == "true"
-		return mendInput(s, at)
-	})
+	spec.InputSchema = tree.Edit(given, mendInput)
 	if closed {
 		spec.InputSchema = closeObjects(spec.InputSchema)
 	}
-	made, err := contract.New(spec)
-	if err == nil && mended {
-		(*tool.Handle)(made).Open().Unmended = unmended
-	}
-	return made, err
+	return contract.New(spec)
 }

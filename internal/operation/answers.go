@@ -3,7 +3,6 @@ package operation
 import (
 	"encoding/json"
 
-	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/guard"
@@ -12,7 +11,7 @@ import (
 )
 
 // Replay answers with the stored result of an operation that is done.
-func (c *Call) Replay(r idempotency.Record) *errors.Error {
+func (c *Call) Replay(r store.Record) *errors.Error {
 	c.Approval, c.Approver = r.Approval, r.Approver
 	if r.UndoneBy != "" {
 		return Undone()
@@ -21,7 +20,7 @@ func (c *Call) Replay(r idempotency.Record) *errors.Error {
 		return run.WithNext(errors.Conflict(errors.CodeKeyReused,
 			"This was already done, and its result is no longer kept. Nothing ran again."), errors.NextDoNotRetry)
 	}
-	c.Result.Replayed, c.Report = true, run.Report{Marked: r.Internal.Marked, Vouched: r.Internal.Vouched}
+	c.Result.Replayed, c.Report = true, run.Report{Marked: r.Marked, Vouched: r.Vouched}
 	// The output is not held to today's schema, which may be newer than it is.
 	if len(r.Output) == 0 {
 		return c.Tool.InvalidOutput()
@@ -38,7 +37,7 @@ func (c *Call) Replay(r idempotency.Record) *errors.Error {
 	return nil
 }
 
-func (c *Call) keyReused(r idempotency.Record) *errors.Error {
+func (c *Call) keyReused(r store.Record) *errors.Error {
 	if r.CallerID != c.Scope.Caller.ID || r.Subject != c.Scope.Caller.Subject {
 		c.Result.Operation, c.Detail = "", "identity held by operation "+r.ID
 		return errors.Conflict(errors.CodeKeyReused, "Another caller has already made or begun this operation. Nothing ran.")
@@ -85,7 +84,7 @@ func (c *Call) refuseEarlierWithoutSubject() (progress, bool) {
 	if view.ByIntent != nil && !awaitsRetry(*view.ByIntent) {
 		view.ByIntent = nil
 	}
-	for _, r := range []*idempotency.Record{view.ByKey, view.ByIntent} {
+	for _, r := range []*store.Record{view.ByKey, view.ByIntent} {
 		if r != nil && r.State != idempotency.Released {
 			c.Detail = "operation " + r.ID + " has no subject"
 			return answered(run.WithNext(errors.Conflict(errors.CodeKeyReused,
@@ -127,10 +126,5 @@ func isWorkersTrouble(err error) bool {
 
 // LostRace reports whether a store's error only says that another call got in first.
 func LostRace(err error) bool {
-	return errors.Is(err, ErrGone) || isRefused(err)
-}
-
-// isRefused reports whether a store's error promises that a change was not made.
-func isRefused(err error) bool {
-	return errors.Is(err, idempotency.ErrConflict) || errors.Is(err, approval.ErrConflict) || errors.Is(err, store.ErrConflict) || errors.Is(err, store.ErrOverBudget)
+	return errors.Is(err, ErrGone) || store.IsRefused(err)
 }

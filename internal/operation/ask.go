@@ -8,7 +8,6 @@ import (
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/history"
 	"github.com/toolcontract/toolcontract/internal/store"
-	"github.com/toolcontract/toolcontract/internal/store/extra"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -16,20 +15,13 @@ import (
 const maxOpen = 1000
 
 // ask stores a new request, in place of the void one if there is one.
-func (c *Call) ask(want approval.Request, void *approval.Request) progress {
-	ctx, l := c.storeContext(), c.Ledger
+func (c *Call) ask(want store.Request, void *store.Request) progress {
+	l := c.Ledger
 	want.ID = newID()
-	if c.sight == nil {
-		stored, err := l.WriteRequest(ctx, void, want, "", "")
-		if err != nil {
-			return progress{err: err}
-		}
-		return answered(c.withheld(stored))
-	}
-	want.Internal.First, want.Internal.Waiters = want.ID, withWaiter(nil, c.Root)
+	want.First, want.Waiters = want.ID, withWaiter(nil, c.Root)
 	var change store.Change
-	if void != nil && void.Internal.AmendedIntent == c.Intent { // The amendment stays, with another text or cause.
-		want.Intent, want.Internal.Asked, want.Internal.AmendedIntent = void.Intent, void.Internal.Asked, c.Intent
+	if void != nil && void.AmendedIntent == c.Intent { // The amendment stays, with another text or cause.
+		want.Intent, want.Asked, want.AmendedIntent = void.Intent, void.Asked, c.Intent
 	}
 	l.putRequest(&change, void, want, history.Requested, "")
 	change.Requests[0].Most = maxOpen
@@ -48,11 +40,11 @@ func (c *Call) ask(want approval.Request, void *approval.Request) progress {
 }
 
 // withhold answers a call whose request is pending or denied. If it is pending, the call joins its waiters.
-func (c *Call) withhold(r approval.Request) progress {
-	if c.sight != nil && r.State == approval.Pending {
+func (c *Call) withhold(r store.Request) progress {
+	if r.State == approval.Pending {
 		var change store.Change
 		next := r
-		if next.Internal.Waiters = withWaiter(r.Internal.Waiters, c.Root); len(next.Internal.Waiters) > len(r.Internal.Waiters) {
+		if next.Waiters = withWaiter(r.Waiters, c.Root); len(next.Waiters) > len(r.Waiters) {
 			c.Ledger.putRequest(&change, &r, next, "", "")
 		}
 		if err := c.waitForRequest(change, r); err != nil {
@@ -63,17 +55,17 @@ func (c *Call) withhold(r approval.Request) progress {
 }
 
 // waitForRequest applies the change, and notes that the call's key and turn wait for r.
-func (c *Call) waitForRequest(change store.Change, r approval.Request) (err error) {
-	wait := extra.Wait{Request: cmp.Or(r.Internal.First, r.ID)}
+func (c *Call) waitForRequest(change store.Change, r store.Request) (err error) {
+	wait := store.Wait{Request: cmp.Or(r.First, r.ID)}
 	if key := c.sight.key; key.Key != "" && (key.facts.Waited != wait.Request || key.facts.Intent != c.asked) {
-		key.facts.Intent, key.facts.Waited, key.facts.Kept, key.facts.Life.Waits = c.asked, wait.Request, "", []extra.Wait{wait}
+		key.facts.Intent, key.facts.Waited, key.facts.Kept, key.facts.Life.Waits = c.asked, wait.Request, "", []store.Wait{wait}
 		change.Entries = append(change.Entries, c.putKey(key))
 	}
 	if c.NoteWait != nil { // It comes first, so that whoever is woken finds the turn marked.
 		err = c.NoteWait(c.storeContext(), wait)
 	}
 	if err == nil && len(change.Requests)+len(change.Entries) > 0 {
-		_, err = await(c.storeContext(), c.Ledger.Backend.Apply, change)
+		_, err = c.Ledger.Backend.Apply(c.storeContext(), change)
 	}
 	return err
 }
@@ -85,7 +77,7 @@ func (c *Call) putKey(key entry[keyFacts]) store.Entry {
 	return key.put(c.Ledger.Retention)
 }
 
-func (c *Call) withheld(r approval.Request) *errors.Error {
+func (c *Call) withheld(r store.Request) *errors.Error {
 	c.Approval = r.ID
 	if r.State == approval.Denied {
 		c.Approver = r.Approver
@@ -110,7 +102,7 @@ func (c *Call) withheld(r approval.Request) *errors.Error {
 // endedWait returns the final answer of a key whose request has ended unused, or nil.
 func (c *Call) endedWait() (*errors.Error, error) {
 	key, current := c.sight.key.facts, c.sight.current
-	if key.Waited == "" || key.Intent != c.asked || current != nil && !current.Expired() && current.Internal.First == key.Waited {
+	if key.Waited == "" || key.Intent != c.asked || current != nil && !current.Expired() && current.First == key.Waited {
 		return nil, nil
 	}
 	fate, err := c.Ledger.fate(c.storeContext(), key.Waited)
@@ -120,7 +112,7 @@ func (c *Call) endedWait() (*errors.Error, error) {
 	case err != nil, fate.State == approval.Spent, fate.State == approval.Pending, fate.State == approval.Approved:
 		return nil, err
 	case fate.State == approval.Denied:
-		return c.withheld(approval.Request{ID: key.Waited, State: approval.Denied}), nil
+		return c.withheld(store.Request{ID: key.Waited, State: approval.Denied}), nil
 	case fate.State == approval.Expired:
 		return errors.Authorization(errors.CodeApprovalExpired, "The request for this call expired before it was approved and used."+nothing), nil
 	case fate.State == approval.Replaced:

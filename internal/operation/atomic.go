@@ -17,7 +17,7 @@ import (
 func (c *Call) runAtomic(a *attempt, handle func() run.Outcome) run.Outcome {
 	ctx, rollBack := retry.Linger(c.storeContext(), claimGrace)
 	defer rollBack()
-	tx, err := await(ctx, c.Ledger.Backend.(store.Transactor).Begin, time.Until(c.Scope.Deadline)+time.Second)
+	tx, err := c.Ledger.Backend.(store.Transactor).Begin(ctx, time.Until(c.Scope.Deadline)+time.Second)
 	if err != nil {
 		return run.Outcome{State: idempotency.Released, Err: c.storeFailure(err)}
 	}
@@ -28,15 +28,15 @@ func (c *Call) runAtomic(a *attempt, handle func() run.Outcome) run.Outcome {
 	}
 
 	l, report := c.Ledger, a.reportOf(out, false)
-	var finish func(idempotency.Record) (store.Change, bool) // A waiter may have changed the record meanwhile.
-	finish = func(r idempotency.Record) (store.Change, bool) {
+	// A waiter may have changed the record meanwhile.
+	finish := func(r store.Record) (store.Change, bool) {
 		done, refusal := report.apply(r, a.id, l.Retention)
 		change := l.recordChange(r, done, "")
-		change.Records, change.Redo = append(change.Records, a.undone...), finish
+		change.Records = append(change.Records, a.undone...)
 		return change, refusal == nil
 	}
 	change, _ := finish(a.record) // The attempt holds that record.
-	_, err = await(ctx, tx.Commit, change)
+	_, err = tx.Commit(ctx, store.Commit{Change: change, Redo: finish})
 	rollBack()
 	switch {
 	case err == nil:
@@ -68,7 +68,7 @@ func rolledBack(out run.Outcome) run.Outcome {
 // afterFailedCommit finds out whether the commit happened, by trying to release
 // the operation: only one of the two swaps can succeed.
 func (c *Call) afterFailedCommit(a *attempt, out run.Outcome, cause error) run.Outcome {
-	var r idempotency.Record
+	var r store.Record
 	err := retry.Do(c.storeContext(), func(ctx context.Context) (err error) {
 		r, err = c.Ledger.releaseUnlessDone(ctx, a.record, false)
 		return err
@@ -88,11 +88,11 @@ func (c *Call) afterFailedCommit(a *attempt, out run.Outcome, cause error) run.O
 
 // releaseUnlessDone ends an atomic attempt whose commit is in doubt. If its caller
 // was told "unknown" and it did commit, it is opened for that caller's retry.
-func (l *Ledger) releaseUnlessDone(ctx context.Context, claimed idempotency.Record, unheard bool) (idempotency.Record, error) {
-	r, _, err := l.update(ctx, claimed, "", func(r idempotency.Record) (idempotency.Record, bool) {
+func (l *Ledger) releaseUnlessDone(ctx context.Context, claimed store.Record, unheard bool) (store.Record, error) {
+	r, _, err := l.update(ctx, claimed, "", func(r store.Record) (store.Record, bool) {
 		if r.Attempt == claimed.Attempt && r.State == idempotency.Done && unheard && !r.Open && r.UndoneBy == "" {
 			// If the intent is open under a newer operation, the retry has come already.
-			view, err := l.look(ctx, idempotency.Query{Intent: r.Intent})
+			view, err := l.look(ctx, Lookup{Intent: r.Intent})
 			r.Open, r.WasUnknown, r.TTL = true, true, max(r.TTL, 24*time.Hour)
 			return r, err != nil || view.ByIntent == nil
 		}

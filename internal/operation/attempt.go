@@ -5,10 +5,13 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/retry"
 	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // After its deadline or cancellation, a call waits this much longer for the
@@ -34,12 +37,12 @@ type attempt struct {
 
 	claim claimState
 	// record is what was claimed, or what may have been.
-	record idempotency.Record
+	record store.Record
 	// began is when the claim was answered.
 	began time.Time
 
 	// These are for an atomic attempt: the record that it takes back, if any, and what came of its commit.
-	undone                []idempotency.Record
+	undone                []store.Record
 	isRecorded, isInDoubt bool
 
 	// The rest is for [local], which only knows the attempts of writes.
@@ -68,7 +71,7 @@ func (c *Call) attempt(step Step, view View, given consent) progress {
 	}
 	a := &attempt{ledger: c.Ledger, ctx: c.Ctx, tool: c.Tool, intent: c.Intent, isRetry: step.Record != nil && c.trail.joined(step.Record)}
 	if spends {
-		a.id = attemptID(step.Record)
+		a.id = uuid.NewString()
 	}
 	if twinClaimed, refusal := c.Ledger.local.begin(a); refusal != nil {
 		if twinClaimed != nil { // The twin may have taken the last slot, and have an answer for this call.
@@ -97,14 +100,14 @@ func (c *Call) attempt(step Step, view View, given consent) progress {
 	return c.answer(out.After(a.record.InDoubt))
 }
 
-// prepare claims the operation and then spends the approval, so that a spent
-// approval always names a record. It reports whether the handler may run.
+// prepare claims the operation together with what it spends.
+// It reports whether the handler may run.
 func (c *Call) prepare(a *attempt, step Step, given consent) (progress, bool) {
 	if c.Tool.IsWrite() {
 		if now := c.claim(a, step, given); a.claim != claimed {
 			return now, false
 		}
-		c.Result.Operation, c.Scope.Key, c.Scope.Releases = a.record.ID, a.record.ID, releases(a.record)
+		c.Result.Operation, c.Scope.Key, c.Scope.Releases = a.record.ID, a.record.ID, a.record.Releases
 	}
 	if c.Tool.Atomic {
 		// It is read now, because during the transaction the pool may have no connection left.
@@ -113,16 +116,13 @@ func (c *Call) prepare(a *attempt, step Step, given consent) (progress, bool) {
 			return progress{err: err}, false
 		}
 	}
-	spent, err := given.shown(c, a), error(nil)
-	if c.Ledger.Backend != nil && !c.Tool.IsWrite() {
-		err = c.startRead(a, given)
-	} else if c.Ledger.Backend == nil && spent != nil {
-		*spent, err = c.Ledger.spend(c.storeContext(), *given.request, a.record.ID, a.id)
+	if !c.Tool.IsWrite() {
+		if err := c.startRead(a, given); err != nil {
+			return progress{err: err}, false
+		}
 	}
-	if err != nil {
-		return progress{err: err}, false
-	}
-	if c.Scope.Approval = spent; spent != nil {
+	if spent := given.shown(c, a); spent != nil {
+		c.Scope.Approval = new(spent.View())
 		c.Approval, c.Approver = spent.ID, spent.Approver
 	}
 	// The lease outlasts the deadline, so before that it is surely still held.
@@ -130,16 +130,13 @@ func (c *Call) prepare(a *attempt, step Step, given consent) (progress, bool) {
 	return answered(refusal), refusal == nil
 }
 
-// handle runs the handler. Under Config.Store, the calls that it makes are this one's children.
+// handle runs the handler. The calls that it makes are this one's children.
 func (c *Call) handle(late func(run.Outcome), around func(func() run.Outcome) run.Outcome) run.Outcome {
 	c.Scope.Family = c.family(c.Scope.Caller)
 	return c.Handle(late, around)
 }
 
 func (c *Call) family(caller contract.Caller) *run.Family {
-	if c.Ledger.Backend == nil {
-		return nil
-	}
 	f := &run.Family{Inheritance: c.Inheritance}
 	f.Subject = caller.Subject
 	return f

@@ -7,24 +7,22 @@ import (
 	"slices"
 	"time"
 
-	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/budget"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/run"
 	"github.com/toolcontract/toolcontract/internal/store"
-	"github.com/toolcontract/toolcontract/internal/store/extra"
 )
 
 // Reservation is what a call takes from one budget.
 type Reservation struct {
 	Budget budget.Budget
-	Charge extra.Charge
+	Charge store.Amount
 }
 
 func (r Reservation) charge(operation string) store.Charge {
-	return store.Charge{Charge: r.Charge, Operation: operation, Limit: r.Budget.Limit}
+	return store.Charge{Amount: r.Charge, Operation: operation, Limit: r.Budget.Limit}
 }
 
 // BudgetKey digests a budget and those who share it. It fails if the caller lacks what the budget goes by.
@@ -40,7 +38,7 @@ func BudgetKey(b budget.Budget, caller contract.Caller, conversationKey string) 
 }
 
 // ConversationKey digests a conversation, whose id is unique only among its caller's.
-func ConversationKey(root extra.Waiter) string {
+func ConversationKey(root store.Waiter) string {
 	if root.Conversation == "" {
 		return ""
 	}
@@ -49,7 +47,7 @@ func ConversationKey(root extra.Waiter) string {
 
 // Remaining returns what is left under a budget's key.
 func (l *Ledger) Remaining(ctx context.Context, b budget.Budget, key string) (int64, error) {
-	q, err := awaitLimited(ctx, l.Backend.Quote, store.Charge{Charge: extra.Charge{Key: key}, Limit: math.MaxInt64})
+	q, err := awaitLimited(ctx, l.Backend.Quote, store.Charge{Amount: store.Amount{Key: key}, Limit: math.MaxInt64})
 	return max(b.Limit-q.Spent, 0), err
 }
 
@@ -61,19 +59,19 @@ func (c *Call) checkBudgets() (need Need, refusal *errors.Error) {
 	}
 	for _, r := range c.reservations {
 		b, charge := r.Budget, r.charge("")
-		q, err := await(c.storeContext(), c.Ledger.Backend.Quote, charge)
+		q, err := c.Ledger.Backend.Quote(c.storeContext(), charge)
 		left := max(b.Limit-q.Spent, 0)
 		switch {
 		case err != nil:
 			return need, c.storeFailure(err)
 		case charge.Fits(q.Spent):
 		case b.Over == 0:
-			return need, overBudget(b, charge.Amount, left, q.RoomIn)
-		case charge.Amount > math.MaxInt64-q.Spent:
+			return need, overBudget(b, charge.Value, left, q.RoomIn)
+		case charge.Value > math.MaxInt64-q.Spent:
 			return need, errors.Validation(errors.CodeInvalidCharge, fmt.Sprintf("The total of the budget %q would overflow. Nothing ran.", b.Name))
 		default:
 			need = need.And(Need{Consent: b.Over, Causes: []Cause{{budgetCause + b.Name,
-				fmt.Sprintf("It takes %d from the budget %q, which has %d of %d left.", charge.Amount, b.Name, left, b.Limit)}}})
+				fmt.Sprintf("It takes %d from the budget %q, which has %d of %d left.", charge.Value, b.Name, left, b.Limit)}}})
 		}
 	}
 	return need, nil
@@ -91,10 +89,10 @@ func overBudget(b budget.Budget, amount, left int64, roomIn time.Duration) *erro
 }
 
 // charges returns the call's reservations for its claim. One that was approved past its limit has none.
-func (c *Call) charges(operation string, given *approval.Request) (charges []store.Charge) {
+func (c *Call) charges(operation string, given *store.Request) (charges []store.Charge) {
 	for _, r := range c.reservations {
 		charge := r.charge(operation)
-		if given != nil && r.Budget.Over != 0 && slices.Contains(given.Internal.CauseKeys, budgetCause+r.Budget.Name) {
+		if given != nil && r.Budget.Over != 0 && slices.Contains(given.CauseKeys, budgetCause+r.Budget.Name) {
 			charge.Limit = math.MaxInt64
 		}
 		charges = append(charges, charge)
@@ -103,19 +101,12 @@ func (c *Call) charges(operation string, given *approval.Request) (charges []sto
 }
 
 // settledCharges gives back the charges of an operation that is released, and makes them again if it then proves done.
-func settledCharges(old, next idempotency.Record) (charges []store.Charge) {
+func settledCharges(old, next store.Record) (charges []store.Charge) {
 	returned, proved := next.State == idempotency.Released, old.State == idempotency.Released && next.State == idempotency.Done
 	if returned || proved {
-		for _, charge := range next.Internal.Charges {
-			charges = append(charges, store.Charge{Charge: charge, Operation: next.ID, Return: returned, IsFact: proved})
+		for _, charge := range next.Charges {
+			charges = append(charges, store.Charge{Amount: charge, Operation: next.ID, Return: returned, IsFact: proved})
 		}
 	}
 	return charges
-}
-
-func (l *Ledger) pruneCharges(ctx context.Context, limit int) (int, error) {
-	if l.Backend == nil {
-		return 0, nil
-	}
-	return await(ctx, l.Backend.PruneCharges, limit)
 }

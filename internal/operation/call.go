@@ -9,6 +9,7 @@ import (
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -21,13 +22,13 @@ type Stages interface {
 	// Charges returns what the call takes from each budget.
 	Charges() ([]Reservation, *errors.Error)
 	// Describe returns the call as a request, without its level, and sets the call's Intent.
-	Describe() (approval.Request, *errors.Error)
+	Describe() (store.Request, *errors.Error)
 	// Use gives the call amended arguments and their Intent, or with nil its own again.
 	Use(amended []byte) *errors.Error
 	// LogStart is called just before the handler.
 	LogStart()
 	// LogProblem warns of a record, with the call's secrets masked.
-	LogProblem(message string, r idempotency.Record, err *errors.Error)
+	LogProblem(message string, r store.Record, err *errors.Error)
 }
 
 // Call is an authorised call with valid arguments, on its way to an answer.
@@ -40,7 +41,7 @@ type Call struct {
 	// digest of a write's key, or empty if it brought none.
 	Intent, Key string
 
-	// These are set under Config.Store. CallKey and Identity are digests, and
+	// CallKey and Identity are digests, and
 	// either may be Key. Turn is the call's own, if it has one.
 	CallKey, Identity, ConversationKey string
 	Turn                               *Turn
@@ -49,7 +50,7 @@ type Call struct {
 	Report run.Report
 
 	// WithoutSubject is set if the caller has a subject: it is the call's key and intent without one.
-	WithoutSubject *idempotency.Query
+	WithoutSubject *Lookup
 	// Undoing is set if the call takes an operation back.
 	Undoing *Undoing
 
@@ -141,7 +142,7 @@ func (c *Call) cleanUp() {
 func (c *Call) take(step Step, view View) progress {
 	before := c.trail
 	c.trail, c.Result.Operation, c.Scope.Key = before.After(step), "", ""
-	var r idempotency.Record
+	var r store.Record
 	if step.Record != nil {
 		r = *step.Record
 		c.Result.Operation = r.ID
@@ -153,7 +154,7 @@ func (c *Call) take(step Step, view View) progress {
 		return c.start(step, view)
 	case Replay:
 		refusal := c.Replay(r)
-		if refusal == nil && (c.trail.joined(&r) || r.Internal.Underway.Only) {
+		if refusal == nil && (c.trail.joined(&r) || r.Underway.Only) {
 			c.Ledger.collect(c.storeContext(), r)
 		}
 		return answered(refusal)
@@ -227,14 +228,14 @@ func (c *Call) approvalIsKey() bool {
 	return t.IsWrite() && c.request.Keyless && t.MayNeedConsent() && (t.Controls.RequireKey || t.Effect == sideeffect.Irreversible)
 }
 
-func (c *Call) keyByApproval(r *approval.Request) {
+func (c *Call) keyByApproval(r *store.Request) {
 	if c.approvalIsKey() && r != nil && !r.Expired() && (r.State == approval.Approved || r.State == approval.Spent) {
 		c.request.Key = ApprovalKey(r.ID)
 	}
 }
 
-func (c *Call) query() idempotency.Query {
-	return idempotency.Query{ID: c.trail.Follows, Key: c.request.Key, Intent: c.Intent}
+func (c *Call) query() Lookup {
+	return Lookup{ID: c.trail.Follows, Key: c.request.Key, Intent: c.Intent}
 }
 
 // look reads what the call's key and intent lead to now.
@@ -244,13 +245,6 @@ func (c *Call) look() progress {
 	}
 	if !c.Tool.IsWrite() {
 		return progress{}
-	}
-	if c.approvalIsKey() {
-		r, err := c.Ledger.requestFor(c.storeContext(), c.Intent)
-		if err != nil {
-			return progress{err: err}
-		}
-		c.keyByApproval(r)
 	}
 	view, err := c.Ledger.look(c.storeContext(), c.query())
 	return progress{view: view, err: err}
@@ -275,7 +269,7 @@ func (c *Call) refuseUnlessMoved(view View, refusal *errors.Error) progress {
 }
 
 // join makes the call's key lead to the step's record from now on.
-func (c *Call) join(step Step) (idempotency.Record, error) {
+func (c *Call) join(step Step) (store.Record, error) {
 	r := withKey(*step.Record, c.request.Key)
 	if err := c.freeKey(step); err != nil || len(r.Keys) == len(step.Record.Keys) {
 		return r, err

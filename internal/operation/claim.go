@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -19,7 +17,6 @@ import (
 	"github.com/toolcontract/toolcontract/internal/run"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/store"
-	"github.com/toolcontract/toolcontract/internal/store/extra"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -42,7 +39,7 @@ func (c *Call) claim(a *attempt, step Step, given consent) progress {
 		a.record, a.claim = r, claimed
 		return progress{}
 	}
-	if isRefused(err) {
+	if store.IsRefused(err) {
 		a.claim = unclaimed
 	}
 
@@ -67,13 +64,13 @@ func (c *Call) claim(a *attempt, step Step, given consent) progress {
 }
 
 // recordToStart returns the step's record, or a new one, with the call's key and approval.
-func (c *Call) recordToStart(step Step, given consent) idempotency.Record {
-	var r idempotency.Record
+func (c *Call) recordToStart(step Step, given consent) store.Record {
+	var r store.Record
 	if step.Record != nil {
 		r = *step.Record
 	} else {
 		caller := c.Scope.Caller
-		r = idempotency.Record{
+		r = store.Record{
 			ID:        newID(),
 			Intent:    c.Intent,
 			Tool:      c.Tool.Base.Name,
@@ -85,38 +82,35 @@ func (c *Call) recordToStart(step Step, given consent) idempotency.Record {
 			Permanent: c.Tool.Effect == sideeffect.Irreversible && c.Tool.Identity != nil,
 		}
 	}
-	if step.Record == nil && c.Ledger.Backend != nil {
+	if step.Record == nil {
 		r.Subject, r.Conversation = c.Scope.Caller.Subject, c.Root.Conversation
 	}
 	if r.Atomic = c.Tool.Atomic; c.Undoing != nil {
 		r.Undoes, r.Approver = c.Undoing.Operation, c.Undoing.Actor
 	}
 	if r.State != idempotency.Unknown { // Nothing carries over from an attempt that had no effect.
-		r.Internal = extra.Record{}
+		r.RecordProgress = store.RecordProgress{}
 	}
 	for _, reservation := range c.reservations {
-		r.Internal.Charges = append(r.Internal.Charges, reservation.Charge)
+		r.Charges = append(r.Charges, reservation.Charge)
 	}
-	if r.Internal.Grant = ""; given.grant != nil {
-		r.Approval, r.Approver, r.Internal.Grant = given.grant.Request, given.grant.Approver, given.grant.ID
+	if r.Grant = ""; given.grant != nil {
+		r.Approval, r.Approver, r.Grant = given.grant.Request, given.grant.Approver, given.grant.ID
 	}
 	if request := given.request; request != nil {
-		if r.Approval, r.Approver = request.ID, request.Approver; request.Internal.AmendedIntent != "" {
-			r.Internal.AskedIntent = request.Intent
+		if r.Approval, r.Approver = request.ID, request.Approver; request.AmendedIntent != "" {
+			r.AskedIntent = request.Intent
 		}
 	}
 	if c.sight != nil && c.mayBeAsked() {
-		r.Internal.Identity = c.Identity
+		r.Identity = c.Identity
 	}
 	return withKey(r, c.request.Key)
 }
 
-// claimChange returns the claim with its event, and with all that it spends. Without Config.Store it is empty.
+// claimChange returns the claim with its event, and with all that it spends.
 func (c *Call) claimChange(a *attempt, given consent) (change store.Change) {
-	if c.Ledger.Backend == nil {
-		return change
-	}
-	change = c.Ledger.recordChange(idempotency.Record{}, a.record, "")
+	change = c.Ledger.recordChange(store.Record{}, a.record, "")
 	if c.consentChange(&change, a, given); given != (consent{}) {
 		change.Events[0].Description = safetext.Escape(given.shown(c, a).Description)
 	}
@@ -125,18 +119,14 @@ func (c *Call) claimChange(a *attempt, given consent) (change store.Change) {
 
 // sendClaim writes the attempt's record. The write is not cancelled as soon as
 // the call is, because a database may still commit a cancelled statement.
-func (a *attempt) sendClaim(ctx context.Context, change store.Change) (idempotency.Record, error) {
-	r, write := a.record, a.ledger.rawOperations.Swap
-	if a.ledger.Backend != nil {
-		write = func(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
-			stored, err := a.ledger.Backend.Apply(ctx, change)
-			if err != nil {
-				return r, err
-			}
-			return stored.Records[0], nil
+func (a *attempt) sendClaim(ctx context.Context, change store.Change) (store.Record, error) {
+	r := a.record
+	write := func(ctx context.Context, r store.Record) (store.Record, error) {
+		stored, err := a.ledger.raw.Apply(ctx, change)
+		if err != nil {
+			return r, err
 		}
-	} else if r.Version == 0 {
-		write = a.ledger.rawOperations.Claim
+		return stored.Records[0], nil
 	}
 	if a.ledger.inMemory {
 		return write(context.WithoutCancel(ctx), r)
@@ -144,7 +134,7 @@ func (a *attempt) sendClaim(ctx context.Context, change store.Change) (idempoten
 	ctx, cancel := retry.Linger(ctx, claimGrace)
 	defer cancel()
 	drop := a.ledger.local.hold(a)
-	stored, err := retry.Await(ctx, func() (idempotency.Record, error) { return write(ctx, r) }, func() {
+	stored, err := retry.Await(ctx, func() (store.Record, error) { return write(ctx, r) }, func() {
 		a.disown()
 		drop()
 	})
@@ -194,27 +184,3 @@ func (a *attempt) disown() <-chan struct{} {
 
 // newID returns a UUID that sorts by time, which keeps a store's index compact.
 func newID() string { return uuid.Must(uuid.NewV7()).String() }
-
-// attemptID names an attempt that runs earlier again, if that is not nil. After
-// a dot, it counts the times that the operation has been released.
-func attemptID(earlier *idempotency.Record) string {
-	count := 0
-	if earlier != nil {
-		if count = releases(*earlier); earlier.State == idempotency.Released {
-			count++
-		}
-	}
-	if count == 0 {
-		return uuid.NewString()
-	}
-	return uuid.NewString() + "." + strconv.Itoa(count)
-}
-
-func releases(r idempotency.Record) int {
-	_, count, found := strings.Cut(r.Attempt, ".")
-	if !found {
-		return 0
-	}
-	n, _ := strconv.Atoi(count)
-	return n
-}

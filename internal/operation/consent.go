@@ -5,20 +5,18 @@ import (
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 // ConsentView is one look at the consent that a call needs.
 type ConsentView struct {
 	// Current is the stored request for the call's intent, or nil.
-	Current *approval.Request
+	Current *store.Request
 	// Rerun is the operation that the call would run again, if any.
 	Rerun string
 	// SpenderReleased says that the operation which spent Current had no effect.
 	SpenderReleased bool
-	// Holds is set under Config.Store. A request then speaks for its call, whatever the rule says later.
-	Holds bool
 }
 
 // isUsable reports whether the current request is pending, or could be spent by the call.
@@ -40,18 +38,18 @@ const (
 // DecideConsent returns the next step of a call that the request want would
 // cover. Whoever runs the handler swaps the stored request first, so a Spend
 // that was decided on an old view fails there.
-func DecideConsent(want approval.Request, view ConsentView) ConsentAction {
+func DecideConsent(want store.Request, view ConsentView) ConsentAction {
 	r := view.Current
 	switch {
 	case r == nil, r.Expired():
 		return Ask
-	case r.State == approval.Denied && (view.Holds || r.Description == ""): // An erased one has no text.
+	case r.State == approval.Denied:
 		return Withhold
-	case r.Description != want.Description, cmp.Or(r.Internal.AmendedIntent, r.Intent) != want.Intent:
+	case r.Description != want.Description, cmp.Or(r.AmendedIntent, r.Intent) != want.Intent:
 		return Ask
-	case !covers(*r, needOf(want, "")), !view.Holds && r.Consent != want.Consent:
+	case !covers(*r, needOf(want, "")):
 		return Ask
-	case r.State == approval.Pending, r.State == approval.Denied:
+	case r.State == approval.Pending:
 		return Withhold
 	case view.isUsable():
 		return Spend // It is approved, stays with its operation, or passes on from one that had no effect.
@@ -62,7 +60,7 @@ func DecideConsent(want approval.Request, view ConsentView) ConsentAction {
 // consent is what lets a call run. It is zero if the call needs none.
 type consent struct {
 	// request is spent by the claim, unless isKept says that the call's key has spent it on a read already.
-	request *approval.Request
+	request *store.Request
 	isKept  bool
 	// grant is used instead, and description is the call's own text.
 	grant       *Grant
@@ -71,18 +69,15 @@ type consent struct {
 
 // seekConsent returns the consent that the call runs under, or else what comes of the call instead.
 func (c *Call) seekConsent(need Need, step Step, records View) (given consent, instead *progress) {
-	if need.Consent <= sideeffect.NoConsent && c.sight == nil {
+	if c.sight == nil && need.Consent <= sideeffect.NoConsent {
 		return given, nil
+	} else if c.sight == nil { // The caller has no ID, which is what Describe says.
+		_, refusal := c.describe(need)
+		return given, new(answered(refusal))
 	}
-	var want approval.Request
 	var refusal *errors.Error
-	if c.sight == nil { // This gives a read its intent.
-		if want, refusal = c.describe(need); refusal != nil {
-			return given, new(c.refuseUnlessMoved(records, refusal))
-		}
-	}
 	view, err := c.lookAtConsent(step)
-	if err == nil && c.sight != nil && !isDenied(view.Current) {
+	if err == nil && !isDenied(view.Current) {
 		refusal, err = c.endedWait()
 	}
 	switch {
@@ -90,7 +85,6 @@ func (c *Call) seekConsent(need Need, step Step, records View) (given consent, i
 		return given, &progress{err: err}
 	case refusal != nil:
 		return given, new(c.refuseUnlessMoved(records, refusal))
-	case c.sight == nil:
 	case isDenied(view.Current):
 		return given, new(c.withhold(*view.Current))
 	case c.sight.kept != nil && covers(*c.sight.kept, need):
@@ -104,10 +98,9 @@ func (c *Call) seekConsent(need Need, step Step, records View) (given consent, i
 			return given, &progress{err: err}
 		}
 	}
-	if c.sight != nil {
-		if want, refusal = c.describe(need); refusal != nil {
-			return given, new(c.refuseUnlessMoved(records, refusal))
-		}
+	want, refusal := c.describe(need)
+	if refusal != nil {
+		return given, new(c.refuseUnlessMoved(records, refusal))
 	}
 	switch action := DecideConsent(want, view); {
 	case given.grant != nil:
@@ -131,35 +124,9 @@ func (c *Call) lookAtConsent(step Step) (view ConsentView, err error) {
 	if step.Record != nil {
 		view.Rerun = step.Record.ID
 	}
-	if view.Holds = c.sight != nil; view.Holds {
-		view.Current = c.sight.current
-	} else {
-		view.Current, err = c.Ledger.requestFor(c.storeContext(), c.Intent)
-	}
+	view.Current = c.sight.current
 	if r := view.Current; r != nil && r.State == approval.Spent && r.Spendable() && r.Operation != "" && r.Operation != view.Rerun {
 		view.SpenderReleased, err = c.Ledger.Released(c.storeContext(), r.Operation)
 	}
 	return view, err
-}
-
-// Knows reports whether a call with that intent, and this call's key, would find
-// an operation or a request.
-func (c *Call) Knows(intent string) (bool, *errors.Error) {
-	defer c.setDeadline(c.Scope.Deadline)
-	view, err := c.Ledger.look(c.storeContext(), idempotency.Query{Key: c.Key, Intent: intent})
-	if err != nil {
-		return false, c.storeFailure(err)
-	}
-	if own := view.ByKey; own != nil && (own.Intent == intent || own.Intent == c.Intent) {
-		return own.Intent == intent, nil
-	}
-	if open := view.ByIntent; open != nil && awaitsRetry(*open) {
-		return true, nil
-	}
-	r, err := c.Ledger.Approvals.Get(c.storeContext(), approval.Query{Intent: intent})
-	if err != nil && !errors.Is(err, approval.ErrNotFound) {
-		return false, c.storeFailure(err)
-	}
-	// A spent request is still the key of a call that brings none.
-	return err == nil && !r.Expired() && (r.State != approval.Spent || c.Key == ""), nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // maxKeys bounds the keys of a record, since every retry under a new key
@@ -12,7 +13,7 @@ import (
 // until it is pruned, so that those keys still find it by their intent.
 const maxKeys = 256
 
-func isFull(r idempotency.Record) bool { return r.Open && len(r.Keys) >= maxKeys }
+func isFull(r store.Record) bool { return r.Open && len(r.Keys) >= maxKeys }
 
 // Request is what [Decide] knows of a call.
 type Request struct {
@@ -28,14 +29,14 @@ type Request struct {
 // View is one look at the store. Any record may be nil, and several may be the same.
 type View struct {
 	// ByKey has the call's key, and ByIntent is the open record of its intent.
-	ByKey, ByIntent *idempotency.Record
+	ByKey, ByIntent *store.Record
 	// Followed is the record that the call's [Trail] names.
-	Followed *idempotency.Record
+	Followed *store.Record
 }
 
 // With returns the view after the store has answered q with r.
-func (v View) With(q idempotency.Query, r idempotency.Record) View {
-	pick := func(old *idempotency.Record, matches bool) *idempotency.Record {
+func (v View) With(q Lookup, r store.Record) View {
+	pick := func(old *store.Record, matches bool) *store.Record {
 		switch {
 		case matches:
 			return &r
@@ -53,7 +54,7 @@ func (v View) With(q idempotency.Query, r idempotency.Record) View {
 
 // Same reports whether the key and the intent lead to the same records, unchanged, in both views.
 func (v View) Same(w View) bool {
-	same := func(a, b *idempotency.Record) bool {
+	same := func(a, b *store.Record) bool {
 		return a == b || a != nil && b != nil && a.ID == b.ID && a.Version == b.Version
 	}
 	return same(v.ByKey, w.ByKey) && same(v.ByIntent, w.ByIntent)
@@ -86,7 +87,7 @@ func (t Trail) After(s Step) Trail {
 	return t
 }
 
-func (t Trail) joined(r *idempotency.Record) bool { return t.Joined && t.Follows == r.ID }
+func (t Trail) joined(r *store.Record) bool { return t.Joined && t.Follows == r.ID }
 
 // Action is a kind of step.
 type Action string
@@ -109,15 +110,15 @@ const (
 type Step struct {
 	Action Action
 	// Record is what the step acts on. It is nil for a new operation.
-	Record *idempotency.Record
+	Record *store.Record
 	// Stale is a released record that must give up the call's key before Start or Join can store it.
-	Stale *idempotency.Record
+	Stale *store.Record
 }
 
 // Decide returns a call's next step. The first case that matches decides.
 func Decide(request Request, view View, trail Trail) Step {
 	own, open := view.ByKey, view.ByIntent
-	var stale *idempotency.Record
+	var stale *store.Record
 	if own != nil && own.State == idempotency.Released && (own.Intent != request.Intent || open != nil && open.ID != own.ID) {
 		stale, own = own, nil // It had no effect, so its key is free to mean something else.
 	}
@@ -154,7 +155,7 @@ func Decide(request Request, view View, trail Trail) Step {
 		action = Reconcile
 	case r.State == idempotency.Done:
 		action = Replay
-	case IsUnderway(*r) && request.CanReconcile && len(r.Internal.Underway.Children) == 0:
+	case IsUnderway(*r) && request.CanReconcile && len(r.Underway.Children) == 0:
 		action = RefuseUnknown // Reconcile will tell, so there is no need to run again.
 	case r.State == idempotency.Released, r.State == idempotency.Unknown && request.Idempotent:
 		action = Start
@@ -166,33 +167,33 @@ func Decide(request Request, view View, trail Trail) Step {
 
 // sharedResult returns the followed record if it is done and the call belongs to
 // it. A call with a key of its own that waited for a clean run is another operation.
-func sharedResult(request Request, followed *idempotency.Record, trail Trail) *idempotency.Record {
+func sharedResult(request Request, followed *store.Record, trail Trail) *store.Record {
 	if !request.Overwrites && followed != nil && followed.ID == trail.Follows && followed.State == idempotency.Done && (request.Keyless || followed.WasUnknown || trail.Joined) {
 		return followed
 	}
 	return nil
 }
 
-func awaitsRetry(r idempotency.Record) bool {
+func awaitsRetry(r store.Record) bool {
 	return r.AwaitsRetry() || r.State == idempotency.Done && isFull(r)
 }
 
 // withKey returns r with the key among its keys, if it has room.
-func withKey(r idempotency.Record, key string) idempotency.Record {
+func withKey(r store.Record, key string) store.Record {
 	if key != "" && !isFull(r) && !slices.Contains(r.Keys, key) {
 		r.Keys = append(slices.Clip(r.Keys), key)
 	}
 	return r
 }
 
-func withoutKey(r idempotency.Record, key string) idempotency.Record {
+func withoutKey(r store.Record, key string) store.Record {
 	r.Keys = slices.DeleteFunc(slices.Clone(r.Keys), func(k string) bool { return k == key })
 	return r
 }
 
 // collected returns a done record after its retry has been answered: the next
 // new key with its intent is a new operation.
-func collected(r idempotency.Record) idempotency.Record {
+func collected(r store.Record) store.Record {
 	r.Open = isFull(r)
 	return r
 }

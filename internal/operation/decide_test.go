@@ -10,17 +10,18 @@ import (
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 var now = time.Unix(1e9, 0)
 
 // everyRecord returns a record in each condition that [Decide] can tell apart.
-func everyRecord(id string) (all []*idempotency.Record) {
+func everyRecord(id string) (all []*store.Record) {
 	for _, state := range []idempotency.State{idempotency.Running, idempotency.Done, idempotency.Released, idempotency.Unknown, "damaged"} {
 		for bits := range 1 << 5 {
 			has := func(bit int) bool { return bits&(1<<bit) != 0 }
-			r := idempotency.Record{ID: id, Intent: "mine", State: state, Attempt: id + "1", Open: has(0), WasUnknown: has(1), Since: now, AsOf: now, TTL: time.Hour}
+			r := store.Record{ID: id, Intent: "mine", State: state, Attempt: id + "1", Open: has(0), WasUnknown: has(1), Since: now, AsOf: now, TTL: time.Hour}
 			if has(2) {
 				r.AsOf = now.Add(25 * time.Hour) // Past both the lease and the wait for a retry.
 			}
@@ -39,14 +40,14 @@ func everyRecord(id string) (all []*idempotency.Record) {
 }
 
 func everyView(yield func(View) bool) {
-	isOpen := func(r *idempotency.Record) bool { return r != nil && r.Open && r.Intent == "mine" }
+	isOpen := func(r *store.Record) bool { return r != nil && r.Open && r.Intent == "mine" }
 	for _, byKey := range append(everyRecord("a"), nil) {
-		opens := []*idempotency.Record{byKey}
+		opens := []*store.Record{byKey}
 		if !isOpen(byKey) {
-			opens = append(slices.DeleteFunc(everyRecord("b"), func(r *idempotency.Record) bool { return !isOpen(r) }), nil)
+			opens = append(slices.DeleteFunc(everyRecord("b"), func(r *store.Record) bool { return !isOpen(r) }), nil)
 		}
 		for _, open := range opens {
-			closed := slices.DeleteFunc(everyRecord("c"), func(r *idempotency.Record) bool { return r.Open || r.Intent != "mine" || r.Keys != nil })
+			closed := slices.DeleteFunc(everyRecord("c"), func(r *store.Record) bool { return r.Open || r.Intent != "mine" || r.Keys != nil })
 			for _, followed := range append(closed, nil, byKey, open) {
 				if (followed == nil || followed.Intent == "mine") && !yield(View{byKey, open, followed}) {
 					return
@@ -122,7 +123,7 @@ func brokenRule(request Request, view View, trail Trail, step Step) string {
 }
 
 func TestEveryConsentDecisionIsSafe(t *testing.T) {
-	want := approval.Request{Description: "Pay 5", Consent: sideeffect.Approval}
+	want := store.Request{Description: "Pay 5", Consent: sideeffect.Approval}
 	require.Equal(t, Ask, DecideConsent(want, ConsentView{SpenderReleased: true}))
 	for _, state := range []approval.State{approval.Pending, approval.Approved, approval.Denied, approval.Spent, "damaged"} {
 		for bits := range 1 << 7 {

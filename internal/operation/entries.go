@@ -9,9 +9,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/history"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/store"
-	"github.com/toolcontract/toolcontract/internal/store/extra"
 )
 
 // The kinds of entry, each the start of its keys. Both are stored, so they never change.
@@ -49,11 +47,11 @@ func entryKey(kind, name string) string {
 }
 
 func readEntry[F any](ctx context.Context, l *Ledger, kind, name string) (entry[F], error) {
-	found, err := await(ctx, l.Backend.Entries, store.EntryQuery{Keys: [4]string{entryKey(kind, name)}})
+	found, err := l.Backend.Read(ctx, store.Query{Entries: []string{entryKey(kind, name)}})
 	if err != nil {
 		return entry[F]{}, err
 	}
-	return pick[F](found, kind, name)
+	return pick[F](found.Entries, kind, name)
 }
 
 // put returns the entry for a change. No sweep looks at it for that long.
@@ -76,7 +74,7 @@ type linkFacts struct {
 type lifetime struct {
 	// It lasts as long as the record Owner and the entry Parent, and until Retention after its Waits have ended.
 	Owner, Parent string
-	Waits         []extra.Wait
+	Waits         []store.Wait
 	// Keeps is a record that lasts as long as the entry.
 	Keeps string
 }
@@ -88,10 +86,7 @@ func (l *Ledger) outlastRequests() time.Duration {
 
 // sweepEntries renews or deletes up to limit entries that are due. Each gets its own deadline.
 func (l *Ledger) sweepEntries(ctx context.Context, limit int) (int, error) {
-	if l.Backend == nil {
-		return 0, nil
-	}
-	due, err := awaitLimited(ctx, l.Backend.Entries, store.EntryQuery{Due: true, Limit: limit})
+	due, err := awaitLimited(ctx, l.Backend.Entries, store.EntryPage{Due: true, Limit: limit})
 	for i := 0; i < len(due) && err == nil; i += 50 {
 		var c store.Change
 		for _, e := range due[i:min(i+50, len(due))] {
@@ -127,7 +122,7 @@ func (l *Ledger) renewOrDelete(ctx context.Context, c *store.Change, e store.Ent
 	// The record outlasts the entry a little, so that a sweep comes to the entry first.
 	r, err := l.Get(ctx, facts.Life.Keeps)
 	if err == nil {
-		_, _, err = l.update(ctx, r, "", func(r idempotency.Record) (idempotency.Record, bool) {
+		_, _, err = l.update(ctx, r, "", func(r store.Record) (store.Record, bool) {
 			was := r.TTL
 			r.TTL = until.Add(time.Minute).Sub(r.Since)
 			return r, r.Settled() && !r.Tombstone && r.TTL > was

@@ -11,8 +11,8 @@ import (
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/history"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/json/scan"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/schema/tree"
@@ -22,13 +22,13 @@ import (
 // grantFacts hold a grant without its subject, text and arguments, which are the entry's personal part.
 type grantFacts struct {
 	Life    lifetime
-	Grant   approval.Grant
+	Grant   store.Grant
 	Revoked bool
 }
 
 // Grant is a stored grant.
 type Grant struct {
-	approval.Grant
+	store.Grant
 	entry entry[grantFacts]
 }
 
@@ -58,7 +58,7 @@ func readGrant(e store.Entry) (*Grant, error) {
 // Grants yields the tenant's grants that are in force, and whose IDs have the prefix.
 func (l *Ledger) Grants(ctx context.Context, tenant, prefix string) iter.Seq2[*Grant, error] {
 	entries := listAll(ctx, l, "", func(ctx context.Context, after string) ([]store.Entry, error) {
-		return await(ctx, l.Backend.Entries, store.EntryQuery{Prefix: grantKey(tenant, prefix), After: after, Limit: batch})
+		return l.Backend.Entries(ctx, store.EntryPage{Prefix: grantKey(tenant, prefix), After: after, Limit: batch})
 	}, func(e store.Entry) string { return e.Key })
 	return func(yield func(*Grant, error) bool) {
 		for e, err := range entries {
@@ -75,23 +75,32 @@ func (l *Ledger) Grants(ctx context.Context, tenant, prefix string) iter.Seq2[*G
 
 // FindGrant returns the tenant's grant with that id, or nil if none is in force.
 func (l *Ledger) FindGrant(ctx context.Context, tenant, id string) (*Grant, error) {
-	found, err := awaitLimited(ctx, l.Backend.Entries, store.EntryQuery{Keys: [4]string{grantKey(tenant, id)}})
-	if len(found) == 0 {
+	found, err := awaitLimited(ctx, l.Backend.Read, store.Query{Entries: []string{grantKey(tenant, id)}})
+	if len(found.Entries) == 0 {
 		return nil, err
 	}
-	return readGrant(found[0])
+	return readGrant(found.Entries[0])
 }
 
+// ErrGranted says that a request has had a grant before.
+var ErrGranted = errors.New("the request has a grant")
+
 // Give stores the approved request next in place of old, and a grant for calls like it.
-// If the request has had a grant before, the error is store.ErrConflict.
-func (l *Ledger) Give(ctx context.Context, old, next approval.Request, g approval.Grant, lasts time.Duration) (approval.Grant, error) {
+// If the request has had a grant before, the error is [ErrGranted].
+func (l *Ledger) Give(ctx context.Context, old, next store.Request, g store.Grant, lasts time.Duration) (store.Grant, error) {
 	prefix, err := cover(contract.Caller{ID: next.CallerID, Tenant: next.Tenant, Subject: next.Subject}, next.Tool, g.Ignores, next.Arguments)
 	if err != nil {
 		return g, err
 	}
 	g.ID, g.Request, g.Tool, g.Tenant, g.CallerID = prefix+next.ID, next.ID, next.Tool, next.Tenant, next.CallerID
 	g.Consent, g.Left, g.Expires = next.Consent, g.Uses, next.AsOf.Add(lasts).UTC()
-	personal := store.Encode(approval.Grant{Subject: next.Subject, Description: safetext.Escape(next.Description), Arguments: l.Mask(next.Tool, next.Arguments)})
+	given, err := l.Backend.Read(ctx, store.Query{Entries: []string{grantKey(g.Tenant, g.ID)}})
+	if err != nil {
+		return g, err
+	} else if len(given.Entries) > 0 {
+		return g, ErrGranted
+	}
+	personal := store.Encode(store.Grant{Subject: next.Subject, Description: safetext.Escape(next.Description), Arguments: l.Mask(next.Tool, next.Arguments)})
 	e := entry[grantFacts]{store.Entry{Key: grantKey(g.Tenant, g.ID), SubjectKey: store.Key(g.Tenant, next.Subject), Personal: personal}, grantFacts{Grant: g}}
 
 	c := store.Change{Entries: []store.Entry{e.put(lasts)}}
@@ -103,7 +112,7 @@ func (l *Ledger) Give(ctx context.Context, old, next approval.Request, g approva
 	granted := l.requestEvent(next, history.Granted, g.Approver)
 	granted.Grant, granted.Reason = g.ID, fmt.Sprintf("Up to %d more calls within %s, which may differ in %s.", g.Uses, lasts, strings.Join(g.Ignores, ", "))
 	c.Events = append(c.Events, granted)
-	if _, err = await(ctx, l.Backend.Apply, c); err == nil {
+	if _, err = l.Backend.Apply(ctx, c); err == nil {
 		err = store.Decode(personal, &g)
 	}
 	return g, err
@@ -120,19 +129,19 @@ func (l *Ledger) Revoke(ctx context.Context, g *Grant, actor string) error {
 }
 
 // grantEnding returns the event for the end of a grant, unless it has had one.
-func (l *Ledger) grantEnding(e store.Entry, kind history.Kind, actor string) []history.Event {
+func (l *Ledger) grantEnding(e store.Entry, kind history.Kind, actor string) []store.Event {
 	var f grantFacts
 	if store.Decode(e.Facts, &f) != nil || store.Decode(e.Personal, &f.Grant) != nil || f.Revoked || kind == history.Expired && len(e.Personal) == 0 {
 		return nil
 	}
 	g := f.Grant
-	return []history.Event{{
+	return []store.Event{l.event(history.Event{
 		Kind: kind, Tool: g.Tool, Tenant: g.Tenant, CallerID: g.CallerID, Subject: g.Subject, Approval: g.Request, Grant: g.ID, Actor: actor, Description: g.Description,
-	}}
+	})}
 }
 
 // grantFor returns a grant that answers the need, or nil. rerun is the record that the call would run again, if any.
-func (c *Call) grantFor(need Need, rerun *idempotency.Record) (*Grant, error) {
+func (c *Call) grantFor(need Need, rerun *store.Record) (*Grant, error) {
 	t := c.Tool
 	if len(t.GrantIgnores) == 0 || !need.isRuleAlone() || need.Approvers > 1 || c.Identity == "" && c.CallKey == "" {
 		return nil, nil
@@ -145,7 +154,7 @@ func (c *Call) grantFor(need Need, rerun *idempotency.Record) (*Grant, error) {
 		if err != nil {
 			return nil, err
 		}
-		if isCounted := rerun != nil && rerun.Internal.Grant == g.ID; g.Consent >= need.Consent && (isCounted || g.Left > 0) {
+		if isCounted := rerun != nil && rerun.Grant == g.ID; g.Consent >= need.Consent && (isCounted || g.Left > 0) {
 			if !isCounted { // The claim stores this.
 				g.entry.facts.Grant.Left--
 			}

@@ -52,5 +52,5 @@ func microsecondsUp(t time.Time) int64 { return t.Add(time.Microsecond - 1).Unix
 func awaitLimited[In, Out any](ctx context.Context, call func(context.Context, In) (Out, error), in In) (Out, error) {
 	ctx, cancel := context.WithTimeout(ctx, StoreLimit)
 	defer cancel()
-	return await(ctx, call, in)
+	return call(ctx, in)
 }

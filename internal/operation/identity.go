@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/toolcontract/toolcontract/approval"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
@@ -27,12 +26,12 @@ type identityFacts struct {
 type openRequest struct{ Holder, Intent string }
 
 // replaceOlder adds to the change that a new request replaces its caller's older one for the same Identity.
-func (c *Call) replaceOlder(change *store.Change, newer approval.Request) error {
+func (c *Call) replaceOlder(change *store.Change, newer store.Request) error {
 	id, l := c.sight.identity, c.Ledger
 	if id.Key == "" {
 		return nil
 	}
-	mine := openRequest{store.HolderKey(newer), newer.Intent}
+	mine := openRequest{newer.HolderKey(), newer.Intent}
 	open := []openRequest{mine}
 	for _, other := range id.facts.Open {
 		if other.Holder != mine.Holder {
@@ -52,8 +51,8 @@ func (c *Call) replaceOlder(change *store.Change, newer approval.Request) error 
 }
 
 // noteDenial adds to the change that the denial of r stands for its Identity.
-func (l *Ledger) noteDenial(ctx context.Context, change *store.Change, r approval.Request) error {
-	id, err := readEntry[identityFacts](ctx, l, identityEntry, r.Internal.Identity)
+func (l *Ledger) noteDenial(ctx context.Context, change *store.Change, r store.Request) error {
+	id, err := readEntry[identityFacts](ctx, l, identityEntry, r.Identity)
 	f := &id.facts
 	if !r.AsOf.Before(f.DeniedUntil) {
 		f.Denied, f.DeniedApprovers = 0, 0
@@ -66,11 +65,11 @@ func (l *Ledger) noteDenial(ctx context.Context, change *store.Change, r approva
 // afterDone ends the requests that wait for an Identity which is now done. It is
 // a change of its own, so that no request can keep an outcome from being
 // recorded. If it fails they expire, and none of them can run meanwhile.
-func (l *Ledger) afterDone(ctx context.Context, r idempotency.Record) {
-	if r.Internal.Identity == "" {
+func (l *Ledger) afterDone(ctx context.Context, r store.Record) {
+	if r.Identity == "" {
 		return
 	}
-	id, err := readEntry[identityFacts](ctx, l, identityEntry, r.Internal.Identity)
+	id, err := readEntry[identityFacts](ctx, l, identityEntry, r.Identity)
 	for _, open := range id.facts.Open {
 		err = cmp.Or(err, l.withdrawFor(ctx, open.Intent))
 	}

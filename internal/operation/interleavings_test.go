@@ -12,12 +12,13 @@ import (
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // search visits every world that the scenario can reach, and stops at the first breach.
 func search(s scenario) (worlds int, breach string) {
 	seed := maphash.MakeSeed()
-	start := world{scenario: &s, approval: approval.Request{State: approval.Approved, Since: now, AsOf: now, TTL: time.Hour}}
+	start := world{scenario: &s, approval: store.Request{State: approval.Approved, Since: now, AsOf: now, TTL: time.Hour}}
 	seen, todo := map[uint64]bool{}, []world{start}
 	var text []byte
 	for len(todo) > 0 && breach == "" {
@@ -50,7 +51,7 @@ func (w *world) appendTo(b []byte) []byte {
 			b = append(append(b, s...), 0)
 		}
 	}
-	records := func(all ...*idempotency.Record) {
+	records := func(all ...*store.Record) {
 		for _, r := range all {
 			if flags(r == nil); r != nil {
 				flags(r.Open, r.InDoubt, r.WasUnknown, r.Expired(), r.Version == w.records[index(r)].Version)
@@ -114,7 +115,7 @@ func TestTheSearchFindsAPlantedBreach(t *testing.T) {
 			}
 			return step
 		}},
-		"one approval paid twice": {callers: []string{"a1", "a2"}, consent: true, decideConsent: func(want approval.Request, v ConsentView) ConsentAction {
+		"one approval paid twice": {callers: []string{"a1", "a2"}, consent: true, decideConsent: func(want store.Request, v ConsentView) ConsentAction {
 			v.SpenderReleased = true
 			return DecideConsent(want, v)
 		}},

@@ -3,21 +3,18 @@ package operation
 import (
 	"context"
 	"log/slog"
-	"reflect"
 	"time"
 
-	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/guard"
+	"github.com/toolcontract/toolcontract/internal/retry"
+	"github.com/toolcontract/toolcontract/internal/run"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // Settings are an Executor's stores and periods.
 type Settings struct {
-	Operations idempotency.Store
-	Approvals  approval.Store
-	// Backend is that of Config.Store, which then has the two above. Otherwise it is nil.
 	Backend                                               store.Backend
 	Retention, HistoryRetention, ApprovalTTL, LeaseMargin time.Duration
 	// Mask returns a tool's arguments as an event may hold them.
@@ -30,10 +27,9 @@ type Settings struct {
 // context ends, and none panics.
 type Ledger struct {
 	Settings
-	// rawOperations is the store as it was given.
-	rawOperations idempotency.Store
-	// inMemory says that it is this module's memory store, which neither fails
-	// nor blocks, and so needs no goroutine between it and a call.
+	// raw is the backend as it was given, whose calls may outlast their context.
+	raw store.Backend
+	// inMemory says that it neither fails nor blocks, and so needs no goroutine between it and a call.
 	inMemory bool
 	local    local
 	queues   queues
@@ -42,29 +38,40 @@ type Ledger struct {
 
 // NewLedger returns a Ledger over the stores in s.
 func NewLedger(s Settings) *Ledger {
-	if s.Backend != nil {
-		s.Operations, s.Approvals = s.Backend.Operations(), s.Backend.Approvals()
-	}
 	l := &Ledger{
-		Settings:      s,
-		rawOperations: s.Operations,
-		local:         local{attempts: map[string]*attempt{}, claiming: map[string]*attempt{}, doubting: map[string]*attempt{}},
-		queues:        queues{byIntent: map[string]*queue{}},
-		sweeper:       newSweeper(),
+		Settings: s,
+		raw:      s.Backend,
+		local:    local{attempts: map[string]*attempt{}, claiming: map[string]*attempt{}, doubting: map[string]*attempt{}},
+		queues:   queues{byIntent: map[string]*queue{}},
+		sweeper:  newSweeper(),
 	}
-	if l.inMemory = reflect.TypeOf(s.Operations) == reflect.TypeOf(idempotency.NewMemory()); !l.inMemory {
-		l.Operations = awaitedOperations{s.Operations}
-	}
-	if reflect.TypeOf(s.Approvals) != reflect.TypeOf(approval.NewMemory()) {
-		l.Approvals = awaitedApprovals{s.Approvals}
+	if _, l.inMemory = s.Backend.(store.InProcess); !l.inMemory {
+		l.Backend = store.BackendOf(store.Intercept(store.NewHandle(s.Backend), bounded))
 	}
 	return l
 }
 
-func (l *Ledger) look(ctx context.Context, q idempotency.Query) (View, error) {
-	records, err := l.Operations.Get(ctx, q)
+// errInsideAtomic stops a store call that could wait for the handler's own transaction, or outlast its rollback.
+var errInsideAtomic = errors.New("the store cannot be used inside an atomic handler")
+
+// bounded makes one store call, which returns when ctx ends even if the store does not.
+func bounded(ctx context.Context, _ string, _ any, call func(context.Context) (any, error)) (any, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if run.InsideAtomic(ctx) {
+		return nil, errInsideAtomic
+	}
+	return retry.Await(ctx, func() (any, error) { return call(ctx) }, nil)
+}
+
+// Lookup selects up to three records: by ID, by a key, and the open one of an intent.
+type Lookup struct{ ID, Key, Intent string }
+
+func (l *Ledger) look(ctx context.Context, q Lookup) (View, error) {
+	found, err := l.Backend.Read(ctx, store.Query{Operations: []string{q.ID}, Keys: []string{q.Key}, Intents: []string{q.Intent}})
 	var v View
-	for _, r := range records {
+	for _, r := range found.Records {
 		v = v.With(q, r)
 	}
 	return v, err
@@ -74,15 +81,15 @@ func (l *Ledger) look(ctx context.Context, q idempotency.Query) (View, error) {
 var ErrGone = errors.New("no such operation")
 
 // Get reads one record.
-func (l *Ledger) Get(ctx context.Context, id string) (idempotency.Record, error) {
-	records, err := l.Operations.Get(ctx, idempotency.Query{ID: id})
+func (l *Ledger) Get(ctx context.Context, id string) (store.Record, error) {
+	found, err := l.Backend.Read(ctx, store.Query{Operations: []string{id}})
 	if err != nil {
-		return idempotency.Record{}, err
+		return store.Record{}, err
 	}
-	if len(records) == 0 {
-		return idempotency.Record{}, ErrGone
+	if len(found.Records) == 0 {
+		return store.Record{}, ErrGone
 	}
-	return records[0], nil
+	return found.Records[0], nil
 }
 
 // Released reports whether an operation is on record as having had no effect.
@@ -97,8 +104,8 @@ func (l *Ledger) Released(ctx context.Context, id string) (bool, error) {
 
 // collect stops new keys from joining a done operation. Errors are only logged:
 // if the record stays open, the next new key gets the same answer, which is safe.
-func (l *Ledger) collect(ctx context.Context, r idempotency.Record) {
-	_, _, err := l.update(ctx, r, "", func(r idempotency.Record) (idempotency.Record, bool) {
+func (l *Ledger) collect(ctx context.Context, r store.Record) {
+	_, _, err := l.update(ctx, r, "", func(r store.Record) (store.Record, bool) {
 		next := collected(r)
 		return next, next.Open != r.Open
 	})
@@ -110,7 +117,7 @@ func (l *Ledger) collect(ctx context.Context, r idempotency.Record) {
 // update swaps in a change of r, and makes the change again on a fresh copy for
 // as long as others get in first. It returns the record as it then stands, and
 // whether this call changed it.
-func (l *Ledger) update(ctx context.Context, r idempotency.Record, actor string, change func(idempotency.Record) (idempotency.Record, bool)) (idempotency.Record, bool, error) {
+func (l *Ledger) update(ctx context.Context, r store.Record, actor string, change func(store.Record) (store.Record, bool)) (store.Record, bool, error) {
 	for {
 		next, changed := change(r)
 		if !changed {
@@ -120,7 +127,7 @@ func (l *Ledger) update(ctx context.Context, r idempotency.Record, actor string,
 		if err == nil {
 			return stored, true, nil
 		}
-		if errors.Is(err, idempotency.ErrConflict) {
+		if errors.Is(err, store.ErrConflict) {
 			stored, err = l.Get(ctx, r.ID)
 		}
 		if err != nil {
@@ -130,7 +137,7 @@ func (l *Ledger) update(ctx context.Context, r idempotency.Record, actor string,
 	}
 }
 
-func (l *Ledger) logRecord(ctx context.Context, level slog.Level, message string, r idempotency.Record, more ...any) {
+func (l *Ledger) logRecord(ctx context.Context, level slog.Level, message string, r store.Record, more ...any) {
 	l.log(ctx, level, message, append([]any{"tool", r.Tool, "tenant", r.Tenant, "operation", r.ID, "attempt", r.Attempt}, more...)...)
 }
 

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/store"
@@ -19,12 +18,12 @@ const batch = 500
 const StoreLimit = 15 * time.Second
 
 // Unsettled yields each record, of the page's tenants, that is unknown or whose lease has expired.
-func (l *Ledger) Unsettled(ctx context.Context, page idempotency.Page) iter.Seq2[idempotency.Record, error] {
-	rows := listAll(ctx, l, page.After, func(ctx context.Context, after string) ([]idempotency.Record, error) {
+func (l *Ledger) Unsettled(ctx context.Context, page store.Page) iter.Seq2[store.Record, error] {
+	rows := listAll(ctx, l, page.After, func(ctx context.Context, after string) ([]store.Record, error) {
 		page.After, page.Limit = after, batch
-		return l.Operations.List(ctx, page)
-	}, func(r idempotency.Record) string { return r.ID })
-	return func(yield func(idempotency.Record, error) bool) {
+		return l.Backend.Unsettled(ctx, page)
+	}, func(r store.Record) string { return r.ID })
+	return func(yield func(store.Record, error) bool) {
 		for r, err := range rows {
 			if (err != nil || r.State == idempotency.Unknown || r.Expired()) && !yield(r, err) {
 				return
@@ -34,11 +33,11 @@ func (l *Ledger) Unsettled(ctx context.Context, page idempotency.Page) iter.Seq2
 }
 
 // Pending yields the pending requests of the page's tenant.
-func (l *Ledger) Pending(ctx context.Context, page approval.Page) iter.Seq2[approval.Request, error] {
-	return listAll(ctx, l, page.After, func(ctx context.Context, after string) ([]approval.Request, error) {
+func (l *Ledger) Pending(ctx context.Context, page store.Page) iter.Seq2[store.Request, error] {
+	return listAll(ctx, l, page.After, func(ctx context.Context, after string) ([]store.Request, error) {
 		page.After, page.Limit = after, batch
-		return l.Approvals.List(ctx, page)
-	}, func(r approval.Request) string { return r.ID })
+		return l.Backend.Pending(ctx, page)
+	}, func(r store.Request) string { return r.ID })
 }
 
 // listAll yields the rows of one page after another. An error ends it.
@@ -75,6 +74,12 @@ func (l *Ledger) prune(ctx context.Context, prune func(context.Context, int) (in
 			return l.passOverDamage(ctx, err)
 		}
 	}
+}
+
+func (l *Ledger) pruneTable(ctx context.Context, table store.Table) error {
+	return l.prune(ctx, func(ctx context.Context, limit int) (int, error) {
+		return l.Backend.Prune(ctx, store.Pruning{Table: table, Limit: limit, Age: l.HistoryRetention})
+	})
 }
 
 // passOverDamage logs an error that only names unreadable rows, and returns any other.

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // The model is a few callers, a store and a bank. A move is one store call or
@@ -21,7 +21,7 @@ type scenario struct {
 	idempotent, reconcile, consent bool
 	// decide and decideConsent replace the real decisions, to plant a fault.
 	decide        func(*Request, View, Trail) Step
-	decideConsent func(approval.Request, ConsentView) ConsentAction
+	decideConsent func(store.Request, ConsentView) ConsentAction
 }
 
 type phase uint8
@@ -43,9 +43,9 @@ type caller struct {
 	view  View
 	trail Trail
 	// record is what it claimed, or what it asked Reconcile about.
-	record  *idempotency.Record
+	record  *store.Record
 	outcome idempotency.State
-	given   approval.Request
+	given   store.Request
 	// attempts counts its claims. paid says that its handler had an effect.
 	attempts int
 	paid     bool
@@ -59,9 +59,9 @@ type fact struct{ paid, doubted, collected bool }
 // world is copied for each move. Records are never changed in place.
 type world struct {
 	*scenario
-	records  [4]*idempotency.Record
+	records  [4]*store.Record
 	facts    [4]fact
-	approval approval.Request
+	approval store.Request
 	callers  [3]caller
 	crashed  bool
 	breach   string
@@ -69,19 +69,19 @@ type world struct {
 
 const retention = 7 * 24 * time.Hour
 
-func index(r *idempotency.Record) int { return int(r.ID[0] - '0') }
+func index(r *store.Record) int { return int(r.ID[0] - '0') }
 
 func (w *world) request(i int) Request {
 	intent, key := w.scenario.callers[i][:1], w.scenario.callers[i][1:]
 	return Request{Intent: intent, Key: key, Keyless: key == "", Idempotent: w.idempotent, CanReconcile: w.reconcile}
 }
 
-func (w *world) query(i int) idempotency.Query {
-	return idempotency.Query{ID: w.callers[i].trail.Follows, Key: w.request(i).Key, Intent: w.request(i).Intent}
+func (w *world) query(i int) Lookup {
+	return Lookup{ID: w.callers[i].trail.Follows, Key: w.request(i).Key, Intent: w.request(i).Intent}
 }
 
 // write is the store's Claim and Swap. It returns nil for a conflict.
-func (w *world) write(r idempotency.Record) *idempotency.Record {
+func (w *world) write(r store.Record) *store.Record {
 	old := w.records[index(&r)]
 	for _, other := range w.records {
 		if other != nil && other.ID != r.ID &&
@@ -168,7 +168,7 @@ func (w *world) move(i, choice int) bool {
 }
 
 // saw goes on from the store's answer to a write, or looks again after a conflict.
-func (w *world) saw(i int, stored *idempotency.Record) {
+func (w *world) saw(i int, stored *store.Record) {
 	c := &w.callers[i]
 	view, phase := View{}, looking
 	if stored != nil {
@@ -235,7 +235,7 @@ func (w *world) step(i int) {
 }
 
 // truth is what an honest Reconcile says.
-func (w *world) truth(r *idempotency.Record) idempotency.State {
+func (w *world) truth(r *store.Record) idempotency.State {
 	if w.facts[index(r)].paid {
 		return idempotency.Done
 	}
@@ -267,13 +267,13 @@ func (w *world) lookAtConsent(i int, step Step) {
 	w.callers[i].phase, w.callers[i].given = detaching, current
 }
 
-func (w *world) claim(i int, request Request, earlier *idempotency.Record) {
+func (w *world) claim(i int, request Request, earlier *store.Record) {
 	c, free := &w.callers[i], slices.Index(w.records[:], nil)
 	if earlier == nil && free < 0 || c.attempts == 2 { // Its deadline passes.
 		w.answer(i, "", true)
 		return
 	}
-	earlier = cmp.Or(earlier, &idempotency.Record{ID: strconv.Itoa(free), Intent: request.Intent})
+	earlier = cmp.Or(earlier, &store.Record{ID: strconv.Itoa(free), Intent: request.Intent})
 	r, err := withKey(*earlier, request.Key).Start(fmt.Sprint(i, c.attempts), time.Minute, request.Idempotent)
 	if err != nil {
 		w.answer(i, "", false)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/store/extra"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -60,9 +60,9 @@ func (n Need) isRuleAlone() bool {
 }
 
 // needOf returns what a request asks for, with those of its causes whose keys have the prefix.
-func needOf(r approval.Request, prefix string) Need {
+func needOf(r store.Request, prefix string) Need {
 	n := Need{Consent: r.Consent, Approvers: r.Needed}
-	for i, key := range r.Internal.CauseKeys[:min(len(r.Internal.CauseKeys), len(r.Causes))] {
+	for i, key := range r.CauseKeys[:min(len(r.CauseKeys), len(r.Causes))] {
 		if strings.HasPrefix(key, prefix) {
 			n.Causes = append(n.Causes, Cause{key, r.Causes[i]})
 		}
@@ -71,9 +71,9 @@ func needOf(r approval.Request, prefix string) Need {
 }
 
 // covers reports whether a request asks for at least n, and shows each of its causes.
-func covers(r approval.Request, n Need) bool {
+func covers(r store.Request, n Need) bool {
 	return r.Consent >= n.Consent && max(r.Needed, 1) >= n.Approvers &&
-		!slices.ContainsFunc(n.Causes, func(c Cause) bool { return c.Key != "" && !slices.Contains(r.Internal.CauseKeys, c.Key) })
+		!slices.ContainsFunc(n.Causes, func(c Cause) bool { return c.Key != "" && !slices.Contains(r.CauseKeys, c.Key) })
 }
 
 // need returns the strongest of what the rule, the targets, a standing denial and the budgets ask.
@@ -96,17 +96,17 @@ func (c *Call) need(isCharged bool) (Need, *errors.Error) {
 }
 
 // describe returns the request that would cover the call.
-func (c *Call) describe(need Need) (approval.Request, *errors.Error) {
+func (c *Call) describe(need Need) (store.Request, *errors.Error) {
 	want, refusal := c.Stages.Describe()
 	want.Consent, want.State, want.TTL = need.Consent, approval.Pending, c.Ledger.ApprovalTTL
-	if refusal != nil || c.Ledger.Backend == nil {
+	if refusal != nil {
 		return want, refusal
 	}
 	caller := c.Scope.Caller
 	want.Role, want.Subject, want.Conversation, want.Needed = caller.Role, caller.Subject, c.Root.Conversation, max(need.Approvers, 1)
-	want.Internal = extra.Request{Called: c.Tool.Name, Scopes: slices.Clone(caller.Scopes), Identity: c.Identity, ConversationKey: c.ConversationKey}
+	want.RequestCall = store.RequestCall{Called: c.Tool.Name, Scopes: slices.Clone(caller.Scopes), Identity: c.Identity, ConversationKey: c.ConversationKey}
 	for _, cause := range need.Causes {
-		want.Causes, want.Internal.CauseKeys = append(want.Causes, cause.Text), append(want.Internal.CauseKeys, cause.Key)
+		want.Causes, want.CauseKeys = append(want.Causes, cause.Text), append(want.CauseKeys, cause.Key)
 	}
 	return want, nil
 }

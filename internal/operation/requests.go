@@ -13,10 +13,9 @@ import (
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/store"
-	"github.com/toolcontract/toolcontract/internal/store/extra"
 )
 
-// This file changes requests. With Config.Store, a request that leaves its row
+// This file changes requests. A request that leaves its row
 // is kept in an entry, and its waiters are woken in the same transaction.
 
 // ending says how a request left its row.
@@ -37,31 +36,29 @@ type endedFacts struct {
 }
 
 // requestFor returns the request for an intent, or nil.
-func (l *Ledger) requestFor(ctx context.Context, intent string) (*approval.Request, error) {
-	return l.findRequest(ctx, approval.Query{Intent: intent})
+func (l *Ledger) requestFor(ctx context.Context, intent string) (*store.Request, error) {
+	return l.findRequest(ctx, store.Query{RequestIntents: []string{intent}})
 }
 
-func (l *Ledger) findRequest(ctx context.Context, q approval.Query) (*approval.Request, error) {
-	r, err := l.Approvals.Get(ctx, q)
-	if errors.Is(err, approval.ErrNotFound) {
-		return nil, nil
-	} else if err != nil {
+func (l *Ledger) findRequest(ctx context.Context, q store.Query) (*store.Request, error) {
+	found, err := l.Backend.Read(ctx, q)
+	if err != nil || len(found.Requests) == 0 {
 		return nil, err
 	}
-	return &r, nil
+	return &found.Requests[0], nil
 }
 
 // Request returns the request with that id, or nil. One that has left its row has Version 0.
-func (l *Ledger) Request(ctx context.Context, id string) (*approval.Request, error) {
-	r, err := l.findRequest(ctx, approval.Query{ID: id})
-	if r != nil || err != nil || l.Backend == nil {
+func (l *Ledger) Request(ctx context.Context, id string) (*store.Request, error) {
+	r, err := l.findRequest(ctx, store.Query{Requests: []string{id}})
+	if r != nil || err != nil {
 		return r, err
 	}
 	e, err := readEntry[endedFacts](ctx, l, endedEntry, id)
 	if err != nil || len(e.Personal) == 0 {
 		return nil, err
 	}
-	r = new(approval.Request)
+	r = new(store.Request)
 	err = store.Decode(e.Personal, r)
 	r.State, r.ReplacedBy, r.AsOf, r.Version = e.facts.Ending.State, e.facts.Ending.By, e.AsOf, 0
 	return r, err
@@ -70,7 +67,7 @@ func (l *Ledger) Request(ctx context.Context, id string) (*approval.Request, err
 // fate says where a request, or the latest amendment of it, stands and since when. Nothing is known of one that is long gone.
 func (l *Ledger) fate(ctx context.Context, id string) (ending, error) {
 	for {
-		switch r, err := l.findRequest(ctx, approval.Query{ID: id}); {
+		switch r, err := l.findRequest(ctx, store.Query{Requests: []string{id}}); {
 		case err != nil:
 			return ending{}, err
 		case r != nil:
@@ -84,7 +81,7 @@ func (l *Ledger) fate(ctx context.Context, id string) (ending, error) {
 }
 
 // unlessExpired returns e, or the expiry of a request that was never used.
-func (e ending) unlessExpired(r approval.Request) ending {
+func (e ending) unlessExpired(r store.Request) ending {
 	if r.Expired() && (r.State == approval.Pending || r.State == approval.Approved) {
 		return ending{State: approval.Expired, At: r.Since.Add(r.TTL)}
 	}
@@ -92,30 +89,24 @@ func (e ending) unlessExpired(r approval.Request) ending {
 }
 
 // WriteRequest stores next in place of old, or as the first request of its intent if old is nil.
-// Under Config.Store it adds an event of that kind.
-func (l *Ledger) WriteRequest(ctx context.Context, old *approval.Request, next approval.Request, kind history.Kind, actor string) (approval.Request, error) {
+// It adds an event of that kind.
+func (l *Ledger) WriteRequest(ctx context.Context, old *store.Request, next store.Request, kind history.Kind, actor string) (store.Request, error) {
 	if old != nil {
 		next.Version = old.Version
 	}
-	switch {
-	case l.Backend == nil && old == nil:
-		return l.Approvals.Create(ctx, next)
-	case l.Backend == nil:
-		return l.Approvals.Swap(ctx, old.ID, next)
-	}
 	var c store.Change
 	var err error
-	if l.putRequest(&c, old, next, kind, actor); kind == history.Denied && next.Internal.Identity != "" {
+	if l.putRequest(&c, old, next, kind, actor); kind == history.Denied && next.Identity != "" {
 		err = l.noteDenial(ctx, &c, next)
 	}
 	if err == nil {
-		_, err = await(ctx, l.Backend.Apply, c)
+		_, err = l.Backend.Apply(ctx, c)
 	}
 	return next, err
 }
 
 // putRequest adds to the change that next is stored in place of old, which may be nil. An empty kind adds no event.
-func (l *Ledger) putRequest(c *store.Change, old *approval.Request, next approval.Request, kind history.Kind, actor string) {
+func (l *Ledger) putRequest(c *store.Change, old *store.Request, next store.Request, kind history.Kind, actor string) {
 	if old != nil && old.ID != next.ID && next.Amends == "" {
 		l.keepEnded(c, *old, ending{State: approval.Replaced, By: next.ID, reason: "A request with another text or cause took its place."})
 	}
@@ -123,7 +114,7 @@ func (l *Ledger) putRequest(c *store.Change, old *approval.Request, next approva
 		c.Events = append(c.Events, l.requestEvent(next, kind, actor))
 	}
 	if next.State != approval.Pending {
-		c.Events, next.Internal.Waiters = append(c.Events, requestReady(next)...), nil
+		c.Events, next.Waiters = append(c.Events, l.requestReady(next)...), nil
 	}
 	change := store.RequestChange{Request: next}
 	if old != nil {
@@ -133,63 +124,60 @@ func (l *Ledger) putRequest(c *store.Change, old *approval.Request, next approva
 }
 
 // endRequest adds to the change that r leaves its row.
-func (l *Ledger) endRequest(c *store.Change, r approval.Request, how ending) {
+func (l *Ledger) endRequest(c *store.Change, r store.Request, how ending) {
 	c.Requests = append(c.Requests, store.RequestChange{ID: r.ID, Request: r, Delete: true})
 	l.keepEnded(c, r, how)
 }
 
 // keepEnded adds the entry and the events for a request that leaves its row.
-func (l *Ledger) keepEnded(c *store.Change, r approval.Request, how ending) {
+func (l *Ledger) keepEnded(c *store.Change, r store.Request, how ending) {
 	how.At = r.AsOf
 	if how = how.unlessExpired(r); r.State == approval.Denied || r.State == approval.Spent {
 		how = ending{State: r.State, At: r.Since}
 	} else if !how.IsAmendment {
 		c.Events = append(c.Events, l.endEvents(r, how)...)
 	}
-	r.Internal.Waiters = nil
+	r.Waiters = nil
 	c.Entries = append(c.Entries, entry[endedFacts]{
 		store.Entry{Key: endedEntry + r.ID, Version: store.AnyVersion, SubjectKey: store.Key(r.Tenant, r.Subject), Personal: store.Encode(r)},
-		endedFacts{lifetime{Owner: r.Operation, Waits: []extra.Wait{{Request: r.ID}}}, how},
+		endedFacts{lifetime{Owner: r.Operation, Waits: []store.Wait{{Request: r.ID}}}, how},
 	}.put(l.Retention))
 }
 
 // endEvents are those of a request that ends unused.
-func (l *Ledger) endEvents(r approval.Request, how ending) []history.Event {
+func (l *Ledger) endEvents(r store.Request, how ending) []store.Event {
 	kind := history.Withdrawn
 	if r.Reason = how.reason; how.State == approval.Expired {
 		kind = history.Expired
 	}
-	return append([]history.Event{l.requestEvent(r, kind, how.actor)}, requestReady(r)...)
+	return append([]store.Event{l.requestEvent(r, kind, how.actor)}, l.requestReady(r)...)
 }
 
-func requestReady(r approval.Request) []history.Event {
-	return readyEvents(r.Internal.Waiters, history.Event{Tool: r.Tool, Subject: r.Subject, Approval: r.ID})
+func (l *Ledger) requestReady(r store.Request) []store.Event {
+	return l.readyEvents(r.Waiters, history.Event{Tool: r.Tool, Subject: r.Subject, Approval: r.ID})
 }
 
-func (l *Ledger) requestEvent(r approval.Request, kind history.Kind, actor string) history.Event {
+func (l *Ledger) requestEvent(r store.Request, kind history.Kind, actor string) store.Event {
 	if kind == history.Requested {
 		r.Reason = safetext.Escape(strings.Join(r.Causes, " "))
 	}
-	return history.Event{
+	return l.event(history.Event{
 		Kind: kind, Tool: r.Tool, Tenant: r.Tenant, CallerID: r.CallerID, Role: r.Role, Subject: r.Subject, Conversation: r.Conversation,
 		Approval: r.ID, Actor: actor, Description: safetext.Escape(r.Description), Reason: r.Reason, Arguments: l.Mask(r.Tool, r.Arguments),
-	}
+	})
 }
 
 // Withdraw ends a request that is unused.
-func (l *Ledger) Withdraw(ctx context.Context, r approval.Request, actor, reason string) error {
+func (l *Ledger) Withdraw(ctx context.Context, r store.Request, actor, reason string) error {
 	var c store.Change
 	l.endRequest(&c, r, ending{State: approval.Withdrawn, actor: actor, reason: reason})
-	_, err := await(ctx, l.Backend.Apply, c)
+	_, err := l.Backend.Apply(ctx, c)
 	return err
 }
 
 // pruneRequests removes up to limit expired requests.
 func (l *Ledger) pruneRequests(ctx context.Context, limit int) (int, error) {
-	if l.Backend == nil {
-		return l.Approvals.Prune(ctx, limit)
-	}
-	expired, listErr := await(ctx, l.Backend.ExpiredRequests, limit)
+	expired, listErr := l.Backend.ExpiredRequests(ctx, limit)
 	if len(expired) == 0 {
 		return 0, listErr
 	}
@@ -197,7 +185,7 @@ func (l *Ledger) pruneRequests(ctx context.Context, limit int) (int, error) {
 	for _, r := range expired {
 		l.endRequest(&c, r, ending{State: approval.Expired})
 	}
-	if _, err := await(ctx, l.Backend.Apply, c); errors.Is(err, approval.ErrConflict) {
+	if _, err := l.Backend.Apply(ctx, c); errors.Is(err, store.ErrConflict) {
 		return limit, nil // Another node got in first, so the rest must be listed again.
 	} else if err != nil {
 		return 0, err
@@ -207,14 +195,14 @@ func (l *Ledger) pruneRequests(ctx context.Context, limit int) (int, error) {
 
 // Amend stores a request for the call's arguments, which are amended, in place of old.
 // It returns a refusal or else a store's error.
-func (c *Call) Amend(old approval.Request, asked []byte, actor string) (next approval.Request, _ *errors.Error, err error) {
+func (c *Call) Amend(old store.Request, asked []byte, actor string) (next store.Request, _ *errors.Error, err error) {
 	defer c.cleanUp()
 	ctx, l := c.storeContext(), c.Ledger
 	c.sight = new(sight)
 	if c.sight.identity, err = readEntry[identityFacts](ctx, l, identityEntry, c.Identity); err != nil {
 		return next, nil, err
 	}
-	view, err := l.look(ctx, idempotency.Query{Key: c.Identity, Intent: cmp.Or(old.Internal.AmendedIntent, old.Intent)})
+	view, err := l.look(ctx, Lookup{Key: c.Identity, Intent: cmp.Or(old.AmendedIntent, old.Intent)})
 	if err != nil {
 		return next, nil, err
 	}
@@ -231,11 +219,11 @@ func (c *Call) Amend(old approval.Request, asked []byte, actor string) (next app
 		return next, refusal, nil
 	}
 	next.ID, next.Intent, next.Amends, next.Conversation = newID(), old.Intent, old.ID, old.Conversation
-	next.Internal.First, next.Internal.Waiters = old.Internal.First, old.Internal.Waiters
+	next.First, next.Waiters = old.First, old.Waiters
 
 	var change store.Change
 	if c.Intent != old.Intent {
-		next.Internal.Asked, next.Internal.AmendedIntent = string(asked), c.Intent
+		next.Asked, next.AmendedIntent = string(asked), c.Intent
 		change.Entries = append(change.Entries, link(amendsEntry, c.Intent, linkFacts{Intent: old.Intent}, l.outlastRequests()))
 	}
 	amended := l.requestEvent(next, history.Amended, actor)
@@ -244,7 +232,7 @@ func (c *Call) Amend(old approval.Request, asked []byte, actor string) (next app
 	l.keepEnded(&change, old, ending{State: approval.Replaced, By: next.ID, IsAmendment: true})
 	l.putRequest(&change, &old, next, history.Requested, "")
 	if err = c.replaceOlder(&change, next); err == nil {
-		change, err = await(ctx, l.Backend.Apply, change)
+		change, err = l.Backend.Apply(ctx, change)
 	}
 	if err != nil {
 		return next, nil, err

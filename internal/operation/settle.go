@@ -11,6 +11,7 @@ import (
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // report is an attempt's own word on its outcome.
@@ -26,12 +27,12 @@ type report struct {
 }
 
 // apply returns r after the report of the attempt, or why the report does not count.
-func (p report) apply(r idempotency.Record, attempt string, retention time.Duration) (idempotency.Record, error) {
-	r.Internal.Underway = nextUnderway(r, p.tool, p.Outcome, p.at)
-	r.Internal.Underway.Only = r.Internal.Underway.Only && !p.unheard
+func (p report) apply(r store.Record, attempt string, retention time.Duration) (store.Record, error) {
+	r.Underway = nextUnderway(r, p.tool, p.Outcome, p.at)
+	r.Underway.Only = r.Underway.Only && !p.unheard
 	r.WasUnknown = r.WasUnknown || p.unheard
 	r, err := r.Finish(attempt, p.State, retention)
-	if r.State == idempotency.Done && (p.isRetry || r.Internal.Underway.Only) && !p.unheard {
+	if r.State == idempotency.Done && (p.isRetry || r.Underway.Only) && !p.unheard {
 		r = collected(r)
 	}
 	note := ""
@@ -44,12 +45,12 @@ func (p report) apply(r idempotency.Record, attempt string, retention time.Durat
 // MaxVouched is how many of the latest vouched values a record or a conversation keeps.
 const MaxVouched = 1000
 
-func withOutcome(r idempotency.Record, out run.Outcome, note string) idempotency.Record {
-	r.Internal.Marked, r.Internal.ChildEffects = r.Internal.Marked || out.Marked, r.Internal.ChildEffects || out.HadEffects
+func withOutcome(r store.Record, out run.Outcome, note string) store.Record {
+	r.Marked, r.ChildEffects = r.Marked || out.Marked, r.ChildEffects || out.HadEffects
 	if r.Note = note; r.State != idempotency.Done {
 		return r
 	}
-	r.Internal.Vouched = out.Vouched[max(len(out.Vouched)-MaxVouched, 0):]
+	r.Vouched = out.Vouched[max(len(out.Vouched)-MaxVouched, 0):]
 	r.Output, r.Content = out.Output, nil
 	if len(out.Content) > 0 {
 		r.Content, _ = json.Marshal(out.Content) // Strings and bytes always marshal.
@@ -58,16 +59,16 @@ func withOutcome(r idempotency.Record, out run.Outcome, note string) idempotency
 }
 
 // finish makes one try to record the report of the attempt that claimed the record.
-func (l *Ledger) finish(ctx context.Context, claimed idempotency.Record, p report) error {
-	var found idempotency.Record
+func (l *Ledger) finish(ctx context.Context, claimed store.Record, p report) error {
+	var found store.Record
 	var refusal error
-	_, _, err := l.update(ctx, claimed, "", func(r idempotency.Record) (idempotency.Record, bool) {
+	_, _, err := l.update(ctx, claimed, "", func(r store.Record) (store.Record, bool) {
 		found = r
 		r, refusal = p.apply(r, claimed.Attempt, l.Retention)
 		return r, refusal == nil
 	})
 	if errors.Is(err, ErrGone) {
-		found, refusal = idempotency.Record{}, ErrGone
+		found, refusal = store.Record{}, ErrGone
 	} else if err != nil {
 		return err
 	}
@@ -88,11 +89,11 @@ func (l *Ledger) finish(ctx context.Context, claimed idempotency.Record, p repor
 
 // Expire makes a record unknown if its lease has run out, or released if it is atomic,
 // and returns it as it stands.
-func (l *Ledger) Expire(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
+func (l *Ledger) Expire(ctx context.Context, r store.Record) (store.Record, error) {
 	if IsUnderway(r) {
 		return l.expireUnderway(ctx, r)
 	}
-	r, expired, err := l.update(ctx, r, "", func(r idempotency.Record) (idempotency.Record, bool) {
+	r, expired, err := l.update(ctx, r, "", func(r store.Record) (store.Record, bool) {
 		if r.State != idempotency.Running || !r.Expired() {
 			return r, false
 		}
@@ -101,7 +102,7 @@ func (l *Ledger) Expire(ctx context.Context, r idempotency.Record) (idempotency.
 			outcome = idempotency.Released
 		}
 		r, err := r.Finish(r.Attempt, outcome, l.Retention)
-		r.Note, r.Internal.Underway = "the lease expired", nextUnderway(r, nil, run.Outcome{}, r.AsOf)
+		r.Note, r.Underway = "the lease expired", nextUnderway(r, nil, run.Outcome{}, r.AsOf)
 		return r, err == nil
 	})
 	if expired && r.State == idempotency.Unknown {
@@ -113,8 +114,8 @@ func (l *Ledger) Expire(ctx context.Context, r idempotency.Record) (idempotency.
 // Settle records what Reconcile or an operator found about the unknown record r.
 // It returns the record as it stands, and false if that had moved on, so that
 // the finding did not count.
-func (l *Ledger) Settle(ctx context.Context, r idempotency.Record, found run.Outcome, note, actor string) (idempotency.Record, bool, error) {
-	stored, counted, err := l.update(ctx, r, actor, func(now idempotency.Record) (idempotency.Record, bool) {
+func (l *Ledger) Settle(ctx context.Context, r store.Record, found run.Outcome, note, actor string) (store.Record, bool, error) {
+	stored, counted, err := l.update(ctx, r, actor, func(now store.Record) (store.Record, bool) {
 		now, refusal := now.Settle(r.Attempt, found.State, l.Retention)
 		return withOutcome(now, found, note), refusal == nil
 	})
@@ -133,7 +134,7 @@ func (l *Ledger) Settle(ctx context.Context, r idempotency.Record, found run.Out
 }
 
 // CallerOf returns the caller who first claimed an operation.
-func CallerOf(r idempotency.Record) contract.Caller {
+func CallerOf(r store.Record) contract.Caller {
 	return contract.Caller{ID: r.CallerID, Tenant: r.Tenant, Role: r.Role, Scopes: r.Scopes, Subject: r.Subject}
 }
 
@@ -147,19 +148,19 @@ var errStillAsking = errors.New("it has not returned")
 // [ErrCannotTell], or the store's error. If the tool's Reconcile outlives the
 // call, the error is also errStillAsking, and late is called when it
 // returns, unless late is nil.
-func (c *Call) Reconcile(ctx context.Context, r idempotency.Record, late func(run.Return)) (idempotency.Record, error) {
+func (c *Call) Reconcile(ctx context.Context, r store.Record, late func(run.Return)) (store.Record, error) {
 	t := c.Tool
 	if t.Reconcile == nil || r.Undoes != "" {
 		return r, nil
 	}
 	// This is decided before asking, because a request that lands after the
 	// question was put would not be in the answer.
-	tooLate := t.Settle > 0 && !r.AsOf.Before(r.LeaseEnd.Add(t.Settle)) && !c.Ledger.Busy(r.ID) && r.Internal.Underway.Until.IsZero()
+	tooLate := t.Settle > 0 && !r.AsOf.Before(r.LeaseEnd.Add(t.Settle)) && !c.Ledger.Busy(r.ID) && r.Underway.Until.IsZero()
 
 	ret, finished := run.Call(c.Ctx, run.Scope{
 		Caller:    CallerOf(r),
 		Key:       r.ID,
-		Releases:  releases(r),
+		Releases:  r.Releases,
 		Deadline:  c.Scope.Deadline,
 		Arguments: c.Scope.Arguments,
 		Family:    c.family(CallerOf(r)),
@@ -175,9 +176,9 @@ func (c *Call) Reconcile(ctx context.Context, r idempotency.Record, late func(ru
 		if found = t.Outcome(ret); found.Err != nil {
 			c.Stages.LogProblem("reconciled output is invalid", r, found.Err)
 		}
-	case finding == run.IsUnderway && t.HasStore:
+	case finding == run.IsUnderway:
 		return c.Ledger.reconciledUnderway(ctx, t, r, t.Outcome(ret))
-	case r.Internal.ChildEffects:
+	case r.ChildEffects:
 		return r, fmt.Errorf("%w: calls that the handler made had effects, so only a result or an operator settles it", ErrCannotTell)
 	case finding == run.NotApplied, finding == run.NoTrace && tooLate:
 		found.State = idempotency.Released

@@ -11,14 +11,14 @@ import (
 )
 
 // sight is what a call sees besides the records, if it may need consent or its
-// turn has waited. It is nil without Config.Store.
+// turn has waited.
 type sight struct {
 	key      entry[keyFacts]
 	identity entry[identityFacts]
 	// current is the request that speaks for the call, and own the one stored under the call's intent.
-	current, own *approval.Request
+	current, own *store.Request
 	// kept is the approval that a read spent under this key.
-	kept *approval.Request
+	kept *store.Request
 }
 
 // keyFacts is what is known of a Call.Key that has waited, or whose turn has.
@@ -37,7 +37,7 @@ type keyFacts struct {
 func (c *Call) mayBeAsked() bool { return c.Tool.MayNeedConsent() && c.Scope.Caller.ID != "" }
 
 func (c *Call) hasSight() bool {
-	return c.Ledger.Backend != nil && (c.mayBeAsked() || c.Tool.IsWrite() && c.Turn.HasWaited())
+	return c.mayBeAsked() || c.Tool.IsWrite() && c.Turn.HasWaited()
 }
 
 // lookWhole reads the request, then the entries, and then the records. A claim
@@ -56,7 +56,8 @@ func (c *Call) lookWhole() progress {
 			return progress{err: err}
 		}
 	}
-	found, err := await(ctx, l.Backend.Entries, store.EntryQuery{Keys: keys})
+	snapshot, err := l.Backend.Read(ctx, store.Query{Entries: keys[:]})
+	found := snapshot.Entries
 	runsAs, err1 := pick[linkFacts](found, runsAsEntry, c.asked)
 	amends, err2 := pick[linkFacts](found, amendsEntry, c.asked)
 	var err3, err4 error
@@ -99,15 +100,15 @@ func (c *Call) followAmendment(view View, ranAs, amends string) progress {
 	}
 	amendment := s.own
 	if amends != "" && !isOpen(s.own) && record == nil {
-		if amendment, err = l.requestFor(ctx, amends); amendment != nil && amendment.Internal.AmendedIntent != c.asked {
+		if amendment, err = l.requestFor(ctx, amends); amendment != nil && amendment.AmendedIntent != c.asked {
 			amendment = nil
 		}
 	}
 	stands := false
-	if err == nil && amendment != nil && amendment.Internal.AmendedIntent != "" {
+	if err == nil && amendment != nil && amendment.AmendedIntent != "" {
 		stands, err = l.stands(ctx, *amendment, record)
 	}
-	inDoubt := func(r *idempotency.Record) bool {
+	inDoubt := func(r *store.Record) bool {
 		return r != nil && r.State != idempotency.Released && awaitsRetry(*r)
 	}
 	var refusal *errors.Error
@@ -118,7 +119,7 @@ func (c *Call) followAmendment(view View, ranAs, amends string) progress {
 		c.Intent, c.request.Intent = record.Intent, record.Intent
 	case record != nil:
 		refusal = c.use(record.Arguments)
-	case s.kept != nil && s.kept.Internal.AmendedIntent != "":
+	case s.kept != nil && s.kept.AmendedIntent != "":
 		refusal = c.use(s.kept.Arguments)
 	case !stands, view.ByKey != nil && view.ByKey.State != idempotency.Released, inDoubt(view.ByIntent):
 		return progress{view: view}
@@ -133,7 +134,7 @@ func (c *Call) followAmendment(view View, ranAs, amends string) progress {
 			return progress{err: err}
 		}
 	}
-	if s.current = s.own; stands && amendment.Internal.AmendedIntent == c.Intent && !isDenied(s.own) {
+	if s.current = s.own; stands && amendment.AmendedIntent == c.Intent && !isDenied(s.own) {
 		s.current = amendment
 	}
 	view, err = c.lookAtRecords()
@@ -141,9 +142,9 @@ func (c *Call) followAmendment(view View, ranAs, amends string) progress {
 }
 
 // amendedRecord returns the operation that runs an amendment of the call, if the call belongs to it.
-func (c *Call) amendedRecord(view View, ranAs string) (*idempotency.Record, error) {
+func (c *Call) amendedRecord(view View, ranAs string) (*store.Record, error) {
 	if r := cmp.Or(view.ByKey, sharedResult(c.request, view.Followed, c.trail)); r != nil && r.State != idempotency.Released {
-		if r.Internal.AskedIntent != c.asked || r.Tombstone {
+		if r.AskedIntent != c.asked || r.Tombstone {
 			return nil, nil
 		}
 		return r, nil
@@ -159,7 +160,7 @@ func (c *Call) amendedRecord(view View, ranAs string) (*idempotency.Record, erro
 }
 
 // stands reports whether an amendment still decides its call. record is the operation that the call belongs to, if any.
-func (l *Ledger) stands(ctx context.Context, r approval.Request, record *idempotency.Record) (bool, error) {
+func (l *Ledger) stands(ctx context.Context, r store.Request, record *store.Record) (bool, error) {
 	switch {
 	case r.State != approval.Spent:
 		return !r.Expired(), nil
@@ -181,10 +182,10 @@ func (c *Call) use(amended []byte) *errors.Error {
 	return refusal
 }
 
-func isOpen(r *approval.Request) bool {
+func isOpen(r *store.Request) bool {
 	return r != nil && !r.Expired() && (r.State == approval.Pending || r.State == approval.Approved)
 }
 
-func isDenied(r *approval.Request) bool {
+func isDenied(r *store.Request) bool {
 	return r != nil && !r.Expired() && r.State == approval.Denied
 }

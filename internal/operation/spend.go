@@ -2,21 +2,17 @@ package operation
 
 import (
 	"cmp"
-	"context"
 
 	"github.com/toolcontract/toolcontract/approval"
-	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/history"
-	"github.com/toolcontract/toolcontract/internal/retry"
 	"github.com/toolcontract/toolcontract/internal/store"
-	"github.com/toolcontract/toolcontract/internal/store/extra"
 )
 
 // shown returns the approval as the handler sees it, or nil.
-func (given consent) shown(c *Call, a *attempt) *approval.Request {
+func (given consent) shown(c *Call, a *attempt) *store.Request {
 	switch g := given.grant; {
 	case g != nil:
-		return &approval.Request{
+		return &store.Request{
 			ID: g.Request, Tool: g.Tool, Tenant: g.Tenant, CallerID: g.CallerID, Subject: g.Subject, Arguments: c.Scope.Arguments, Description: given.description,
 			Consent: g.Consent, State: approval.Spent, Approver: g.Approver, Needed: 1, Votes: []string{g.Approver}, Operation: a.record.ID, Attempt: a.id,
 		}
@@ -24,7 +20,7 @@ func (given consent) shown(c *Call, a *attempt) *approval.Request {
 		return nil
 	}
 	spent := given.request.Spend(a.record.ID, a.id)
-	spent.Since, spent.Version, spent.Internal = cmp.Or(a.record.Since, spent.AsOf), spent.Version+1, extra.Request{}
+	spent.Since = cmp.Or(a.record.Since, spent.AsOf)
 	return &spent
 }
 
@@ -51,47 +47,27 @@ func (c *Call) consentChange(change *store.Change, a *attempt, given consent) {
 	if g := given.grant; g != nil {
 		change.Entries = append(change.Entries, g.entry.put(g.entry.Due.Sub(g.entry.AsOf)))
 	}
-	if a.record.Internal.Identity != "" {
+	if a.record.Identity != "" {
 		change.Entries = append(change.Entries, s.identity.put(max(l.outlastRequests(), s.identity.Due.Sub(s.identity.AsOf))))
 	}
-	if asked := a.record.Internal.AskedIntent; asked != "" {
+	if asked := a.record.AskedIntent; asked != "" {
 		change.Entries = append(change.Entries, link(runsAsEntry, asked, linkFacts{Life: lifetime{Owner: operation}}, l.Retention))
 	}
 }
 
-// startRead spends a read's consent and makes its charges, under Config.Store.
+// startRead spends a read's consent and makes its charges.
 func (c *Call) startRead(a *attempt, given consent) (err error) {
 	var change store.Change
 	if c.consentChange(&change, a, given); given.request != nil || given.grant != nil {
 		r := *given.shown(c, a)
 		r.Role, r.Conversation = c.Scope.Caller.Role, c.Root.Conversation
-		change.Events = []history.Event{c.Ledger.requestEvent(r, history.Started, r.Approver)}
+		change.Events = []store.Event{c.Ledger.requestEvent(r, history.Started, r.Approver)}
 		if given.grant != nil {
 			change.Events[0].Grant = given.grant.ID
 		}
 	}
 	if len(change.Events)+len(change.Charges) > 0 {
-		_, err = await(c.storeContext(), c.Ledger.Backend.Apply, change)
+		_, err = c.Ledger.Backend.Apply(c.storeContext(), change)
 	}
 	return err
-}
-
-// spend binds an approval to an attempt of an operation. A read has no operation.
-// Under Config.Store the claim does that.
-func (l *Ledger) spend(ctx context.Context, given approval.Request, operation, attempt string) (approval.Request, error) {
-	spent, err := l.WriteRequest(ctx, &given, given.Spend(operation, attempt), "", "")
-	if err == nil {
-		return spent, nil
-	}
-	// The swap may have happened, and its answer been lost.
-	readErr := retry.Do(ctx, func(ctx context.Context) (err error) {
-		if spent, err = l.Approvals.Get(ctx, approval.Query{ID: given.ID}); errors.Is(err, approval.ErrNotFound) {
-			return nil
-		}
-		return err
-	})
-	if readErr == nil && spent.Attempt == attempt {
-		return spent, nil
-	}
-	return spent, err
 }

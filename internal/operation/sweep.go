@@ -16,6 +16,7 @@ import (
 	"github.com/toolcontract/toolcontract/internal/guard"
 	"github.com/toolcontract/toolcontract/internal/retry"
 	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 const (
@@ -57,17 +58,17 @@ func newSweeper() sweeper {
 // Reconciler makes the calls with which a sweep asks about records.
 type Reconciler interface {
 	// CanReconcile reports whether a tool here can be asked about the record.
-	CanReconcile(r idempotency.Record) bool
+	CanReconcile(r store.Record) bool
 	// CallFor returns a call with the record's tool and arguments, and why it cannot be used, if so.
-	CallFor(ctx context.Context, r idempotency.Record) (*Call, *errors.Error)
+	CallFor(ctx context.Context, r store.Record) (*Call, *errors.Error)
 }
 
 // Sweep prunes, and starts to expire and reconcile the unsettled records in the
 // background. The function that it returns waits for that, and gives the stores' errors.
 func (l *Ledger) Sweep(ctx context.Context, tools Reconciler) (wait func() error) {
-	var records []idempotency.Record
+	var records []store.Record
 	var listErr error
-	for r, err := range l.Unsettled(ctx, idempotency.Page{AllTenants: true}) {
+	for r, err := range l.Unsettled(ctx, store.Page{AllTenants: true}) {
 		if listErr = err; err == nil && (isWaitedFor(r) || tools.CanReconcile(r)) {
 			records = append(records, r)
 		}
@@ -81,18 +82,18 @@ func (l *Ledger) Sweep(ctx context.Context, tools Reconciler) (wait func() error
 	}
 	err := l.prune(ctx, func(_ context.Context, limit int) (int, error) { return l.sweepEntries(ctx, limit) })
 	if err == nil { // Otherwise a record that an entry keeps could go.
-		err = l.prune(ctx, l.Operations.Prune)
+		err = l.pruneTable(ctx, store.Records)
 	}
-	err = errors.Join(listErr, err, l.prune(ctx, l.pruneRequests), l.prune(ctx, l.pruneCharges), l.prune(ctx, l.pruneEvents))
+	err = errors.Join(listErr, err, l.prune(ctx, l.pruneRequests), l.pruneTable(ctx, store.Charges), l.pruneTable(ctx, store.Events))
 	return func() error { return errors.Join(work.Wait(), err) }
 }
 
 // take returns the records that are due, by group, with those that have failed
 // least often first. It leaves out groups that an earlier sweep is still on.
-func (s *sweeper) take(records []idempotency.Record, isWholeList bool) map[group][]idempotency.Record {
+func (s *sweeper) take(records []store.Record, isWholeList bool) map[group][]store.Record {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	due, listed := map[group][]idempotency.Record{}, map[string]bool{}
+	due, listed := map[group][]store.Record{}, map[string]bool{}
 	for _, r := range records {
 		g, q := group{r.Tenant, r.Tool}, s.questions[r.ID]
 		if listed[r.ID] = true; q == nil || !q.open && q.attempt != r.Attempt {
@@ -105,7 +106,7 @@ func (s *sweeper) take(records []idempotency.Record, isWholeList bool) map[group
 	}
 	for g, records := range due {
 		s.busy[g] = true
-		slices.SortStableFunc(records, func(a, b idempotency.Record) int { return s.questions[a.ID].failures - s.questions[b.ID].failures })
+		slices.SortStableFunc(records, func(a, b store.Record) int { return s.questions[a.ID].failures - s.questions[b.ID].failures })
 	}
 	if isWholeList {
 		maps.DeleteFunc(s.questions, func(id string, q *question) bool { return !listed[id] && !q.open })
@@ -140,7 +141,7 @@ func (q *question) failed(timedOut bool) {
 
 // sweepGroup works through one group's records. Slots are given in order of
 // waiting, and only a few of a group's records wait at once, so groups take turns.
-func (l *Ledger) sweepGroup(ctx context.Context, records []idempotency.Record, tools Reconciler) error {
+func (l *Ledger) sweepGroup(ctx context.Context, records []store.Record, tools Reconciler) error {
 	var work errgroup.Group
 	work.SetLimit(groupSlots)
 	for _, r := range records {
@@ -160,7 +161,7 @@ func (l *Ledger) sweepGroup(ctx context.Context, records []idempotency.Record, t
 	return work.Wait()
 }
 
-func (l *Ledger) sweepRecord(ctx context.Context, r idempotency.Record, tools Reconciler) error {
+func (l *Ledger) sweepRecord(ctx context.Context, r store.Record, tools Reconciler) error {
 	limited, cancel := context.WithTimeout(ctx, StoreLimit)
 	defer cancel()
 	r, err := l.Expire(limited, r)
@@ -185,7 +186,7 @@ func (l *Ledger) sweepRecord(ctx context.Context, r idempotency.Record, tools Re
 }
 
 // question asks Reconcile, and keeps the question open until that has returned.
-func (l *Ledger) question(ctx context.Context, c *Call, r idempotency.Record) (err error) {
+func (l *Ledger) question(ctx context.Context, c *Call, r store.Record) (err error) {
 	setOpen := func(open bool) { l.sweeper.change(r.ID, func(q *question) { q.open = open }) }
 	setOpen(true)
 	defer func() {

@@ -15,7 +15,6 @@ import (
 	"github.com/toolcontract/toolcontract/internal/retry"
 	"github.com/toolcontract/toolcontract/internal/run"
 	"github.com/toolcontract/toolcontract/internal/store"
-	"github.com/toolcontract/toolcontract/internal/store/extra"
 )
 
 // Turn is one execution of a conversation's turn. Once a turn has waited,
@@ -24,7 +23,7 @@ type Turn struct {
 	ledger *Ledger
 	key    string
 	// above tells the turns of the calls that this one runs under. It may be nil.
-	above  func(context.Context, extra.Wait) error
+	above  func(context.Context, store.Wait) error
 	waited atomic.Bool
 }
 
@@ -35,7 +34,7 @@ type turnFacts struct{ Life lifetime }
 const maxTurnWaits = 256
 
 // NewTurn returns the turn with that name in a conversation of the caller's.
-func (l *Ledger) NewTurn(caller contract.Caller, conversation, name string, above func(context.Context, extra.Wait) error) *Turn {
+func (l *Ledger) NewTurn(caller contract.Caller, conversation, name string, above func(context.Context, store.Wait) error) *Turn {
 	return &Turn{ledger: l, key: digest("waited", Owner(caller), conversation, name), above: above}
 }
 
@@ -61,12 +60,12 @@ func lingerLimited(ctx context.Context) (context.Context, func()) {
 }
 
 // NoteWait marks this turn, and those above it, as having waited for w.
-func (t *Turn) NoteWait(ctx context.Context, w extra.Wait) error {
+func (t *Turn) NoteWait(ctx context.Context, w store.Wait) error {
 	for {
 		e, err := readEntry[turnFacts](ctx, t.ledger, turnEntry, t.key)
 		if waits := e.facts.Life.Waits; err == nil && !slices.Contains(waits, w) {
-			e.facts.Life.Waits = slices.Concat(waits[max(len(waits)+1-maxTurnWaits, 0):], []extra.Wait{w})
-			_, err = await(ctx, t.ledger.Backend.Apply, store.Change{Entries: []store.Entry{e.put(t.ledger.Retention)}})
+			e.facts.Life.Waits = slices.Concat(waits[max(len(waits)+1-maxTurnWaits, 0):], []store.Wait{w})
+			_, err = t.ledger.Backend.Apply(ctx, store.Change{Entries: []store.Entry{e.put(t.ledger.Retention)}})
 		}
 		switch {
 		case errors.Is(err, store.ErrConflict):
@@ -84,7 +83,7 @@ func (t *Turn) NoteWait(ctx context.Context, w extra.Wait) error {
 // Write is one write of a turn.
 type Write struct {
 	Caller contract.Caller
-	Root   extra.Waiter
+	Root   store.Waiter
 	// Tool is the name of its base tool, and Key its Call.Key.
 	Tool, Key string
 }
@@ -147,7 +146,7 @@ func (t *Turn) settleOnce(outer context.Context, w Write, r contract.Result, isL
 		return r, false, errNotFinal
 	}
 	if kind := errors.KindOf(r.Err); kind != "" && kind != errors.KindUnknown && code != errors.CodeKeyReused {
-		q := idempotency.Query{Key: CallKey(w.Caller, w.Tool, w.Key)}
+		q := Lookup{Key: CallKey(w.Caller, w.Tool, w.Key)}
 		if f.Turn == t.key {
 			q.ID = f.Operation
 		}
@@ -172,7 +171,7 @@ func (t *Turn) settleOnce(outer context.Context, w Write, r contract.Result, isL
 	}
 	e.SubjectKey, e.Personal = store.Key(w.Caller.Tenant, w.Caller.Subject), store.Encode(answer)
 	// It is due at once, so that the next sweep makes the record last.
-	_, err = await(ctx, l.Backend.Apply, store.Change{Entries: []store.Entry{e.put(0)}})
+	_, err = l.Backend.Apply(ctx, store.Change{Entries: []store.Entry{e.put(0)}})
 	return r, false, err
 }
 

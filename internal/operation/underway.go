@@ -10,22 +10,22 @@ import (
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/run"
-	"github.com/toolcontract/toolcontract/internal/store/extra"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // IsUnderway reports whether an operation's outcome is unknown only because its work goes on.
-func IsUnderway(r idempotency.Record) bool {
-	return r.State == idempotency.Unknown && r.Internal.Underway.Now
+func IsUnderway(r store.Record) bool {
+	return r.State == idempotency.Unknown && r.Underway.Now
 }
 
 // isOverdue reports whether the time for which that is believed may be over.
-func isOverdue(r idempotency.Record) bool {
-	return IsUnderway(r) && !r.AsOf.Before(r.Internal.Underway.Until)
+func isOverdue(r store.Record) bool {
+	return IsUnderway(r) && !r.AsOf.Before(r.Underway.Until)
 }
 
 // nextUnderway returns the state of r's unfinished work after an outcome of the tool, by the store's clock at now.
-func nextUnderway(r idempotency.Record, t *run.Tool, out run.Outcome, now time.Time) extra.Underway {
-	u := r.Internal.Underway
+func nextUnderway(r store.Record, t *run.Tool, out run.Outcome, now time.Time) store.Underway {
+	u := r.Underway
 	if !out.Underway {
 		u.Now, u.Only, u.WakeAt, u.Children = false, u.Only && out.State == idempotency.Done, time.Time{}, nil
 		return u
@@ -47,13 +47,13 @@ func nextUnderway(r idempotency.Record, t *run.Tool, out run.Outcome, now time.T
 
 // expireUnderway wakes the waiters of an operation whose time to look again has
 // come, and leaves it to an operator once it is no longer believed.
-func (l *Ledger) expireUnderway(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
+func (l *Ledger) expireUnderway(ctx context.Context, r store.Record) (store.Record, error) {
 	var childErr error
-	r, changed, err := l.update(ctx, r, "", func(r idempotency.Record) (idempotency.Record, bool) {
-		u := &r.Internal.Underway
+	r, changed, err := l.update(ctx, r, "", func(r store.Record) (store.Record, bool) {
+		u := &r.Underway
 		if !isOverdue(r) {
-			isDue := IsUnderway(r) && !u.WakeAt.IsZero() && !r.AsOf.Before(u.WakeAt) && r.Internal.Waiters != nil
-			r.Internal.Waiters = nil
+			isDue := IsUnderway(r) && !u.WakeAt.IsZero() && !r.AsOf.Before(u.WakeAt) && r.Waiters != nil
+			r.Waiters = nil
 			return r, isDue
 		}
 		for _, child := range u.Children { // The time starts anew when the last child's wait ends.
@@ -77,8 +77,8 @@ func (l *Ledger) expireUnderway(ctx context.Context, r idempotency.Record) (idem
 }
 
 // wakeOnTime saves the waiters the time until the next sweep.
-func (l *Ledger) wakeOnTime(ctx context.Context, r idempotency.Record) {
-	if at := r.Internal.Underway.WakeAt; !at.IsZero() && r.Internal.Waiters != nil {
+func (l *Ledger) wakeOnTime(ctx context.Context, r store.Record) {
+	if at := r.Underway.WakeAt; !at.IsZero() && r.Waiters != nil {
 		id := r.ID
 		time.AfterFunc(at.Sub(r.AsOf), func() {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), StoreLimit)
@@ -91,10 +91,10 @@ func (l *Ledger) wakeOnTime(ctx context.Context, r idempotency.Record) {
 }
 
 // reconciledUnderway records that Reconcile found an unknown operation underway.
-func (l *Ledger) reconciledUnderway(ctx context.Context, t *run.Tool, asked idempotency.Record, found run.Outcome) (idempotency.Record, error) {
-	r, _, err := l.update(ctx, asked, "", func(r idempotency.Record) (idempotency.Record, bool) {
-		isNews := r.State == idempotency.Unknown && r.Attempt == asked.Attempt && r.Internal.Underway.Until.IsZero()
-		r.Internal.Underway = nextUnderway(r, t, found, r.AsOf)
+func (l *Ledger) reconciledUnderway(ctx context.Context, t *run.Tool, asked store.Record, found run.Outcome) (store.Record, error) {
+	r, _, err := l.update(ctx, asked, "", func(r store.Record) (store.Record, bool) {
+		isNews := r.State == idempotency.Unknown && r.Attempt == asked.Attempt && r.Underway.Until.IsZero()
+		r.Underway = nextUnderway(r, t, found, r.AsOf)
 		return r, isNews
 	})
 	if err == nil && r.State == idempotency.Unknown && !IsUnderway(r) {
@@ -104,14 +104,14 @@ func (l *Ledger) reconciledUnderway(ctx context.Context, t *run.Tool, asked idem
 }
 
 // AnswerUnderway answers an inquiry about an operation that is underway.
-func (c *Call) AnswerUnderway(r idempotency.Record) *errors.Error {
+func (c *Call) AnswerUnderway(r store.Record) *errors.Error {
 	c.Result.Waiting, c.Result.Approval = true, childApproval(r)
 	return underwayAnswer(r)
 }
 
-func underwayAnswer(r idempotency.Record) *errors.Error {
+func underwayAnswer(r store.Record) *errors.Error {
 	answer := run.Underway()
-	if at := r.Internal.Underway.WakeAt; !at.IsZero() {
+	if at := r.Underway.WakeAt; !at.IsZero() {
 		answer.RetryAfter = max(at.Sub(r.AsOf), time.Millisecond)
 	}
 	if childApproval(r) != "" {
@@ -120,8 +120,8 @@ func underwayAnswer(r idempotency.Record) *errors.Error {
 	return answer
 }
 
-func childApproval(r idempotency.Record) string {
-	for _, child := range r.Internal.Underway.Children {
+func childApproval(r store.Record) string {
+	for _, child := range r.Underway.Children {
 		if child.Request != "" {
 			return child.Request
 		}

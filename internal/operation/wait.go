@@ -7,6 +7,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/retry"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // waiting runs f, which may wait until one timeout after the call began. That
@@ -33,7 +34,7 @@ func (c *Call) queue(view View) progress {
 }
 
 // wait returns the view once r's attempt is no longer running under a valid lease.
-func (c *Call) wait(r idempotency.Record) progress {
+func (c *Call) wait(r store.Record) progress {
 	const firstPause, longestPause = 10 * time.Millisecond, 500 * time.Millisecond
 	ctx := c.storeContext()
 	for try := 1; ; try++ {

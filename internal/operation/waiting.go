@@ -13,13 +13,12 @@ import (
 	"github.com/toolcontract/toolcontract/internal/retry"
 	"github.com/toolcontract/toolcontract/internal/run"
 	"github.com/toolcontract/toolcontract/internal/store"
-	"github.com/toolcontract/toolcontract/internal/store/extra"
 )
 
 // This file is about calls that end before their work does, and how their conversations are woken.
 
 // withWaiter returns the waiters with w among them. A call outside any conversation is none.
-func withWaiter(waiters []extra.Waiter, w extra.Waiter) []extra.Waiter {
+func withWaiter(waiters []store.Waiter, w store.Waiter) []store.Waiter {
 	if w.Conversation == "" || slices.Contains(waiters, w) {
 		return waiters
 	}
@@ -27,19 +26,19 @@ func withWaiter(waiters []extra.Waiter, w extra.Waiter) []extra.Waiter {
 }
 
 // readyEvents returns an event for each waiter. about says what it waited for.
-func readyEvents(waiters []extra.Waiter, about history.Event) (events []history.Event) {
+func (l *Ledger) readyEvents(waiters []store.Waiter, about history.Event) (events []store.Event) {
 	for _, w := range waiters {
 		e := about
 		if e.Kind, e.Tenant, e.CallerID, e.Role, e.Conversation = history.Ready, w.Tenant, w.CallerID, w.Role, w.Conversation; !w.HasSubject {
 			e.Subject = ""
 		}
-		events = append(events, e)
+		events = append(events, l.event(e))
 	}
 	return events
 }
 
 // isWaitedFor reports whether a call to the operation can only wait.
-func isWaitedFor(r idempotency.Record) bool {
+func isWaitedFor(r store.Record) bool {
 	return r.State == idempotency.Running || IsUnderway(r)
 }
 
@@ -47,26 +46,24 @@ func isWaitedFor(r idempotency.Record) bool {
 // and puts the call's conversation among the operation's waiters.
 func (c *Call) waitForOperation(answer *errors.Error) *errors.Error {
 	l := c.Ledger
-	if c.Result.Waiting = true; l.Backend == nil {
-		return answer
-	}
+	c.Result.Waiting = true
 	ctx, cancel := retry.Linger(c.storeContext(), claimGrace)
 	defer cancel()
 	r, err := l.Get(ctx, c.Result.Operation)
 	if err == nil && c.NoteWait != nil {
-		err = c.NoteWait(ctx, extra.Wait{Operation: r.ID})
+		err = c.NoteWait(ctx, store.Wait{Operation: r.ID})
 	}
 	if err == nil && c.Turn != nil && c.CallKey != "" {
 		err = c.noteOperation(ctx, r.ID)
 	}
 	if err == nil {
-		r, _, err = l.update(ctx, r, "", func(r idempotency.Record) (idempotency.Record, bool) {
-			before := len(r.Internal.Waiters)
-			r.Internal.Waiters = withWaiter(r.Internal.Waiters, c.Root)
-			return r, isWaitedFor(r) && len(r.Internal.Waiters) > before
+		r, _, err = l.update(ctx, r, "", func(r store.Record) (store.Record, bool) {
+			before := len(r.Waiters)
+			r.Waiters = withWaiter(r.Waiters, c.Root)
+			return r, isWaitedFor(r) && len(r.Waiters) > before
 		})
 	}
-	switch u := r.Internal.Underway; {
+	switch u := r.Underway; {
 	case err == nil && r.State == idempotency.Unknown && !u.Now && answer.Code == errors.CodeUnderway:
 		c.Result.Waiting = false
 		return run.OutcomeUnknown(errors.New("it has been underway for longer than UnderwayFor"))
@@ -88,7 +85,7 @@ func (c *Call) noteOperation(ctx context.Context, id string) error {
 			return err
 		}
 		key.facts.Turn, key.facts.Operation, key.facts.Final = c.Turn.key, id, false
-		if _, err = await(ctx, c.Ledger.Backend.Apply, store.Change{Entries: []store.Entry{c.putKey(key)}}); !errors.Is(err, store.ErrConflict) {
+		if _, err = c.Ledger.Backend.Apply(ctx, store.Change{Entries: []store.Entry{c.putKey(key)}}); !errors.Is(err, store.ErrConflict) {
 			return err
 		}
 	}
@@ -98,11 +95,11 @@ func (c *Call) noteOperation(ctx context.Context, id string) error {
 const soon = time.Second
 
 // wakeSoon gives the conversation its "ready" once the store answers, and returns the answer with a time to come back.
-func (l *Ledger) wakeSoon(ctx context.Context, root extra.Waiter, about history.Event, answer *errors.Error) *errors.Error {
-	if events := readyEvents(withWaiter(nil, root), about); events != nil {
+func (l *Ledger) wakeSoon(ctx context.Context, root store.Waiter, about history.Event, answer *errors.Error) *errors.Error {
+	if events := l.readyEvents(withWaiter(nil, root), about); events != nil {
 		time.AfterFunc(soon, func() {
 			retry.Keep(ctx, time.Hour, func(ctx context.Context) error {
-				_, err := await(ctx, l.Backend.Apply, store.Change{Events: events})
+				_, err := l.Backend.Apply(ctx, store.Change{Events: events})
 				return err
 			}, func(error) {})
 		})
@@ -116,13 +113,13 @@ func (l *Ledger) wakeSoon(ctx context.Context, root extra.Waiter, about history.
 const maxDepth = 32
 
 // waitState reports whether a wait is open, and otherwise when it ended: the zero time if that is long ago.
-func (l *Ledger) waitState(ctx context.Context, w extra.Wait, depth int) (open bool, ended time.Time, _ error) {
+func (l *Ledger) waitState(ctx context.Context, w store.Wait, depth int) (open bool, ended time.Time, _ error) {
 	if w.Request != "" {
 		fate, err := l.fate(ctx, w.Request)
 		return fate.State == approval.Pending, fate.At, err
 	}
 	r, err := l.Get(ctx, w.Operation)
-	u := r.Internal.Underway
+	u := r.Underway
 	switch {
 	case err != nil || depth > maxDepth:
 		return false, ended, ignoreGone(err)
@@ -143,7 +140,7 @@ func (l *Ledger) waitState(ctx context.Context, w extra.Wait, depth int) (open b
 }
 
 // Await returns when the wait is over, or with the error of ctx. It outlasts a store that is down.
-func (l *Ledger) Await(ctx context.Context, w extra.Wait) error {
+func (l *Ledger) Await(ctx context.Context, w store.Wait) error {
 	for try := 1; ; try++ {
 		limited, cancel := context.WithTimeout(ctx, StoreLimit)
 		open, _, err := l.waitState(limited, w, 0)

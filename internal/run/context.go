@@ -8,7 +8,6 @@ import (
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/internal/tool"
 )
@@ -99,7 +98,7 @@ func (r *run) Approval() (approval.Request, bool) {
 		return approval.Request{}, false
 	}
 	request := *r.scope.Approval
-	request.Arguments, request.Description = bytes.Clone(request.Arguments), safetext.Escape(request.Description)
+	request.Arguments = bytes.Clone(request.Arguments)
 	return request, true
 }
 

@@ -7,11 +7,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/toolcontract/toolcontract/internal/store/extra"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // Family links a handler to the calls that are made under its context, its children.
-// Only an Executor with Config.Store makes one.
 type Family struct {
 	Inheritance
 
@@ -25,9 +24,9 @@ type Family struct {
 type Inheritance struct {
 	Subject string
 	// Root is the outermost conversation. It is zero if there is none.
-	Root extra.Waiter
+	Root store.Waiter
 	// NoteWait, unless it is nil, tells the turns above that a call is about to wait.
-	NoteWait func(context.Context, extra.Wait) error
+	NoteWait func(context.Context, store.Wait) error
 	// Marked says that outsiders' text may have steered the call. Vouched are digests of safe targets.
 	Marked  bool
 	Vouched []string
@@ -35,7 +34,7 @@ type Inheritance struct {
 
 // Report is what passes from a handler and its children to its own call.
 type Report struct {
-	Waits      []extra.Wait
+	Waits      []store.Wait
 	HadEffects bool
 	Marked     bool
 	Vouched    []string
@@ -86,12 +85,12 @@ func (f *Family) CountWrite(n int) { f.change(func() { f.writes += n }) }
 func (f *Family) Mark() { f.change(func() { f.report.Marked = true }) }
 
 // NoteAnswer notes whether a child waits. A later answer about the same operation or request replaces it.
-func (f *Family) NoteAnswer(w extra.Wait, waiting bool) {
+func (f *Family) NoteAnswer(w store.Wait, waiting bool) {
 	f.change(func() {
-		f.report.Waits = slices.DeleteFunc(f.report.Waits, func(old extra.Wait) bool {
+		f.report.Waits = slices.DeleteFunc(f.report.Waits, func(old store.Wait) bool {
 			return w.Operation != "" && old.Operation == w.Operation || w.Request != "" && old.Request == w.Request
 		})
-		if waiting && w != (extra.Wait{}) {
+		if waiting && w != (store.Wait{}) {
 			f.report.Waits = append(f.report.Waits, w)
 		}
 	})

@@ -66,9 +66,9 @@ func (t *Tool) ownOutcome(ret Return) Outcome {
 }
 
 func (t *Tool) underway(cause error) Outcome {
-	if !t.HasStore || !t.CanBeUnderway() {
+	if !t.CanBeUnderway() {
 		return Outcome{State: idempotency.Unknown, Err: errors.Unknown(errors.CodeInternalError, "The tool failed unexpectedly.").
-			Wrap(fmt.Errorf("ErrUnderway needs Config.Store, and a write that has Reconcile or is Idempotent, and is not Atomic: %w", cause))}
+			Wrap(fmt.Errorf("ErrUnderway needs a write that has Reconcile or is Idempotent, and is not Atomic: %w", cause))}
 	}
 	out := Outcome{State: idempotency.Unknown, Underway: true, Err: Underway()}
 	if told, ok := errors.AsType[*errors.Error](cause); ok && told != nil {

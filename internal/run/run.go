@@ -26,7 +26,7 @@ type Scope struct {
 	Deadline time.Time
 	// Querier is the transaction of an atomic handler.
 	Querier store.Querier
-	// Family is set for a handler or Reconcile under Config.Store.
+	// Family is set for a handler or Reconcile.
 	Family *Family
 	// Arguments are the call's, repaired and complete.
 	Arguments []byte

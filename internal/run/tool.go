@@ -17,8 +17,8 @@ type Tool struct {
 	// DefaultClassify is asked about errors that the tool's own Classify passed.
 	DefaultClassify Classifier
 	OutputLimits    *schema.Limits
-	// HasStore says that the Executor has Config.Store, and BudgetsAsk that one of its budgets has Over.
-	HasStore, BudgetsAsk bool
+	// BudgetsAsk says that one of the Executor's budgets has Over.
+	BudgetsAsk bool
 }
 
 // HasChecks reports whether the tool or a narrowing of it may refuse a call in Check.

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"time"
 
 	"github.com/toolcontract/toolcontract/history"
 )
@@ -11,12 +12,20 @@ import (
 // Event is an event as it is stored.
 type Event struct {
 	history.Event
+	// Retention is how long the event is kept from its writing. It is not read back.
+	// An event without one is kept for the Age of whoever prunes.
+	Retention time.Duration
+
+	// The store sets the rest.
 	Place Place
 	// SubjectKey still leads to the event once its subject is erased.
 	SubjectKey string
 	// Position is its place in the order of delivery.
 	Position int64
 }
+
+// FollowingPage is the most events that a subscriber reads at once.
+const FollowingPage = 100
 
 // Place orders events by their time in microseconds, and then by a counter.
 type Place struct{ Time, Number int64 }

@@ -3,24 +3,23 @@ package store
 import (
 	"context"
 	"time"
-
-	"github.com/toolcontract/toolcontract/approval"
-	"github.com/toolcontract/toolcontract/idempotency"
 )
 
 // Interceptor is called in place of each method of a backend, with that method's
 // name and argument. It makes the call, or does not. Tests inject faults with it.
 type Interceptor func(ctx context.Context, method string, argument any, call func(context.Context) (any, error)) (any, error)
 
-// Intercept returns s with every call that an Executor makes going through around.
+// Intercept returns s with every call to its backend going through around.
 func Intercept(s Store, around Interceptor) Store {
-	return NewOpener(func(ctx context.Context) (Backend, error) {
-		b, err := Open(ctx, s)
-		if tx, ok := b.(Transactor); ok {
-			return interceptedSQL{intercepted{b, around}, tx}, err
-		}
-		return intercepted{b, around}, err
-	})
+	h := handleOf(s)
+	switch b := h.backend.(type) {
+	case nil:
+	case Transactor:
+		h.backend = interceptedSQL{intercepted{h.backend, around}, b}
+	default:
+		h.backend = intercepted{b, around}
+	}
+	return h
 }
 
 func via[In, Out any](ctx context.Context, around Interceptor, method string, call func(context.Context, In) (Out, error), in In) (Out, error) {
@@ -30,86 +29,56 @@ func via[In, Out any](ctx context.Context, around Interceptor, method string, ca
 }
 
 type intercepted struct {
-	Backend
+	next   Backend
 	around Interceptor
 }
 
-func (b intercepted) Operations() idempotency.Store {
-	return interceptedOperations{b.Backend.Operations(), b.around}
-}
-
-func (b intercepted) Approvals() approval.Store {
-	return interceptedApprovals{b.Backend.Approvals(), b.around}
+func (b intercepted) Read(ctx context.Context, q Query) (Snapshot, error) {
+	return via(ctx, b.around, "Read", b.next.Read, q)
 }
 
 func (b intercepted) Apply(ctx context.Context, c Change) (Change, error) {
-	return via(ctx, b.around, "Apply", b.Backend.Apply, c)
+	return via(ctx, b.around, "Apply", b.next.Apply, c)
 }
 
-func (b intercepted) ExpiredRequests(ctx context.Context, limit int) ([]approval.Request, error) {
-	return via(ctx, b.around, "ExpiredRequests", b.Backend.ExpiredRequests, limit)
+func (b intercepted) Unsettled(ctx context.Context, p Page) ([]Record, error) {
+	return via(ctx, b.around, "Unsettled", b.next.Unsettled, p)
 }
 
-func (b intercepted) Entries(ctx context.Context, q EntryQuery) ([]Entry, error) {
-	return via(ctx, b.around, "Entries", b.Backend.Entries, q)
+func (b intercepted) Pending(ctx context.Context, p Page) ([]Request, error) {
+	return via(ctx, b.around, "Pending", b.next.Pending, p)
+}
+
+func (b intercepted) ExpiredRequests(ctx context.Context, limit int) ([]Request, error) {
+	return via(ctx, b.around, "ExpiredRequests", b.next.ExpiredRequests, limit)
+}
+
+func (b intercepted) Entries(ctx context.Context, p EntryPage) ([]Entry, error) {
+	return via(ctx, b.around, "Entries", b.next.Entries, p)
 }
 
 func (b intercepted) Quote(ctx context.Context, c Charge) (Quote, error) {
-	return via(ctx, b.around, "Quote", b.Backend.Quote, c)
+	return via(ctx, b.around, "Quote", b.next.Quote, c)
 }
 
-func (b intercepted) PruneCharges(ctx context.Context, limit int) (int, error) {
-	return via(ctx, b.around, "PruneCharges", b.Backend.PruneCharges, limit)
+func (b intercepted) Prune(ctx context.Context, p Pruning) (int, error) {
+	return via(ctx, b.around, "Prune", b.next.Prune, p)
 }
 
 func (b intercepted) Erase(ctx context.Context, e Erasure) ([]string, error) {
-	return via(ctx, b.around, "Erase", b.Backend.Erase, e)
+	return via(ctx, b.around, "Erase", b.next.Erase, e)
 }
 
 func (b intercepted) Events(ctx context.Context, s Selection) ([]Event, error) {
-	return via(ctx, b.around, "Events", b.Backend.Events, s)
-}
-
-func (b intercepted) PruneEvents(ctx context.Context, p Pruning) (int, error) {
-	return via(ctx, b.around, "PruneEvents", b.Backend.PruneEvents, p)
+	return via(ctx, b.around, "Events", b.next.Events, s)
 }
 
 func (b intercepted) Following(ctx context.Context, position int64) ([]Event, error) {
-	return via(ctx, b.around, "Following", b.Backend.Following, position)
+	return via(ctx, b.around, "Following", b.next.Following, position)
 }
 
 func (b intercepted) Hold(ctx context.Context, h Hold) (*int64, error) {
-	return via(ctx, b.around, "Hold", b.Backend.Hold, h)
-}
-
-type interceptedOperations struct {
-	idempotency.Store
-	around Interceptor
-}
-
-func (o interceptedOperations) Get(ctx context.Context, q idempotency.Query) ([]idempotency.Record, error) {
-	return via(ctx, o.around, "operations.Get", o.Store.Get, q)
-}
-
-func (o interceptedOperations) List(ctx context.Context, p idempotency.Page) ([]idempotency.Record, error) {
-	return via(ctx, o.around, "operations.List", o.Store.List, p)
-}
-
-func (o interceptedOperations) Prune(ctx context.Context, limit int) (int, error) {
-	return via(ctx, o.around, "operations.Prune", o.Store.Prune, limit)
-}
-
-type interceptedApprovals struct {
-	approval.Store
-	around Interceptor
-}
-
-func (a interceptedApprovals) Get(ctx context.Context, q approval.Query) (approval.Request, error) {
-	return via(ctx, a.around, "approvals.Get", a.Store.Get, q)
-}
-
-func (a interceptedApprovals) List(ctx context.Context, p approval.Page) ([]approval.Request, error) {
-	return via(ctx, a.around, "approvals.List", a.Store.List, p)
+	return via(ctx, b.around, "Hold", b.next.Hold, h)
 }
 
 type interceptedSQL struct {
@@ -127,6 +96,6 @@ type interceptedTx struct {
 	around Interceptor
 }
 
-func (t interceptedTx) Commit(ctx context.Context, c Change) (Change, error) {
+func (t interceptedTx) Commit(ctx context.Context, c Commit) (Change, error) {
 	return via(ctx, t.around, "Commit", t.Tx.Commit, c)
 }

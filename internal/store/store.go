@@ -1,68 +1,85 @@
-// Package store says what Config.Store is, and has its memory form.
+// Package store says what an Executor keeps, and how it reads and writes that.
 //
-// A [Backend] knows no rules. It applies a [Change] whole or not at all, and
-// keeps events in order.
+// There are four kinds of row. A [Record] is an operation, a [Request] asks for
+// consent, an [Event] is a line of history, and an [Entry] is a small value under
+// a key, for everything else. A [Backend] holds them and knows no rules: it reads
+// a [Snapshot], and applies a [Change] whole or not at all.
+//
+// Whatever has a JSON tag here is a stored format. A tag never changes, and a
+// golden value in the tests pins each one.
 package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"time"
-
-	"github.com/toolcontract/toolcontract/approval"
-	"github.com/toolcontract/toolcontract/history"
-	"github.com/toolcontract/toolcontract/idempotency"
 )
 
-// Store is sealed, so that [Backend] can grow.
-type Store interface {
-	open(context.Context) (Backend, error)
+// Store is what Config.Store holds. Only a type that embeds [Handle] has its method.
+type Store interface{ handle() Handle }
+
+// Handle seals a Backend inside a Store.
+type Handle struct {
+	backend Backend
+	// manualSweeps is set by [WithManualSweeps].
+	manualSweeps bool
 }
 
-// Opener makes a Store of the type that embeds it.
-type Opener struct {
-	prepare *func(context.Context) (Backend, error) // A pointer, so that the embedding type stays comparable.
+// NewHandle returns the Store over b.
+func NewHandle(b Backend) Handle { return Handle{backend: b} }
+
+func (h Handle) handle() Handle { return h }
+
+// handleOf returns the zero Handle for a nil interface or a nil pointer.
+func handleOf(s Store) (h Handle) {
+	defer func() { _ = recover() }()
+	return s.handle()
 }
 
-// NewOpener returns an Opener whose backend is made by prepare, when an Executor first needs it.
-func NewOpener(prepare func(context.Context) (Backend, error)) Opener { return Opener{&prepare} }
+// BackendOf returns the backend of s, or nil if s is a nil or zero value.
+func BackendOf(s Store) Backend { return handleOf(s).backend }
 
-func (o Opener) open(ctx context.Context) (Backend, error) { return (*o.prepare)(ctx) }
-
-// Open returns the backend of s, after any migration that it needs. A Store that was never opened is an error.
-func Open(ctx context.Context, s Store) (b Backend, err error) {
-	defer func() {
-		if recover() != nil {
-			err = errors.New("it is a nil or zero value: make it with NewMemoryStore or package sqlstore")
-		}
-	}()
-	return s.open(ctx)
+// WithManualSweeps returns s, marked so that an Executor sweeps it only when asked. It is for tests.
+func WithManualSweeps(s Store) Store {
+	h := handleOf(s)
+	h.manualSweeps = true
+	return h
 }
 
-// Backend holds operations, requests and events. Its methods are atomic and safe for concurrent use.
+// HasManualSweeps reports whether s came from [WithManualSweeps].
+func HasManualSweeps(s Store) bool { return handleOf(s).manualSweeps }
+
+// Backend holds the rows. Each method is atomic, is safe for concurrent use, and
+// sees every write that returned before it began. A write is durable before it
+// returns. All times come from one clock, the store's.
+//
+// A listing that passes over unreadable rows returns the others, with a [*Damaged].
 type Backend interface {
-	// Operations and Approvals are for reading and for pruning operations. Other writes go through Apply.
-	Operations() idempotency.Store
-	Approvals() approval.Store
-	// Apply returns the change with its rows as stored. If a row has changed
-	// since it was read, the error is its package's ErrConflict.
+	// Read returns the rows that q selects, all as they stood at one moment.
+	Read(ctx context.Context, q Query) (Snapshot, error)
+	// Apply returns the change with its records and requests as stored. After an
+	// error for which [IsRefused] holds, nothing was written. Any other error leaves that open.
 	Apply(ctx context.Context, c Change) (Change, error)
-	// ExpiredRequests returns up to limit requests whose time has run out.
-	ExpiredRequests(ctx context.Context, limit int) ([]approval.Request, error)
-	// Entries returns the selected entries.
-	Entries(ctx context.Context, q EntryQuery) ([]Entry, error)
+
+	// Unsettled returns a page of the records that are running or unknown, in order of ID.
+	Unsettled(ctx context.Context, p Page) ([]Record, error)
+	// Pending returns a page of one tenant's pending requests that have not expired, in order of ID.
+	Pending(ctx context.Context, p Page) ([]Request, error)
+	// ExpiredRequests returns up to limit requests whose time has run out, the earliest first.
+	ExpiredRequests(ctx context.Context, limit int) ([]Request, error)
+	// Entries returns a page of entries.
+	Entries(ctx context.Context, p EntryPage) ([]Entry, error)
 	// Quote says where the charge's total stands, and changes nothing.
 	Quote(ctx context.Context, c Charge) (Quote, error)
-	// PruneCharges removes expired charges. It returns limit if there may be more.
-	PruneCharges(ctx context.Context, limit int) (int, error)
+
+	// Prune removes rows whose time has run out. It returns p.Limit if there may be more.
+	Prune(ctx context.Context, p Pruning) (int, error)
 	// Erase removes a subject's data, unless it has unsettled operations, which it then returns.
+	// No change that names the subject is committed while it runs.
 	Erase(ctx context.Context, e Erasure) (unsettled []string, err error)
 
 	// Events returns the selected events, newest first.
 	Events(ctx context.Context, s Selection) ([]Event, error)
-	// PruneEvents removes old events, and counts them.
-	PruneEvents(ctx context.Context, p Pruning) (int, error)
 	// Following returns up to [FollowingPage] events in order of Position, from after that one.
 	// No event ever gets a position below one that has been returned.
 	Following(ctx context.Context, position int64) ([]Event, error)
@@ -71,48 +88,71 @@ type Backend interface {
 	Hold(ctx context.Context, h Hold) (position *int64, err error)
 }
 
-// FollowingPage is the most events that a subscriber reads at once.
-const FollowingPage = 100
+// InProcess is a Backend that neither fails nor blocks, so calls to it need no goroutine of their own.
+type InProcess interface{ InProcess() }
 
-// Pruning selects up to Limit events that are older than Age.
-type Pruning struct {
-	Age   time.Duration
+// The ways in which a [Change] is refused. Each promises that nothing was written.
+var (
+	ErrConflict   = errors.New("a row has changed since it was read")
+	ErrOverBudget = errors.New("a charge would pass its limit")
+	ErrFull       = errors.New("the caller has too many open requests")
+	ErrErased     = errors.New("the subject has been erased")
+)
+
+// IsRefused reports whether err promises that a change was not made.
+func IsRefused(err error) bool {
+	return errors.Is(err, ErrConflict) || errors.Is(err, ErrOverBudget) || errors.Is(err, ErrFull) || errors.Is(err, ErrErased)
+}
+
+// Page selects part of a listing.
+type Page struct {
+	// Tenant selects one tenant, which may be the empty one, unless AllTenants is set.
+	Tenant     string
+	AllTenants bool
+	// After is the last ID of the page before. IDs are ordered byte by byte.
+	After string
+	// Limit is the most rows to return. It is positive.
 	Limit int
 }
 
-// Change is what one transaction writes.
-type Change struct {
-	// Records are claimed if their Version is zero, and otherwise swapped. Only
-	// the first may take a key or open an intent.
-	Records  []idempotency.Record
-	Requests []RequestChange
-	// Entries have different keys, and so have Charges.
-	Entries []Entry
-	Charges []Charge
-	// Events get their ID and Time from the store.
-	Events []history.Event
-	// Redo is for [Tx.Commit]. If the first record has changed, it is given that
-	// record, and returns the change to make instead, or false.
-	Redo func(idempotency.Record) (Change, bool)
+// Table names the rows that [Backend.Prune] removes.
+type Table string
+
+const (
+	// Records are removed with their keys once they are settled and their TTL has run
+	// out, unless an entry Keeps them or their Parent is still there and is no tombstone.
+	// One that is done and Permanent stays as a tombstone: see [Record.AsTombstone].
+	Records Table = "records"
+	// Charges are removed when their window has passed.
+	Charges Table = "charges"
+	// Events are removed when the retention that they were written with has passed.
+	Events Table = "events"
+)
+
+// Pruning selects up to Limit rows of a table.
+type Pruning struct {
+	Table Table
+	Limit int
+	// Age is the retention of events that were written without one, as those of format 2 were.
+	Age time.Duration
 }
 
-// RequestChange creates a request if ID is empty. Otherwise it replaces or deletes the one with that ID.
-type RequestChange struct {
-	ID      string
-	Request approval.Request
-	Delete  bool
-	// Most, if it is not zero, refuses the change with [ErrFull] if the request's
-	// holder would then have more that are unused and have not expired.
-	Most int
-}
-
-// Erasure names a subject, and the events that record its erasing.
+// Erasure names a subject to erase.
+//
+// The store deletes its released records and unused requests, and strips its other
+// rows: see [Record.Erased], [Request.Erased] and [Entry]. It also writes the entry
+// [ErasureKey], without facts, over whatever is there, so that its version grows.
 type Erasure struct {
 	Tenant, Subject string
-	// Events returns them, given the unused requests that are deleted and the
-	// entries that are stripped. The store strips the events too.
-	Events func(withdrawn []approval.Request, stripped []Entry) []history.Event
+	// Events returns the events that record the erasing, given the requests that are
+	// deleted and the entries that are stripped. The store strips these events too.
+	Events func(withdrawn []Request, stripped []Entry) []Event
+	// Remember is the TTL of the entry [ErasureKey].
+	Remember time.Duration
 }
+
+// ErasureKey is the key of the entry whose version counts a subject's erasures.
+func ErasureKey(subjectKey string) string { return "erased " + subjectKey }
 
 // Hold is a subscriber's claim on its name.
 type Hold struct {
@@ -120,30 +160,3 @@ type Hold struct {
 	Position     int64
 	Lease        time.Duration
 }
-
-// Transactor is a Backend whose transactions an atomic tool can share.
-type Transactor interface {
-	// Begin starts a transaction, which is rolled back when ctx ends.
-	Begin(ctx context.Context, limit time.Duration) (Tx, error)
-}
-
-// Tx is an atomic tool's transaction.
-type Tx interface {
-	Querier() Querier
-	// Commit applies the change, and commits it with the tool's own work.
-	Commit(ctx context.Context, c Change) (Change, error)
-}
-
-// ErrTxEnded says that a transaction ended under its handler, whose later statements may have been committed.
-var ErrTxEnded = errors.New("the transaction was ended by a statement of the handler")
-
-// Querier is sqlstore.Querier.
-type Querier interface {
-	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
-	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
-}
-
-// QuerierKey is the context key of the running handler's [Querier].
-type QuerierKey struct{}

@@ -28,8 +28,6 @@ type Tool struct {
 	Input, Output            *schema.Schema
 	// Imported says that another server runs the tool.
 	Imported bool
-	// Unmended is the input schema as its server gave it, if importing changed how it completes arguments.
-	Unmended           *schema.Schema
 	MaxSchemaBytes     int
 	Effect             sideeffect.Class
 	Scopes, Secrets    []string
@@ -151,29 +149,6 @@ func CloneAll(documents []json.RawMessage) (clones []json.RawMessage) {
 
 // StrictMode returns the default limits with repair turned off.
 func StrictMode() *schema.Mode { return &schema.Mode{Strict: true, Limits: schema.DefaultLimits()} }
-
-// StoreFeature names a field of t that needs Config.Store, or is empty.
-func (t *Tool) StoreFeature() string {
-	switch {
-	case t.Atomic:
-		return "Atomic"
-	case t.Undo != nil:
-		return "Undo"
-	case t.Require != nil:
-		return "Require"
-	case len(t.Amendable) > 0:
-		return "Amendable"
-	case len(t.GrantIgnores) > 0:
-		return "GrantIgnores"
-	case t.UnderwayFor > 0:
-		return "UnderwayFor"
-	case t.Charges != nil:
-		return "Charges"
-	case len(t.Targets) > 0:
-		return "Targets"
-	}
-	return ""
-}
 
 // CanBeUnderway reports whether there is a way to learn how the tool's unfinished work ended.
 func (t *Tool) CanBeUnderway() bool {

@@ -17,6 +17,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/guard"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/internal/testkit/compiled"
 	"github.com/toolcontract/toolcontract/internal/testkit/generate"
 	"github.com/toolcontract/toolcontract/internal/tool"
@@ -103,7 +104,7 @@ func (s *Suite) prepare(in input, tool *contract.Tool, fixtures map[string]any) 
 	config := toolcontract.Config{
 		Tools:           []*contract.Tool{Copier(t.instrument)(tool)},
 		Policy:          &policy,
-		Store:           cmp.Or(s.Store, toolcontract.NewMemoryStore()),
+		Store:           store.WithManualSweeps(cmp.Or(s.Store, toolcontract.NewMemoryStore())),
 		Logger:          slog.New(slog.DiscardHandler),
 		Classify:        s.Classify,
 		StrictArguments: in.invalid, // Repair would make a valid call of some near misses.

@@ -1,8 +1,10 @@
-package idempotency
+package store
 
 import (
 	"fmt"
 	"time"
+
+	"github.com/toolcontract/toolcontract/idempotency"
 )
 
 // retryWindow is how long a settled operation whose outcome was once unknown
@@ -19,14 +21,17 @@ func (r Record) AwaitsRetry() bool {
 // record must first be finished as unknown.
 func (r Record) Start(attempt string, lease time.Duration, idempotent bool) (Record, error) {
 	switch {
-	case r.State == "" || r.State == Released:
+	case r.State == "" || r.State == idempotency.Released:
 		r.InDoubt = false
-	case r.State == Unknown && idempotent:
+	case r.State == idempotency.Unknown && idempotent:
 		r.InDoubt = true
 	default:
 		return r, fmt.Errorf("operation %s is %s, and cannot start", r.ID, r.State)
 	}
-	r.State, r.Attempt, r.Open = Running, attempt, true
+	if r.State == idempotency.Released {
+		r.Releases++
+	}
+	r.State, r.Attempt, r.Open = idempotency.Running, attempt, true
 	r.Since, r.TTL, r.LeaseEnd = time.Time{}, lease, time.Time{}
 	return r, nil
 }
@@ -37,38 +42,38 @@ func (r Record) Start(attempt string, lease time.Duration, idempotent bool) (Rec
 // An attempt speaks only for itself, so while an earlier one is in doubt its
 // Released leaves the record unknown. Its Done stands even against a release,
 // since the effect is a fact and a rerun would double it.
-func (r Record) Finish(attempt string, outcome State, retention time.Duration) (Record, error) {
-	if r.Attempt != attempt || r.State == Done || r.State == Released && outcome != Done {
+func (r Record) Finish(attempt string, outcome idempotency.State, retention time.Duration) (Record, error) {
+	if r.Attempt != attempt || r.State == idempotency.Done || r.State == idempotency.Released && outcome != idempotency.Done {
 		return r, r.refuse(attempt, outcome)
 	}
-	if outcome == Released && r.InDoubt {
-		outcome = Unknown
+	if outcome == idempotency.Released && r.InDoubt {
+		outcome = idempotency.Unknown
 	}
 	return r.enter(outcome, retention)
 }
 
 // Settle returns an unknown r after a verdict, Done or Released, on the whole
 // operation. attempt is the latest one that the verdict took into account.
-func (r Record) Settle(attempt string, verdict State, retention time.Duration) (Record, error) {
-	if r.Attempt != attempt || r.State != Unknown || verdict == Unknown {
+func (r Record) Settle(attempt string, verdict idempotency.State, retention time.Duration) (Record, error) {
+	if r.Attempt != attempt || r.State != idempotency.Unknown || verdict == idempotency.Unknown {
 		return r, r.refuse(attempt, verdict)
 	}
 	r.InDoubt = false
 	return r.enter(verdict, retention)
 }
 
-func (r Record) enter(state State, retention time.Duration) (Record, error) {
-	if state != Done && state != Released && state != Unknown {
+func (r Record) enter(state idempotency.State, retention time.Duration) (Record, error) {
+	if state != idempotency.Done && state != idempotency.Released && state != idempotency.Unknown {
 		return r, r.refuse(r.Attempt, state)
 	}
-	if r.State == Running {
+	if r.State == idempotency.Running {
 		r.LeaseEnd = r.Since.Add(r.TTL)
 	}
 	if state != r.State {
 		r.Since = time.Time{}
 	}
 	r.State, r.TTL = state, retention
-	r.WasUnknown = r.WasUnknown || state == Unknown
+	r.WasUnknown = r.WasUnknown || state == idempotency.Unknown
 	// An intent stays open for as long as a model may be about to retry it.
 	r.Open = r.Open && r.WasUnknown
 	if r.Open {
@@ -77,6 +82,6 @@ func (r Record) enter(state State, retention time.Duration) (Record, error) {
 	return r, nil
 }
 
-func (r Record) refuse(attempt string, to State) error {
+func (r Record) refuse(attempt string, to idempotency.State) error {
 	return fmt.Errorf("operation %s is %s under attempt %s, so attempt %s cannot make it %s", r.ID, r.State, r.Attempt, attempt, to)
 }

@@ -1,8 +1,6 @@
-package idempotency_test
+package store_test
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -10,10 +8,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 func TestOnlyTheListedTransitionsAreAllowed(t *testing.T) {
-	type record = idempotency.Record
+	type record = store.Record
 	var allowed []string
 	try := func(from record, how string, to record, err error) {
 		if err == nil {
@@ -49,27 +48,9 @@ func TestOnlyTheListedTransitionsAreAllowed(t *testing.T) {
 }
 
 func TestARerunsRefusalLeavesTheDoubt(t *testing.T) {
-	r, err := idempotency.Record{State: idempotency.Unknown, Attempt: "1"}.Start("2", time.Minute, true)
+	r, err := store.Record{State: idempotency.Unknown, Attempt: "1"}.Start("2", time.Minute, true)
 	require.NoError(t, err)
 	r, err = r.Finish("2", idempotency.Released, time.Hour)
 	require.NoError(t, err)
 	require.Equal(t, idempotency.Unknown, r.State)
-}
-
-// An Executor does this for every write.
-func ExampleNewMemory() {
-	ctx, store := context.Background(), idempotency.NewMemory()
-	first, _ := idempotency.Record{ID: "op-1", Keys: []string{"key"}, Intent: "pay"}.Start("attempt-1", time.Minute, false)
-	first, _ = store.Claim(ctx, first)
-
-	second, _ := idempotency.Record{ID: "op-2", Keys: []string{"new-key"}, Intent: "pay"}.Start("attempt-2", time.Minute, false)
-	_, err := store.Claim(ctx, second)
-	fmt.Println("a new key is kept out:", errors.Is(err, idempotency.ErrConflict))
-
-	first, _ = first.Finish("attempt-1", idempotency.Done, 24*time.Hour)
-	first, _ = store.Swap(ctx, first)
-	fmt.Println(first.State)
-	// Output:
-	// a new key is kept out: true
-	// done
 }

@@ -1,0 +1,160 @@
+package memory
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/internal/store"
+)
+
+// requests are the requests for consent. They need the store's lock.
+type requests struct {
+	byID, byIntent map[string]*store.Request
+	// pending is grouped by tenant, and unused by holder.
+	pending, unused, bySubject listing
+	ends                       expiry
+}
+
+func newRequests() requests {
+	return requests{
+		byID:      map[string]*store.Request{},
+		byIntent:  map[string]*store.Request{},
+		pending:   newListing(),
+		unused:    newListing(),
+		bySubject: newListing(),
+		ends:      newExpiry(),
+	}
+}
+
+func (t *requests) read(q store.Query, now time.Time) (found []store.Request) {
+	seen := map[*store.Request]bool{nil: true}
+	look := func(index map[string]*store.Request, names []string) {
+		for _, name := range names {
+			if r := index[name]; !seen[r] {
+				seen[r] = true
+				found = append(found, requestAsOf(r, now))
+			}
+		}
+	}
+	look(t.byID, q.Requests)
+	look(t.byIntent, q.RequestIntents)
+	return found
+}
+
+func requestAsOf(r *store.Request, now time.Time) store.Request {
+	c := r.Clone()
+	c.AsOf = now
+	return c
+}
+
+func (t *requests) conflicts(c store.RequestChange) bool {
+	old, sameID := t.byIntent[c.Request.Intent], t.byID[c.Request.ID]
+	switch {
+	case sameID != nil && sameID != old:
+		return true
+	case old == nil:
+		return c.ID != ""
+	}
+	return old.ID != c.ID || old.Version != c.Request.Version
+}
+
+// countUnused counts the open requests of r's holder, apart from those that the changes replace.
+func (t *requests) countUnused(r store.Request, changes []store.RequestChange, now time.Time) (count int) {
+	for id := range t.unused.After(r.HolderKey(), "") {
+		other := t.byID[id]
+		isReplaced := slices.ContainsFunc(changes, func(c store.RequestChange) bool { return c.ID == id })
+		if !isReplaced && now.Before(other.Since.Add(other.TTL)) {
+			count++
+		}
+	}
+	return count
+}
+
+// put adds the request of a change whose old request has been removed, and returns it as stored.
+func (t *requests) put(c store.RequestChange, now time.Time) store.Request {
+	r := c.Request
+	if c.ID == "" {
+		r.Version = 0
+	}
+	r.Version++
+	r.AsOf = now
+	if r.Since.IsZero() {
+		r.Since = now
+	}
+	stored := new(r.Clone())
+	t.byID[r.ID], t.byIntent[r.Intent] = stored, stored
+	t.ends.Add(r.Since.Add(r.TTL), r.ID)
+	if r.Subject != "" {
+		t.bySubject.Add(store.Key(r.Tenant, r.Subject), r.ID)
+	}
+	if r.Unused() {
+		t.unused.Add(r.HolderKey(), r.ID)
+	}
+	if r.State == approval.Pending {
+		t.pending.Add(r.Tenant, r.ID)
+	}
+	return r
+}
+
+func (t *requests) remove(id string) {
+	r := t.byID[id]
+	if r == nil {
+		return
+	}
+	delete(t.byID, id)
+	delete(t.byIntent, r.Intent)
+	t.ends.Remove(r.Since.Add(r.TTL), id)
+	t.bySubject.Remove(store.Key(r.Tenant, r.Subject), id)
+	t.unused.Remove(r.HolderKey(), id)
+	t.pending.Remove(r.Tenant, id)
+}
+
+// erase returns the subject's unused requests, which it deletes. It strips the others.
+func (t *requests) erase(subjectKey string, now time.Time) (withdrawn []store.Request) {
+	for _, id := range slices.Collect(t.bySubject.After(subjectKey, "")) {
+		r := requestAsOf(t.byID[id], now)
+		t.remove(id)
+		if r.Unused() {
+			withdrawn = append(withdrawn, r)
+		} else {
+			t.put(store.RequestChange{ID: id, Request: r.Erased()}, now)
+		}
+	}
+	return withdrawn
+}
+
+func (b *backend) Pending(ctx context.Context, p store.Page) (page []store.Request, _ error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var expired []string
+	for id := range b.requests.pending.After(p.Tenant, p.After) {
+		if len(page) >= p.Limit {
+			break
+		}
+		if r := requestAsOf(b.requests.byID[id], time.Now()); r.Expired() {
+			expired = append(expired, id)
+		} else {
+			page = append(page, r)
+		}
+	}
+	// Later listings need not pass over these again.
+	for _, id := range expired {
+		b.requests.pending.Remove(p.Tenant, id)
+	}
+	return page, ctx.Err()
+}
+
+func (b *backend) ExpiredRequests(ctx context.Context, limit int) (found []store.Request, _ error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	now := time.Now()
+	for id := range b.requests.ends.Until(now) {
+		if len(found) >= limit {
+			break
+		}
+		found = append(found, requestAsOf(b.requests.byID[id], now))
+	}
+	return found, ctx.Err()
+}
