@@ -17,7 +17,7 @@ import (
 const loweredA = `{"draft":"a","amount":1}`
 
 func TestAnAmendmentServesOnePaymentAndItsRetries(t *testing.T) {
-	r, ctx := newRig(t, sideeffect.Irreversible, stored), t.Context()
+	r, ctx := newRig(t, sideeffect.Irreversible, withControls), t.Context()
 	r.amendAndApprove(r.pay("k"))
 	r.will(fails(errRefused()))
 	requireCode(t, "insufficient_funds", r.pay("k").Err)
@@ -32,7 +32,7 @@ func TestACallThatMayHavePaidCannotBeAmended(t *testing.T) {
 	for name, change := range map[string]func(*rig, *spec){"by its identity": byDraft, "by its arguments": idempotent} {
 		bubble(t, name, func(t *testing.T) {
 			rule := approval.Requirement{Consent: sideeffect.NoConsent}
-			r := newRig(t, sideeffect.Irreversible, stored, idempotent, change, requiring(&rule))
+			r := newRig(t, sideeffect.Irreversible, withControls, idempotent, change, requiring(&rule))
 			r.will(paysUnheard)
 			requireUnknown(t, r.pay("k"))
 			rule.Consent = sideeffect.Approval
@@ -42,7 +42,7 @@ func TestACallThatMayHavePaidCannotBeAmended(t *testing.T) {
 }
 
 func TestAnAmendmentIsHeldToADenialOfItsArguments(t *testing.T) {
-	r := newRig(t, sideeffect.Irreversible, stored)
+	r := newRig(t, sideeffect.Irreversible, withControls)
 	require.NoError(t, r.Deny(t.Context(), chief(), r.call(clerk(), "l", loweredA).Approval, ""))
 	r.amendAndApprove(r.pay("k"))
 	requireCode(t, errors.CodeApprovalDenied, r.pay("k").Err)
@@ -56,7 +56,7 @@ func TestAmendedArgumentsAreAuthorisedAndDescribedLikeAnyOthers(t *testing.T) {
 		}
 		return nil
 	}
-	r := newRig(t, sideeffect.Irreversible, stored, func(_ *rig, s *spec) {
+	r := newRig(t, sideeffect.Irreversible, withControls, func(_ *rig, s *spec) {
 		s.Authorize = func(_ context.Context, _ contract.Caller, in order) error { return refuseIf("Authorize", in) }
 		s.Describe = func(_ context.Context, in order) (string, error) { return "Pay.", refuseIf("Describe", in) }
 	})
@@ -73,7 +73,7 @@ func TestAmendedArgumentsAreAuthorisedAndDescribedLikeAnyOthers(t *testing.T) {
 
 func TestACallThatWasRefusedCanStillBeAmended(t *testing.T) {
 	rule := approval.Requirement{Consent: sideeffect.NoConsent}
-	r := newRig(t, sideeffect.Irreversible, stored, byDraft, requiring(&rule))
+	r := newRig(t, sideeffect.Irreversible, withControls, byDraft, requiring(&rule))
 	r.will(fails(errRefused()))
 	requireCode(t, "insufficient_funds", r.pay("k").Err)
 	rule.Consent = sideeffect.Approval
@@ -83,7 +83,7 @@ func TestACallThatWasRefusedCanStillBeAmended(t *testing.T) {
 }
 
 func TestArgumentsThatWereAmendedAwayDoNotUseTheNextApproval(t *testing.T) {
-	r, ctx := newRig(t, sideeffect.Irreversible, stored), t.Context()
+	r, ctx := newRig(t, sideeffect.Irreversible, withControls), t.Context()
 	first, err := r.Amend(ctx, chief(), r.pay("k").Approval, []byte(lowered))
 	require.NoError(t, err)
 	second, err := r.Amend(ctx, chief(), first.ID, []byte(`{"amount":2}`))
@@ -94,7 +94,7 @@ func TestArgumentsThatWereAmendedAwayDoNotUseTheNextApproval(t *testing.T) {
 }
 
 func TestACallKeepsItsOwnRequestBesideAnAmendmentToTheSameArguments(t *testing.T) {
-	r := newRig(t, sideeffect.Irreversible, stored)
+	r := newRig(t, sideeffect.Irreversible, withControls)
 	own := r.call(clerk(), "l", loweredA).Approval
 	r.amendAndApprove(r.pay("k"))
 	require.Equal(t, own, r.call(clerk(), "l", loweredA).Approval)
@@ -103,7 +103,7 @@ func TestACallKeepsItsOwnRequestBesideAnAmendmentToTheSameArguments(t *testing.T
 
 func TestAnAmendmentThatPaidNothingEndsWithItsApproval(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		r := newRig(t, sideeffect.Irreversible, stored)
+		r := newRig(t, sideeffect.Irreversible, withControls)
 		r.amendAndApprove(r.pay("k"))
 		r.will(fails(errRefused()))
 		time.Sleep(23 * time.Hour)
@@ -121,7 +121,7 @@ func TestAnAmendedPaymentIsNotRepeatedOnceItsArgumentsAreGone(t *testing.T) {
 		"erased": func(r *rig) { require.NoError(r.t, r.Erase(r.t.Context(), chief(), "ada")) },
 	} {
 		bubble(t, name, func(t *testing.T) {
-			r, ada := newRig(t, sideeffect.Irreversible, stored, byDraft), forAda(clerk())
+			r, ada := newRig(t, sideeffect.Irreversible, withControls, byDraft), forAda(clerk())
 			r.amendAndApprove(r.call(ada, "k", draftA))
 			require.NoError(t, r.call(ada, "k", draftA).Err)
 			forget(r)

@@ -45,7 +45,7 @@ func TestAParentSaysThatNothingChangedOnlyIfNoDescendantMayHavePaid(t *testing.T
 		"a read failed, and wrote nothing": {"peek", pays, errors.KindBusiness},
 	} {
 		bubble(t, name, func(t *testing.T) {
-			r := newRig(t, sideeffect.Reversible, stored, relay("parent", sideeffect.Reversible, c.child),
+			r := newRig(t, sideeffect.Reversible, withControls, relay("parent", sideeffect.Reversible, c.child),
 				relay("look", sideeffect.ReadOnly, "pay"), relay("forward", sideeffect.Reversible, "pay"), relay("peek", sideeffect.ReadOnly, ""))
 			r.will(c.pay)
 			result := r.Execute(t.Context(), clerk(), contract.Call{Name: "parent", Arguments: []byte(draftA)})
@@ -55,7 +55,7 @@ func TestAParentSaysThatNothingChangedOnlyIfNoDescendantMayHavePaid(t *testing.T
 }
 
 func TestAFailedReadDoesNotCancelOutASiblingsPayment(t *testing.T) {
-	r := newRig(t, sideeffect.Reversible, stored, relay("peek", sideeffect.ReadOnly, ""))
+	r := newRig(t, sideeffect.Reversible, withControls, relay("peek", sideeffect.ReadOnly, ""))
 	r.will(func(ctx context.Context, r *rig) (receipt, error) {
 		r.Execute(ctx, clerk(), contract.Call{Name: "pay", Arguments: []byte(`{"draft":"b"}`)})
 		r.Execute(ctx, clerk(), contract.Call{Name: "peek", Arguments: []byte(draftA)})
@@ -66,7 +66,7 @@ func TestAFailedReadDoesNotCancelOutASiblingsPayment(t *testing.T) {
 }
 
 func TestAMarkPassesUpThroughTwoParents(t *testing.T) {
-	r := newRig(t, sideeffect.Reversible, stored, func(r *rig, s *spec) {
+	r := newRig(t, sideeffect.Reversible, withControls, func(r *rig, s *spec) {
 		s.Targets = []string{"draft"}
 		r.config.Tools = append(r.config.Tools,
 			contract.MustNew(spec{Name: "read", Effect: sideeffect.ReadOnly, Untrusted: true, Handler: func(context.Context, order) (receipt, error) { return receipt{1}, nil }}))
@@ -78,14 +78,14 @@ func TestAMarkPassesUpThroughTwoParents(t *testing.T) {
 }
 
 func TestAnUnknownRoleGetsNoToolUnderAStore(t *testing.T) {
-	r, stranger := newRig(t, sideeffect.Reversible, stored), clerk()
+	r, stranger := newRig(t, sideeffect.Reversible, withControls), clerk()
 	stranger.Role = "none"
 	requireCode(t, errors.CodeUnknownTool, r.call(stranger, "k", draftA).Err)
 }
 
 func TestAParentWhoseChildIsStillRunningElsewhereDoesNotSayThatNothingChanged(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		r := newRig(t, sideeffect.Reversible, stored, func(r *rig, _ *spec) {
+		r := newRig(t, sideeffect.Reversible, withControls, func(r *rig, _ *spec) {
 			r.config.Tools = append(r.config.Tools, contract.MustNew(spec{
 				Name: "parent", Effect: sideeffect.Reversible, Recovery: "Refund it.",
 				Handler: func(ctx context.Context, _ order) (receipt, error) {
@@ -106,7 +106,7 @@ func TestAParentWhoseChildIsStillRunningElsewhereDoesNotSayThatNothingChanged(t 
 
 func TestReconcileCannotReleaseAParentWhoseChildPaid(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		r := newRig(t, sideeffect.Reversible, stored, idempotent, func(_ *rig, s *spec) {
+		r := newRig(t, sideeffect.Reversible, withControls, idempotent, func(_ *rig, s *spec) {
 			s.Reconcile = func(context.Context, order) (receipt, error) { return receipt{}, contract.ErrNotApplied }
 		})
 		r.will(func(ctx context.Context, r *rig) (receipt, error) {
@@ -121,7 +121,7 @@ func TestReconcileCannotReleaseAParentWhoseChildPaid(t *testing.T) {
 
 func TestAReconciledResultBringsTheMarkOfItsAttempt(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		r := newRig(t, sideeffect.Reversible, stored, withReads, reconciled(contract.ErrNotApplied, 0))
+		r := newRig(t, sideeffect.Reversible, withControls, withReads, reconciled(contract.ErrNotApplied, 0))
 		r.will(func(ctx context.Context, r *rig) (receipt, error) {
 			r.Execute(ctx, clerk(), contract.Call{Name: "fetch", Arguments: []byte(draftA)})
 			return paysUnheard(ctx, r)
@@ -132,7 +132,7 @@ func TestAReconciledResultBringsTheMarkOfItsAttempt(t *testing.T) {
 }
 
 func TestAMarkPassesDownToAChildOfAnotherRole(t *testing.T) {
-	r := newRig(t, sideeffect.Reversible, stored, withReads)
+	r := newRig(t, sideeffect.Reversible, withControls, withReads)
 	var child contract.Result
 	forward := contract.MustNew(spec{Name: "forward", Effect: sideeffect.ReadOnly, Handler: func(ctx context.Context, _ order) (receipt, error) {
 		payer := clerk()
@@ -148,7 +148,7 @@ func TestAMarkPassesDownToAChildOfAnotherRole(t *testing.T) {
 }
 
 func TestAConversationIsWokenWithItsOwnSubjectAndNotItsChilds(t *testing.T) {
-	r := newRig(t, sideeffect.Irreversible, stored, func(r *rig, _ *spec) {
+	r := newRig(t, sideeffect.Irreversible, withControls, func(r *rig, _ *spec) {
 		r.config.Tools = append(r.config.Tools, contract.MustNew(spec{Name: "forward", Effect: sideeffect.ReadOnly, Handler: func(ctx context.Context, _ order) (receipt, error) {
 			r.approve(r.Execute(ctx, forAda(clerk()), contract.Call{Name: "pay", Key: "k", Arguments: []byte(draftA)}))
 			return receipt{1}, nil

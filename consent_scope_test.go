@@ -27,7 +27,7 @@ func requiring(rule *approval.Requirement) func(*rig, *spec) {
 
 func TestAnApprovalForTheRuleDoesNotLiftABudget(t *testing.T) {
 	var isStale atomic.Bool
-	r := newRig(t, sideeffect.Irreversible, stored, charging("daily", 60), intercepting(func(method string, _ any, call func() (any, error)) (any, error) {
+	r := newRig(t, sideeffect.Irreversible, withControls, charging("daily", 60), intercepting(func(method string, _ any, call func() (any, error)) (any, error) {
 		if method == "Quote" && isStale.Swap(false) { // The other call is charged just after this look.
 			return store.Quote{}, nil
 		}
@@ -42,7 +42,7 @@ func TestAnApprovalForTheRuleDoesNotLiftABudget(t *testing.T) {
 }
 
 func TestNoApprovalLetsABudgetOverflow(t *testing.T) {
-	r := newRig(t, sideeffect.Irreversible, stored, charging("daily", math.MaxInt64))
+	r := newRig(t, sideeffect.Irreversible, withControls, charging("daily", math.MaxInt64))
 	r.approve(r.pay("k"))
 	require.NoError(t, r.pay("k").Err)
 	requireCode(t, errors.CodeInvalidCharge, r.pay("l").Err)
@@ -50,7 +50,7 @@ func TestNoApprovalLetsABudgetOverflow(t *testing.T) {
 
 func TestAReadIsAskedAgainIfItNowNeedsMoreThanItWasGiven(t *testing.T) {
 	rule := approval.Requirement{Consent: sideeffect.Approval}
-	r := newRig(t, sideeffect.ReadOnly, stored, requiring(&rule))
+	r := newRig(t, sideeffect.ReadOnly, withControls, requiring(&rule))
 	r.approve(r.pay("k"))
 	require.NoError(t, errors.Join(r.pay("k").Err, r.pay("k").Err))
 	requireCode(t, errors.CodeApprovalRequired, r.call(clerk(), "k", `{"draft":"b"}`).Err)
@@ -63,7 +63,7 @@ func TestAReadIsAskedAgainIfItNowNeedsMoreThanItWasGiven(t *testing.T) {
 
 func TestAKeyWhoseRequestHasEndedIsFreeForOtherArguments(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		r := newRig(t, sideeffect.Irreversible, stored, requiring(&approval.Requirement{Consent: sideeffect.Confirmation}))
+		r := newRig(t, sideeffect.Irreversible, withControls, requiring(&approval.Requirement{Consent: sideeffect.Confirmation}))
 		asked := r.pay("k")
 		require.ErrorContains(t, asked.Err, "the user's confirmation")
 		require.NoError(t, r.Withdraw(t.Context(), clerk(), asked.Approval))
@@ -77,7 +77,7 @@ func TestAKeyWhoseRequestHasEndedIsFreeForOtherArguments(t *testing.T) {
 
 func TestAGrantThatIsUsedUpCoversOnlyTheRetriesOfItsOwnCalls(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		r, ctx := newRig(t, sideeffect.Irreversible, stored, byDraft, requiring(&approval.Requirement{Consent: sideeffect.Approval, Reason: "It is large."})), t.Context()
+		r, ctx := newRig(t, sideeffect.Irreversible, withControls, byDraft, requiring(&approval.Requirement{Consent: sideeffect.Approval, Reason: "It is large."})), t.Context()
 		failed := r.call(clerk(), "", `{"draft":"c"}`)
 		r.approve(failed)
 		r.will(fails(errRefused()), fails(errRefused()))
@@ -112,7 +112,7 @@ func TestAnIrreversibleCallWithoutAKeyTakesItsApprovalAsOne(t *testing.T) {
 
 func TestADenialAndAnApprovalLastOnlyTheirTime(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		r := newRig(t, sideeffect.Irreversible, stored)
+		r := newRig(t, sideeffect.Irreversible, withControls)
 		require.NoError(t, r.Deny(t.Context(), chief(), r.pay("k").Approval, ""))
 		r.approve(r.call(colleague(), "k", draftA))
 		time.Sleep(day + time.Second)
@@ -123,7 +123,7 @@ func TestADenialAndAnApprovalLastOnlyTheirTime(t *testing.T) {
 
 func TestAnApprovalDoesNotLiftABudgetThatHasBecomeHard(t *testing.T) {
 	var isStale atomic.Bool
-	r := newRig(t, sideeffect.Irreversible, stored, charging("daily", 60), intercepting(func(method string, _ any, call func() (any, error)) (any, error) {
+	r := newRig(t, sideeffect.Irreversible, withControls, charging("daily", 60), intercepting(func(method string, _ any, call func() (any, error)) (any, error) {
 		if method == "Quote" && isStale.Swap(false) {
 			return store.Quote{}, nil
 		}
@@ -142,7 +142,7 @@ func TestAnApprovalDoesNotLiftABudgetThatHasBecomeHard(t *testing.T) {
 func TestADenialThatHasEndedDoesNotRaiseALaterOne(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		rule := approval.Requirement{Consent: sideeffect.Approval, Approvers: 2}
-		r := newRig(t, sideeffect.Irreversible, stored, byDraft, requiring(&rule))
+		r := newRig(t, sideeffect.Irreversible, withControls, byDraft, requiring(&rule))
 		require.NoError(t, r.Deny(t.Context(), chief(), r.pay("k").Approval, ""))
 		time.Sleep(day + time.Second)
 		rule.Approvers = 1
@@ -153,7 +153,7 @@ func TestADenialThatHasEndedDoesNotRaiseALaterOne(t *testing.T) {
 }
 
 func TestAReadKeepsItsApprovalForTheKeyThatSpentIt(t *testing.T) {
-	r := newRig(t, sideeffect.ReadOnly, stored, requiring(&approval.Requirement{Consent: sideeffect.Approval}))
+	r := newRig(t, sideeffect.ReadOnly, withControls, requiring(&approval.Requirement{Consent: sideeffect.Approval}))
 	r.approve(r.pay("k"))
 	require.NoError(t, r.pay("l").Err)
 	require.NoError(t, r.pay("l").Err)
@@ -161,7 +161,7 @@ func TestAReadKeepsItsApprovalForTheKeyThatSpentIt(t *testing.T) {
 }
 
 func TestEveryGrantIsListedAndAReaderMayStopEarly(t *testing.T) {
-	r, ctx := newRig(t, sideeffect.Irreversible, stored), t.Context()
+	r, ctx := newRig(t, sideeffect.Irreversible, withControls), t.Context()
 	for _, caller := range []contract.Caller{clerk(), colleague()} {
 		require.NoError(t, errOf(r.Grant(ctx, chief(), r.call(caller, "k", draftA).Approval, 1, day)))
 	}
@@ -175,7 +175,7 @@ func TestEveryGrantIsListedAndAReaderMayStopEarly(t *testing.T) {
 }
 
 func TestAnApprovalThatPaidNothingCanBeWithdrawn(t *testing.T) {
-	r := newRig(t, sideeffect.Irreversible, stored)
+	r := newRig(t, sideeffect.Irreversible, withControls)
 	asked := r.pay("k")
 	r.approve(asked)
 	r.will(fails(errRefused()))

@@ -137,9 +137,11 @@ func TestApprovalsAndDenialsLastADay(t *testing.T) {
 		time.Sleep(day)
 		require.Equal(t, "approval_expired", errors.CodeOf(r.Approve(t.Context(), manager(), asked.Approval)))
 
-		r.approve(r.pay("k"))
+		// A key keeps the answer that it waited for, so each round has a new one.
+		requireCode(t, errors.CodeApprovalExpired, r.pay("k").Err)
+		r.approve(r.pay("l"))
 		time.Sleep(day)
-		asked = r.pay("k")
+		asked = r.pay("m")
 		r.approve(asked)
 		require.NoError(t, r.Deny(t.Context(), manager(), asked.Approval, "Wrong payee."), "an unspent approval can be taken back")
 		require.Equal(t, "already_decided", errors.CodeOf(r.Approve(t.Context(), manager(), asked.Approval)))
@@ -147,9 +149,9 @@ func TestApprovalsAndDenialsLastADay(t *testing.T) {
 		require.Contains(t, requireFailure(t, r.pay("new"), errors.KindAuthorization, "approval_denied").Message, "Wrong payee.")
 
 		time.Sleep(time.Second)
-		r.approve(r.pay("k"))
+		r.approve(r.pay("n"))
 		time.Sleep(day - time.Second)
-		requireReceipt(t, r.pay("k"), 1, false)
+		requireReceipt(t, r.pay("n"), 1, false)
 	})
 }
 

@@ -54,7 +54,7 @@ func newDesk(t *testing.T, chosen choice.Choice, first ...string) *desk {
 		role.Tools = append(role.Tools, contract.MustNew(s))
 	}
 	var err error
-	d.exec, err = toolcontract.New(toolcontract.Config{Roles: []toolset.Role{role}, Logger: new(logBook).logger()})
+	d.exec, err = toolcontract.New(toolcontract.Config{Roles: []toolset.Role{role}, Store: manualStore(), Logger: new(logBook).logger()})
 	require.NoError(t, err)
 	d.Conversation, err = d.exec.Conversation("c\xff1", analyst())
 	require.NoError(t, err)
@@ -179,7 +179,7 @@ func TestAResumedConversationKeepsItsProgressAndKeys(t *testing.T) {
 		require.Equal(t, choice.Any().Serial(), d.Choice())
 		d.requireTurn("2", "save", "replayed")
 
-		for fault, state := range map[string]string{"damaged": string(state[:20]), "version 2": `{"version":2}`, "version 0": `{}`} {
+		for fault, state := range map[string]string{"damaged": string(state[:20]), "version 3": `{"version":3}`, "version 0": `{}`} {
 			_, err = d.exec.Resume([]byte(state), analyst())
 			require.ErrorContains(t, err, fault)
 		}

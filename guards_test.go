@@ -10,35 +10,15 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 func limited(limit contract.Limit) func(*rig, *spec) {
 	return func(_ *rig, s *spec) { s.Limit = limit }
-}
-
-// spyApprovals calls its hooks after each read, and before each swap.
-type spyApprovals struct {
-	approval.Store
-	afterGet, beforeSwap func()
-}
-
-func (s *spyApprovals) Get(ctx context.Context, q approval.Query) (approval.Request, error) {
-	defer once(&s.afterGet)
-	return s.Store.Get(ctx, q)
-}
-
-func (s *spyApprovals) Swap(ctx context.Context, id string, r approval.Request) (approval.Request, error) {
-	once(&s.beforeSwap)
-	return s.Store.Swap(ctx, id, r)
-}
-
-func (s *spyApprovals) install(r *rig, _ *spec) {
-	s.Store, r.config.Approvals = approval.NewMemory(), s
 }
 
 // once clears a hook, and then calls it.
@@ -102,21 +82,43 @@ func TestAPanicAfterTheHandlerHasStartedMeansUnknown(t *testing.T) {
 	})
 }
 
-func TestAnApprovalGivenAfterTheLastLookStillBecomesTheKey(t *testing.T) {
-	var approvals spyApprovals
-	r := newRig(t, sideeffect.Irreversible, approvals.install)
-	asked := r.pay("")
-	approvals.afterGet = func() { r.approve(asked) }
-	requireReceipt(t, r.pay(""), 1, false)
-	requireReceipt(t, r.pay(""), 1, true)
+// The approval lands after the call's first use of the store, then after its second, and so on.
+func TestAnApprovalGivenDuringACallStillBecomesTheKey(t *testing.T) {
+	for nth := int64(1); ; nth++ {
+		var left atomic.Int64
+		var approve func() error
+		r := newRig(t, sideeffect.Irreversible, onEach(anyCall, func(ctx context.Context, do storeCall) error {
+			err := do(ctx)
+			if left.Add(-1) == 0 {
+				return errors.Join(err, approve())
+			}
+			return err
+		}))
+		id := r.pay("").Approval
+		approve = func() error { return r.Approve(t.Context(), manager(), id) }
+
+		left.Store(nth)
+		result := r.pay("")
+		if left.Load() > 0 {
+			require.Greater(t, nth, int64(1), "the store was not used")
+			return
+		}
+		if result.Err != nil { // The approval came too late for this call.
+			requireCode(t, errors.CodeApprovalRequired, result.Err)
+			result = r.pay("")
+		}
+		requireReceipt(t, result, 1, false)
+		requireReceipt(t, r.pay(""), 1, true)
+	}
 }
 
 func TestAConcurrencySlotComesBackOnEveryWayOut(t *testing.T) {
 	type scene struct {
 		*rig
-		approvals spyApprovals
-		onClaim   func() error
-		cancel    context.CancelFunc
+		request string
+		// beforeWrite is called once, before the write that spends the approval. Its error fails that write.
+		beforeWrite func() error
+		cancel      context.CancelFunc
 	}
 	for name, arrange := range map[string]func(*scene){
 		"success":            func(*scene) {},
@@ -124,14 +126,11 @@ func TestAConcurrencySlotComesBackOnEveryWayOut(t *testing.T) {
 		"lost answer":        func(s *scene) { s.will(paysUnheard) },
 		"handler panics":     func(s *scene) { s.will(func(context.Context, *rig) (receipt, error) { panic("bug") }) },
 		"handler is late":    func(s *scene) { s.will(after(2*timeout, pays)) },
-		"approvals panic":    func(s *scene) { s.approvals.beforeSwap = func() { panic("bug") } },
-		"cancelled in spend": func(s *scene) { s.approvals.beforeSwap = s.cancel },
-		"claim fails":        func(s *scene) { s.onClaim = func() error { return errors.New("down") } },
-		"claim panics":       func(s *scene) { s.onClaim = func() error { panic("bug") } },
-		"cancelled in claim": func(s *scene) { s.onClaim = func() error { s.cancel(); return nil } },
+		"claim fails":        func(s *scene) { s.beforeWrite = func() error { return errors.New("down") } },
+		"claim panics":       func(s *scene) { s.beforeWrite = func() error { panic("bug") } },
+		"cancelled in claim": func(s *scene) { s.beforeWrite = func() error { s.cancel(); return nil } },
 		"approval taken back": func(s *scene) {
-			id := s.pay("k").Approval
-			s.approvals.beforeSwap = func() { _ = s.Deny(s.t.Context(), manager(), id, "") }
+			s.beforeWrite = func() error { return s.Deny(s.t.Context(), manager(), s.request, "") }
 		},
 	} {
 		for _, effect := range []sideeffect.Class{sideeffect.ReadOnly, sideeffect.Irreversible} {
@@ -139,28 +138,31 @@ func TestAConcurrencySlotComesBackOnEveryWayOut(t *testing.T) {
 				ctx, cancel := context.WithCancel(t.Context())
 				defer cancel()
 				s := &scene{cancel: cancel}
-				s.rig = newRig(t, effect, s.approvals.install, limited(contract.Limit{Concurrent: 1}), storeFault(func(idempotency.Record) error {
-					if f := s.onClaim; f != nil {
-						s.onClaim = nil
-						return f()
+				hooked := onEach(anyWrite, func(ctx context.Context, do storeCall) error {
+					if hook := s.beforeWrite; hook != nil {
+						s.beforeWrite = nil
+						if err := hook(); err != nil {
+							return err
+						}
 					}
-					return nil
-				}), func(_ *rig, s *spec) {
-					if s.Consent = func(order) sideeffect.Consent { return sideeffect.Approval }; effect == sideeffect.ReadOnly {
+					return do(ctx)
+				})
+				s.rig = newRig(t, effect, hooked, limited(contract.Limit{Concurrent: 1}), func(_ *rig, s *spec) {
+					s.Consent = func(order) sideeffect.Consent { return sideeffect.Approval }
+					if effect == sideeffect.ReadOnly {
 						s.Recovery = ""
 					}
 				})
 				const draftB, draftC = `{"draft":"b"}`, `{"draft":"c"}`
 				asked := s.pay("k")
+				s.request = asked.Approval
+				s.approve(asked)
 				s.approve(s.call(clerk(), "b", draftB))
 				s.approve(s.call(clerk(), "c", draftC))
 				arrange(s)
-				hook := s.approvals.beforeSwap
-				s.approvals.beforeSwap = nil
-				s.approve(asked)
-				s.approvals.beforeSwap = hook
 				s.Execute(ctx, clerk(), contract.Call{Name: "pay", Key: "k", Arguments: []byte(draftA)})
 				time.Sleep(time.Hour)
+				require.Nil(t, s.beforeWrite, "the fault did not strike")
 
 				// Exactly one slot is free.
 				s.will(after(time.Second, pays))
@@ -215,7 +217,7 @@ func TestATwinsAnswerReplacesARefusal(t *testing.T) {
 
 // slowStore makes each write take a second.
 func slowStore(r *rig, s *spec) {
-	storeFault(func(idempotency.Record) error { time.Sleep(time.Second); return nil })(r, s)
+	storeFault(func(store.Record) error { time.Sleep(time.Second); return nil })(r, s)
 }
 
 func TestConcurrentReplaysUseNoRateTokens(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -55,7 +56,9 @@ type rig struct {
 	*toolcontract.Executor
 	t      *testing.T
 	config toolcontract.Config
-	log    logBook
+	// backend is the store itself, beneath any injected fault.
+	backend store.Backend
+	log     logBook
 
 	mu      sync.Mutex
 	runs    int
@@ -71,6 +74,7 @@ func bubble(t *testing.T, name string, test func(*testing.T)) {
 	t.Run(name, func(t *testing.T) { onFakeClock(t, test) })
 }
 
+// onFakeClock ends with a year's sleep, so an Executor that writes there needs a [manualStore].
 func onFakeClock(t *testing.T, test func(*testing.T)) {
 	synctest.Test(t, func(t *testing.T) {
 		defer time.Sleep(365 * day)
@@ -78,10 +82,14 @@ func onFakeClock(t *testing.T, test func(*testing.T)) {
 	})
 }
 
+// manualStore returns a memory store that is swept only when a test asks.
+func manualStore() toolcontract.Store { return store.WithManualSweeps(toolcontract.NewMemoryStore()) }
+
 func newRig(t *testing.T, effect sideeffect.Class, changes ...func(*rig, *spec)) *rig {
 	t.Helper()
 	r := &rig{t: t}
-	r.config = toolcontract.Config{Operations: idempotency.NewMemory(), Logger: r.log.logger()}
+	r.config = toolcontract.Config{Store: manualStore(), Logger: r.log.logger()}
+	r.backend = store.BackendOf(r.config.Store)
 	s := spec{Name: "pay", Effect: effect, Scopes: []string{"pay"}, Recovery: "Refund it.", Timeout: timeout, Handler: r.handle}
 	for _, change := range changes {
 		change(r, &s)
@@ -198,12 +206,19 @@ func (r *rig) approve(asked contract.Result) {
 	require.NoError(r.t, r.Approve(r.t.Context(), manager(), asked.Approval))
 }
 
-func (r *rig) record(operation string) idempotency.Record {
+func (r *rig) record(operation string) store.Record {
 	r.t.Helper()
-	records, err := r.config.Operations.Get(r.t.Context(), idempotency.Query{ID: operation})
+	found, err := r.backend.Read(r.t.Context(), store.Query{Operations: []string{operation}})
 	require.NoError(r.t, err)
-	require.Len(r.t, records, 1)
-	return records[0]
+	require.Len(r.t, found.Records, 1)
+	return found.Records[0]
+}
+
+// putRecord writes a record behind the Executor's back.
+func (r *rig) putRecord(record store.Record) {
+	r.t.Helper()
+	_, err := r.backend.Apply(r.t.Context(), store.Change{Records: []store.Record{record}})
+	require.NoError(r.t, err)
 }
 
 func (r *rig) requireState(operation string, want idempotency.State) {
@@ -280,28 +295,4 @@ func (l *logBook) events(t *testing.T, prefix string) (events []event) {
 		}
 	}
 	return events
-}
-
-// faultyStore asks fault about each write before it happens.
-type faultyStore struct {
-	idempotency.Store
-	fault func(idempotency.Record) error
-}
-
-func (s faultyStore) Claim(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
-	if err := s.fault(r); err != nil {
-		return r, err
-	}
-	return s.Store.Claim(ctx, r)
-}
-
-func (s faultyStore) Swap(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
-	if err := s.fault(r); err != nil {
-		return r, err
-	}
-	return s.Store.Swap(ctx, r)
-}
-
-func storeFault(fault func(idempotency.Record) error) func(*rig, *spec) {
-	return func(r *rig, _ *spec) { r.config.Operations = faultyStore{r.config.Operations, fault} }
 }

@@ -16,7 +16,7 @@ import (
 
 func TestEveryFilterOfAQueryCounts(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		r := newRig(t, sideeffect.Irreversible, stored)
+		r := newRig(t, sideeffect.Irreversible, withControls)
 		asked, other := r.pay("k"), r.call(clerk(), "l", `{"draft":"b"}`)
 		time.Sleep(time.Hour)
 		between := time.Now()
@@ -38,7 +38,7 @@ func TestEveryFilterOfAQueryCounts(t *testing.T) {
 }
 
 func TestTheStartOfAnApprovedCallSaysWhatWasApproved(t *testing.T) {
-	r := newRig(t, sideeffect.Irreversible, stored)
+	r := newRig(t, sideeffect.Irreversible, withControls)
 	r.approve(r.pay("k"))
 	described := map[history.Kind]string{}
 	for e, err := range r.History(t.Context(), chief(), history.Query{Operation: r.pay("k").Operation}) {
@@ -59,7 +59,7 @@ func TestOnlyAnIrreversibleIdentityIsKeptForGood(t *testing.T) {
 }
 
 func TestAReadUnderAGrantIsOnRecord(t *testing.T) {
-	r := newRig(t, sideeffect.ReadOnly, stored, requiring(&approval.Requirement{Consent: sideeffect.Approval, Reason: "It is private."}))
+	r := newRig(t, sideeffect.ReadOnly, withControls, requiring(&approval.Requirement{Consent: sideeffect.Approval, Reason: "It is private."}))
 	grant, err := r.Grant(t.Context(), chief(), r.pay("k").Approval, 1, day)
 	require.NoError(t, err)
 	require.NoError(t, r.call(clerk(), "l", `{"draft":"b"}`).Err)
@@ -75,7 +75,7 @@ func TestAReadUnderAGrantIsOnRecord(t *testing.T) {
 
 func TestASubscriberGetsNothingMoreOnceItsContextHasEnded(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		r, heard := newRig(t, sideeffect.Reversible, stored), 0
+		r, heard := newRig(t, sideeffect.Reversible, withControls), 0
 		require.NoError(t, r.pay("k").Err)
 		ctx, cancel := context.WithCancel(t.Context())
 		require.NoError(t, r.Subscribe(ctx, "name", func(context.Context, history.Event) error { heard++; cancel(); return nil }))

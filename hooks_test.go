@@ -83,7 +83,7 @@ func TestReconcileAuthorizesEvenIfTheToolHasBecomeARead(t *testing.T) {
 		paid := before.pay("k")
 		now := newRig(t, sideeffect.ReadOnly, hooked(func(context.Context) error { return io.EOF }, passes),
 			func(r *rig, _ *spec) {
-				r.config = toolcontract.Config{Operations: before.config.Operations, Logger: r.config.Logger}
+				r.config = toolcontract.Config{Store: before.config.Store, Logger: r.config.Logger}
 			})
 		requireFailure(t, now.Reconcile(t.Context(), clerk(), paid.Operation), errors.KindAuthorization, errors.CodeForbidden)
 	})

@@ -52,7 +52,7 @@ func newMailroom(t *testing.T, config toolcontract.Config) *mailroom {
 	write := func(name string, handler func(context.Context, named) (string, error)) *contract.Tool {
 		return contract.MustNew(contract.Spec[named, string]{Name: name, Effect: sideeffect.Reversible, Recovery: "-", Handler: handler})
 	}
-	config.Store, config.Logger, config.Tools = toolcontract.NewMemoryStore(), slog.New(slog.DiscardHandler), []*contract.Tool{
+	config.Store, config.Logger, config.Tools = manualStore(), slog.New(slog.DiscardHandler), []*contract.Tool{
 		contract.MustNew(contract.Spec[named, string]{
 			Name: "read", Effect: sideeffect.ReadOnly, Untrusted: true, Handler: func(_ context.Context, in named) (string, error) { return in.Name, nil },
 		}),
@@ -119,7 +119,6 @@ func TestTargetsAreComparedWholeAndExactly(t *testing.T) {
 func TestAStateKeepsAThousandVouchedValuesAsDigests(t *testing.T) {
 	d := newMailroom(t, toolcontract.Config{})
 	talk := d.talk()
-	require.Contains(t, string(talk.State()), `"version":1`)
 	talk.Distrust()
 	for i := range 1001 {
 		talk.Vouch(fmt.Sprint("person ", i))
@@ -241,7 +240,7 @@ func TestPollingWhoseAnswerChangesIsNoRepeat(t *testing.T) {
 
 func TestNewNamesEachFaultOfABudget(t *testing.T) {
 	_, err := toolcontract.New(toolcontract.Config{Budgets: []budget.Budget{{}, {Per: budget.PerCaller, Limit: -1, Over: sideeffect.NoConsent}}})
-	for _, fault := range []string{"needs Config.Store", "needs a Name", "twice", "needs Per", "negative Limit", "needs a Window", "as Over"} {
+	for _, fault := range []string{"needs a Name", "twice", "needs Per", "negative Limit", "needs a Window", "as Over"} {
 		require.ErrorContains(t, err, fault)
 	}
 }

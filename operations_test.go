@@ -14,6 +14,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -155,7 +156,7 @@ func TestTheLongestTimeoutStillHoldsItsLease(t *testing.T) {
 
 func TestAnExpiredLeaseNeverPermitsASecondRun(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		r := newRig(t, sideeffect.Reversible, storeFault(func(r idempotency.Record) error {
+		r := newRig(t, sideeffect.Reversible, storeFault(func(r store.Record) error {
 			if r.State == idempotency.Done {
 				return errors.New("down")
 			}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,32 +13,33 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 func TestAnOperatorIsToldWhenTheStoreFails(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		var down atomic.Value
-		r, ctx := newRig(t, sideeffect.Reversible, stored, failing(&down)), t.Context()
+		var down outage
+		r, ctx := newRig(t, sideeffect.Reversible, withControls, down.install), t.Context()
 		r.will(paysUnheard)
 		lost, done := r.pay("k").Operation, toolcontract.Resolution{Outcome: idempotency.Done}
 		requireCode(t, errors.CodeMissingCallerID, r.Resolve(ctx, contract.Caller{Tenant: "shop", Scopes: chief().Scopes}, lost, done))
-		down.Store("Apply")
+		down.begin(anyWrite)
 		requireCode(t, errors.CodeStoreUnavailable, r.Resolve(ctx, chief(), lost, done))
 	})
 }
 
 func TestALeaseThatHasRunOutIsUnknownToEveryReader(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		var down atomic.Value
-		r, ctx := newRig(t, sideeffect.Reversible, stored, failing(&down)), t.Context()
-		r.will(func(ctx context.Context, r *rig) (receipt, error) { down.Store("Apply"); return pays(ctx, r) })
+		var down outage
+		r, ctx := newRig(t, sideeffect.Reversible, withControls, down.install), t.Context()
+		r.will(func(ctx context.Context, r *rig) (receipt, error) { down.begin(anyWrite); return pays(ctx, r) })
 		id := r.pay("k").Operation
 		done, other := toolcontract.Resolution{Outcome: idempotency.Done}, r.elsewhere(r.config.Tools...)
 		requireCode(t, errors.CodeInProgress, other.Resolve(ctx, chief(), id, done))
 		time.Sleep(time.Hour)
 		requireUnknown(t, other.Reconcile(ctx, clerk(), id))
-		down.Store("")
+		down.end()
 		unsettled, err := other.Unsettled(ctx, chief())
 		require.NoError(t, err)
 		require.Len(t, unsettled, 1)
@@ -48,7 +48,7 @@ func TestALeaseThatHasRunOutIsUnknownToEveryReader(t *testing.T) {
 
 func TestReconcileOfWorkUnderwaySaysSo(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		r := newRig(t, sideeffect.Reversible, stored, idempotent)
+		r := newRig(t, sideeffect.Reversible, withControls, idempotent)
 		r.will(fails(contract.ErrUnderway))
 		answer := r.Reconcile(t.Context(), clerk(), r.pay("k").Operation)
 		requireCode(t, errors.CodeUnderway, answer.Err)
@@ -57,7 +57,7 @@ func TestReconcileOfWorkUnderwaySaysSo(t *testing.T) {
 }
 
 func TestTheMakerOfAnErasedOperationLearnsOnlyThatItHappened(t *testing.T) {
-	r := newRig(t, sideeffect.Reversible, stored, func(_ *rig, s *spec) {
+	r := newRig(t, sideeffect.Reversible, withControls, func(_ *rig, s *spec) {
 		s.Authorize = func(_ context.Context, _ contract.Caller, in order) error {
 			return map[string]error{"": errRefused()}[in.Draft]
 		}
@@ -84,7 +84,7 @@ func TestSweepingEndsWithShutdown(t *testing.T) {
 
 func TestEachOutcomeIsLoggedAtItsLevel(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		r := newRig(t, sideeffect.Reversible, stored)
+		r := newRig(t, sideeffect.Reversible, withControls)
 		r.will(paysUnheard, fails(errNotSent()), fails(errRefused()))
 		for _, key := range []string{"a", "b", "c", "d", "d"} {
 			r.call(clerk(), key, fmt.Sprintf(`{"draft":%q}`, key))
@@ -104,9 +104,9 @@ func TestEachOutcomeIsLoggedAtItsLevel(t *testing.T) {
 func TestAnAtomicOperationWhoseLeaseRunsOutHadNoEffect(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		r := newRig(t, sideeffect.Reversible)
-		require.NoError(t, errOf(r.config.Operations.Claim(t.Context(), idempotency.Record{
-			ID: "a", Intent: "i", Attempt: "1", Tool: "pay", Tenant: "shop", State: idempotency.Running, Open: true, TTL: lease, Atomic: true,
-		})))
+		crashed := store.Record{ID: "a", Intent: "i", Attempt: "1", Tool: "pay", Tenant: "shop", State: idempotency.Running, Open: true, TTL: lease}
+		crashed.Atomic = true
+		r.putRecord(crashed)
 		time.Sleep(time.Hour)
 		for record, err := range r.UnsettledAfter(t.Context(), chief(), "") {
 			require.NoError(t, err)

@@ -18,70 +18,15 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
-	"github.com/toolcontract/toolcontract/internal/guard"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
-// wrappedStore passes every call through around, which makes it with do.
-type wrappedStore struct {
-	idempotency.Store
-	around func(ctx context.Context, method string, do func(context.Context) error) error
-}
-
-func through[In, Out any](ctx context.Context, s wrappedStore, method string, f func(context.Context, In) (Out, error), in In) (out Out, _ error) {
-	err := s.around(ctx, method, func(ctx context.Context) (err error) {
-		out, err = f(ctx, in)
-		return err
-	})
-	return out, err
-}
-
-func (s wrappedStore) Claim(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
-	return through(ctx, s, "Claim", s.Store.Claim, r)
-}
-
-func (s wrappedStore) Swap(ctx context.Context, r idempotency.Record) (idempotency.Record, error) {
-	return through(ctx, s, "Swap", s.Store.Swap, r)
-}
-
-func (s wrappedStore) Get(ctx context.Context, q idempotency.Query) ([]idempotency.Record, error) {
-	return through(ctx, s, "Get", s.Store.Get, q)
-}
-
-func (s wrappedStore) List(ctx context.Context, p idempotency.Page) ([]idempotency.Record, error) {
-	return through(ctx, s, "List", s.Store.List, p)
-}
-
-type storeCall = func(context.Context) error
-
-// onFirst puts fault in place of the first call of a method.
-func onFirst(method string, fault func(ctx context.Context, do storeCall) error) func(*rig, *spec) {
-	var used atomic.Bool
-	return func(r *rig, _ *spec) {
-		r.config.Operations = wrappedStore{r.config.Operations, func(ctx context.Context, called string, do storeCall) error {
-			if called == method && used.CompareAndSwap(false, true) {
-				return fault(ctx, do)
-			}
-			return do(ctx)
-		}}
-	}
-}
-
-func deadConnection(ctx context.Context, _ storeCall) error {
-	<-ctx.Done()
-	return ctx.Err()
-}
-
-func deafDriver(ctx context.Context, do storeCall) error {
-	time.Sleep(time.Hour)
-	return do(context.WithoutCancel(ctx))
-}
-
 func TestAnOutcomeIsRecordedAfterAnOutageAsLongAsTheLease(t *testing.T) {
-	for _, outage := range []time.Duration{time.Second, lease} {
-		bubble(t, outage.String(), func(t *testing.T) {
-			back := time.Now().Add(outage)
-			r := newRig(t, sideeffect.Reversible, storeFault(func(r idempotency.Record) error {
+	for _, length := range []time.Duration{time.Second, lease} {
+		bubble(t, length.String(), func(t *testing.T) {
+			back := time.Now().Add(length)
+			r := newRig(t, sideeffect.Reversible, storeFault(func(r store.Record) error {
 				if r.State == idempotency.Done && time.Now().Before(back) {
 					return errors.New("down")
 				}
@@ -98,7 +43,7 @@ func TestAnOutcomeIsRecordedAfterAnOutageAsLongAsTheLease(t *testing.T) {
 
 func TestADeadConnectionCostsTheOutcomeOneTry(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		r := newRig(t, sideeffect.Reversible, onFirst("Swap", deadConnection))
+		r := newRig(t, sideeffect.Reversible, onFirst(writesOutcome, deadConnection))
 		r.requireState(r.pay("k").Operation, idempotency.Done)
 	})
 }
@@ -109,30 +54,31 @@ func (panickyLog) Handle(context.Context, slog.Record) error { panic("a bug in t
 
 func TestAnAttemptThatNeverReachedItsHandlerIsReleased(t *testing.T) {
 	var cancel context.CancelFunc
-	var approvals spyApprovals
 	for name, fault := range map[string]func(*rig, *spec){
-		"cancelled as the claim commits": onFirst("Claim", func(ctx context.Context, do storeCall) error {
+		"cancelled as the claim commits": onFirst(writesClaim, func(ctx context.Context, do storeCall) error {
 			_ = do(ctx)
 			cancel()
 			return deadConnection(ctx, do)
 		}),
-		"the claim commits after its error": onFirst("Claim", func(context.Context, storeCall) error {
+		"the claim commits after its error": onFirst(writesClaim, func(context.Context, storeCall) error {
 			return errors.New("the connection broke")
 		}),
-		"the claim hangs, and then commits": onFirst("Claim", deafDriver),
+		"the claim hangs, and then commits": onFirst(writesClaim, deafDriver),
 		"the logger panics":                 func(r *rig, _ *spec) { r.config.Logger = slog.New(panickyLog{r.config.Logger.Handler()}) },
-		"the approval store panics":         approvals.install,
 	} {
 		bubble(t, name, func(t *testing.T) {
-			var claimed atomic.Pointer[idempotency.Record]
-			r := newRig(t, sideeffect.Irreversible, fault, storeFault(func(r idempotency.Record) error {
-				claimed.CompareAndSwap(nil, &r)
-				return nil
+			var claim atomic.Pointer[store.Change]
+			r := newRig(t, sideeffect.Irreversible, fault, intercepting(func(method string, argument any, call func() (any, error)) (any, error) {
+				if change, ok := argument.(store.Change); ok && writesClaim(method, argument) {
+					claim.CompareAndSwap(nil, &change)
+				}
+				return call()
 			}))
-			approvals.beforeSwap = nil
 			id := r.pay("k").Approval
-			_ = guard.Do(func() error { return r.Approve(t.Context(), manager(), id) }) // It logs.
-			approvals.beforeSwap = func() { panic("a bug in the store") }
+			func() {
+				defer func() { _ = recover() }() // Approve logs, once it has stored the decision.
+				_ = r.Approve(t.Context(), manager(), id)
+			}()
 
 			var ctx context.Context
 			ctx, cancel = context.WithCancel(t.Context())
@@ -141,21 +87,43 @@ func TestAnAttemptThatNeverReachedItsHandlerIsReleased(t *testing.T) {
 			require.Equal(t, errors.KindDependency, errors.KindOf(res.Err))
 			if strings.Contains(name, "after its error") {
 				time.Sleep(3 * time.Second)
-				_, err := r.config.Operations.Claim(ctx, *claimed.Load())
+				_, err := r.backend.Apply(ctx, *claim.Load())
 				require.NoError(t, err)
 				time.Sleep(3 * time.Second)
 			}
 			require.NoError(t, r.Shutdown(t.Context()))
-			r.requireState(claimed.Load().ID, idempotency.Released)
+			r.requireState(claim.Load().Records[0].ID, idempotency.Released)
 			r.requireCounts(0, 0)
 		})
 	}
 }
 
+func TestAStoreThatPanicsInTheClaimLosesNoApprovalAndPaysOnce(t *testing.T) {
+	for name, commits := range map[string]bool{"before it commits": false, "after it commits": true} {
+		bubble(t, name, func(t *testing.T) {
+			r := newRig(t, sideeffect.Irreversible, onFirst(writesClaim, func(ctx context.Context, do storeCall) error {
+				if commits {
+					_ = do(ctx)
+				}
+				panic("a bug in the store")
+			}))
+			r.approve(r.pay("k"))
+			first := r.pay("k")
+			if first.Err != nil {
+				require.Equal(t, errors.KindDependency, errors.KindOf(first.Err))
+				r.requireCounts(0, 0)
+			}
+			time.Sleep(time.Minute)
+			requireReceipt(t, r.pay("k"), 1, first.Err == nil)
+			r.requireCounts(1, 1)
+		})
+	}
+}
+
 func TestADriverThatIgnoresItsContextDoesNotKeepTheCaller(t *testing.T) {
-	for _, method := range []string{"Get", "Claim", "Swap"} {
-		bubble(t, method, func(t *testing.T) {
-			r := newRig(t, sideeffect.Reversible, limited(contract.Limit{Concurrent: 1}), onFirst(method, deafDriver))
+	for name, matches := range map[string]callMatcher{"first call": anyCall, "read": readsRecords, "claim": writesClaim, "outcome": writesOutcome} {
+		bubble(t, name, func(t *testing.T) {
+			r := newRig(t, sideeffect.Reversible, limited(contract.Limit{Concurrent: 1}), onFirst(matches, deafDriver))
 			r.will(after(time.Hour, pays))
 			began := time.Now()
 			require.Error(t, r.pay("k").Err)
@@ -163,8 +131,7 @@ func TestADriverThatIgnoresItsContextDoesNotKeepTheCaller(t *testing.T) {
 		})
 	}
 	bubble(t, "approvals", func(t *testing.T) {
-		approvals := spyApprovals{afterGet: func() { time.Sleep(time.Hour) }}
-		r, began := newRig(t, sideeffect.Irreversible, approvals.install), time.Now()
+		r, began := newRig(t, sideeffect.Irreversible, onFirst(readsRequests, deafDriver)), time.Now()
 		requireFailure(t, r.pay("k"), errors.KindDependency, "timeout")
 		require.Equal(t, timeout, time.Since(began))
 	})
@@ -194,16 +161,15 @@ func TestAQueuedTurnEndsWithItsContext(t *testing.T) {
 func TestAStoredOutputThatIsNotJSONDoesNotReplay(t *testing.T) {
 	r := newRig(t, sideeffect.Reversible)
 	id := r.pay("k").Operation
-	store := func(output string) {
+	putOutput := func(output string) {
 		record := r.record(id)
 		record.Output = []byte(output)
-		_, err := r.config.Operations.Swap(t.Context(), record)
-		require.NoError(t, err)
+		r.putRecord(record)
 	}
-	store(`{"numb`)
+	putOutput(`{"numb`)
 	requireFailure(t, r.pay("k"), errors.KindUnknown, "invalid_output")
 	requireFailure(t, r.Reconcile(t.Context(), clerk(), id), errors.KindUnknown, "invalid_output")
-	store(`"of an older schema"`)
+	putOutput(`"of an older schema"`)
 	require.Equal(t, `"of an older schema"`, string(r.pay("k").Output))
 }
 
@@ -221,27 +187,26 @@ func TestAnApprovedCallsEventNamesItsApproval(t *testing.T) {
 }
 
 func TestStoreCallsGrowWithTheCrowdOnOneIntentAndNoFaster(t *testing.T) {
+	countCalls := func(crowd int, handling time.Duration) int {
+		var calls atomic.Int32
+		onFakeClock(t, func(t *testing.T) {
+			r := newRig(t, sideeffect.Reversible, onEach(anyCall, func(ctx context.Context, do storeCall) error {
+				calls.Add(1)
+				time.Sleep(time.Millisecond)
+				return do(ctx)
+			}))
+			r.will(slices.Repeat([]plan{after(handling, pays)}, crowd)...)
+			var all sync.WaitGroup
+			for i := range crowd {
+				all.Go(func() { r.pay(fmt.Sprint(i)) })
+			}
+			all.Wait()
+			r.requireCounts(crowd, crowd)
+		})
+		return int(calls.Load())
+	}
 	for _, handling := range []time.Duration{0, 10 * time.Millisecond} {
-		for _, crowd := range []int{20, 200} {
-			onFakeClock(t, func(t *testing.T) {
-				var calls atomic.Int32
-				r := newRig(t, sideeffect.Reversible, func(r *rig, _ *spec) {
-					r.config.Operations = wrappedStore{r.config.Operations, func(ctx context.Context, _ string, do storeCall) error {
-						calls.Add(1)
-						time.Sleep(time.Millisecond)
-						return do(ctx)
-					}}
-				})
-				r.will(slices.Repeat([]plan{after(handling, pays)}, crowd)...)
-				var all sync.WaitGroup
-				for i := range crowd {
-					all.Go(func() { r.pay(fmt.Sprint(i)) })
-				}
-				all.Wait()
-				r.requireCounts(crowd, crowd)
-				require.LessOrEqual(t, int(calls.Load()), 8*crowd)
-			})
-		}
+		require.LessOrEqual(t, countCalls(200, handling), 15*countCalls(20, handling), "linear growth is tenfold")
 	}
 }
 

@@ -15,7 +15,6 @@ import (
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -111,7 +110,7 @@ func (w *world) run(t *testing.T) {
 		byDraft(nil, &s)
 	}
 	exec, err := toolcontract.New(toolcontract.Config{
-		Tools: []*contract.Tool{contract.MustNew(s)}, Operations: idempotency.NewMemory(), Logger: slog.New(slog.DiscardHandler),
+		Tools: []*contract.Tool{contract.MustNew(s)}, Store: manualStore(), Logger: slog.New(slog.DiscardHandler),
 	})
 	require.NoError(t, err)
 	sweeping, stop := context.WithCancel(t.Context())

@@ -14,6 +14,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -234,8 +235,8 @@ func TestAnOperatorsFindingDoesNotReleaseALaterAttempt(t *testing.T) {
 
 func TestSweepReportsAVerdictThatItCouldNotStore(t *testing.T) {
 	down := errors.New("down")
-	r := newRig(t, sideeffect.Reversible, reconciled(contract.ErrNoTrace, 0), storeFault(func(r idempotency.Record) error {
-		if r.Settled() {
+	r := newRig(t, sideeffect.Reversible, reconciled(contract.ErrNoTrace, 0), storeFault(func(r store.Record) error {
+		if r.State == idempotency.Done || r.State == idempotency.Released {
 			return down
 		}
 		return nil

@@ -2,10 +2,8 @@ package toolcontract_test
 
 import (
 	"context"
-	"io"
 	"iter"
 	"log/slog"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -17,41 +15,20 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/history"
-	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 	"github.com/toolcontract/toolcontract/toolset"
 )
 
 // These tests are of what the methods for approvers, operators and hosts refuse.
 
-// stored gives the rig Config.Store and a budget, and a tool that can be amended and granted.
-func stored(r *rig, s *spec) {
-	r.config.Operations, r.config.Store = nil, toolcontract.NewMemoryStore()
+// withControls gives the rig two budgets, and a tool that can be amended and granted.
+func withControls(r *rig, s *spec) {
 	r.config.Budgets = []budget.Budget{
 		{Name: "daily", Per: budget.PerTenant, Limit: 100, Window: day, Over: sideeffect.Confirmation},
 		{Name: "personal", Per: budget.PerSubject, Limit: 100, Window: day},
 	}
 	s.Amendable, s.GrantIgnores = []string{"amount"}, []string{"draft"}
 	s.CheckAmend = func(context.Context, order, order) error { return nil }
-}
-
-// failing makes the store's methods fail while down names them, or "all".
-func failing(down *atomic.Value) func(*rig, *spec) {
-	return intercepting(func(method string, _ any, call func() (any, error)) (any, error) {
-		if which := down.Load(); which == "all" || which == method {
-			return nil, io.EOF
-		}
-		return call()
-	})
-}
-
-// intercepting calls around in place of each of the store's methods.
-func intercepting(around func(method string, argument any, call func() (any, error)) (any, error)) func(*rig, *spec) {
-	return func(r *rig, _ *spec) {
-		r.config.Store = store.Intercept(r.config.Store, func(ctx context.Context, method string, argument any, call func(context.Context) (any, error)) (any, error) {
-			return around(method, argument, func() (any, error) { return call(ctx) })
-		})
-	}
 }
 
 func charging(name string, amount int64) func(*rig, *spec) {
@@ -96,19 +73,10 @@ func forAda(caller contract.Caller) contract.Caller {
 
 const lowered = `{"amount":1}`
 
-func TestEachMethodThatNeedsAStoreSaysSo(t *testing.T) {
-	r, ctx := newRig(t, sideeffect.Irreversible), t.Context()
-	asked := r.pay("k")
-	requireCode(t, errors.CodeStoreRequired,
-		errOf(r.Amend(ctx, chief(), asked.Approval, []byte(lowered))), errOf(r.Grant(ctx, chief(), asked.Approval, 1, day)),
-		r.Withdraw(ctx, clerk(), asked.Approval), r.Await(ctx, clerk(), asked), errOf(r.Remaining(ctx, clerk(), "daily")),
-		r.Revoke(ctx, chief(), "g"), firstErr(r.Grants(ctx, chief())))
-}
-
 func TestAStoreThatIsDownIsNeverTakenForAnAnswer(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		var down atomic.Value
-		r, ctx := newRig(t, sideeffect.Irreversible, stored, failing(&down)), t.Context()
+		var down outage
+		r, ctx := newRig(t, sideeffect.Irreversible, withControls, down.install), t.Context()
 		grant, err := r.Grant(ctx, chief(), r.pay("k").Approval, 1, day)
 		require.NoError(t, err)
 		asked := r.call(colleague(), "k", draftA)
@@ -118,10 +86,10 @@ func TestAStoreThatIsDownIsNeverTakenForAnAnswer(t *testing.T) {
 				errOf(r.Amend(ctx, chief(), asked.Approval, []byte(lowered))), errOf(r.Grant(ctx, chief(), asked.Approval, 1, day)), r.Revoke(ctx, chief(), grant.ID),
 			}
 		}
-		down.Store("Apply")
+		down.begin(anyWrite)
 		requireCode(t, errors.CodeStoreUnavailable, changes()...)
 		require.Empty(t, r.log.events(t, "approval decided"))
-		down.Store("all")
+		down.begin(anyCall)
 		requireCode(t, errors.CodeStoreUnavailable, changes()...)
 		requireCode(t, errors.CodeStoreUnavailable, errOf(r.Remaining(ctx, clerk(), "daily")), r.Erase(ctx, chief(), "ada"),
 			firstErr(r.Grants(ctx, chief())), firstErr(r.PendingAfter(ctx, chief(), "")), firstErr(r.UnsettledAfter(ctx, chief(), "")))
@@ -133,15 +101,15 @@ func TestAStoreThatIsDownIsNeverTakenForAnAnswer(t *testing.T) {
 
 func TestAnApprovalThatMayHavePaidIsNotDecidedBlind(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		var down atomic.Value
-		r, ctx := newRig(t, sideeffect.Irreversible, stored, failing(&down)), t.Context()
+		var down outage
+		r, ctx := newRig(t, sideeffect.Irreversible, withControls, down.install), t.Context()
 		asked := r.pay("k")
 		r.approve(asked)
 		r.will(fails(errRefused()))
 		requireCode(t, "insufficient_funds", r.pay("k").Err)
-		down.Store("operations.Get")
+		down.begin(readsRecords)
 		requireCode(t, errors.CodeStoreUnavailable, r.Approve(ctx, chief(), asked.Approval), r.Deny(ctx, chief(), asked.Approval, ""), r.Withdraw(ctx, clerk(), asked.Approval))
-		down.Store("")
+		down.end()
 		require.NoError(t, r.Withdraw(ctx, clerk(), asked.Approval), "its attempt had no effect")
 		requireCode(t, errors.CodeApprovalRequired, r.pay("other").Err)
 		r.requireCounts(1, 0)
@@ -154,7 +122,7 @@ func TestARequestThatHasEndedCannotBeChanged(t *testing.T) {
 		errors.CodeAlreadyDecided:  func(r *rig, asked contract.Result) { r.approve(asked); require.NoError(r.t, r.pay("k").Err) },
 	} {
 		bubble(t, code, func(t *testing.T) {
-			r, ctx := newRig(t, sideeffect.Irreversible, stored), t.Context()
+			r, ctx := newRig(t, sideeffect.Irreversible, withControls), t.Context()
 			asked := r.pay("k")
 			end(r, asked)
 			for range 2 { // Before and after a sweep.
@@ -168,7 +136,7 @@ func TestARequestThatHasEndedCannotBeChanged(t *testing.T) {
 
 func TestOnlyItsOwnCallerWithdrawsOrAwaitsACall(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		r, ctx := newRig(t, sideeffect.Irreversible, stored, idempotent), t.Context()
+		r, ctx := newRig(t, sideeffect.Irreversible, withControls, idempotent), t.Context()
 		asked := r.pay("k")
 		requireCode(t, errors.CodeForbidden, r.Withdraw(ctx, colleague(), asked.Approval), r.Withdraw(ctx, forAda(clerk()), asked.Approval))
 		r.approve(asked)
@@ -185,14 +153,14 @@ func TestOnlyItsOwnCallerWithdrawsOrAwaitsACall(t *testing.T) {
 }
 
 func TestAmendRefusesWhatTheToolDoesNotOffer(t *testing.T) {
-	r, ctx := newRig(t, sideeffect.Irreversible, stored), t.Context()
+	r, ctx := newRig(t, sideeffect.Irreversible, withControls), t.Context()
 	id := r.pay("k").Approval
 	amend := func(changes string) error { return errOf(r.Amend(ctx, chief(), id, []byte(changes))) }
 	require.ErrorContains(t, amend(`{"draft":"b"}`), "These can: amount.")
 	require.ErrorContains(t, amend(`[1]`), "must be a JSON object")
 	requireCode(t, errors.CodeInvalidArguments, amend(`{"amount":1,"amount":900}`))
 
-	fixed := newRig(t, sideeffect.Irreversible, stored, func(_ *rig, s *spec) { s.Amendable, s.CheckAmend, s.GrantIgnores = nil, nil, nil })
+	fixed := newRig(t, sideeffect.Irreversible, withControls, func(_ *rig, s *spec) { s.Amendable, s.CheckAmend, s.GrantIgnores = nil, nil, nil })
 	for _, tools := range [][]*contract.Tool{fixed.config.Tools, nil} {
 		require.NoError(t, r.Replace(tools, nil))
 		require.ErrorContains(t, amend(lowered), "cannot be amended")
@@ -201,20 +169,20 @@ func TestAmendRefusesWhatTheToolDoesNotOffer(t *testing.T) {
 }
 
 func TestAnApprovedAmendmentMustStillFitTheSchemaWhenItRuns(t *testing.T) {
-	r, ctx := newRig(t, sideeffect.Irreversible, stored), t.Context()
+	r, ctx := newRig(t, sideeffect.Irreversible, withControls), t.Context()
 	amended, err := r.Amend(ctx, chief(), r.pay("k").Approval, []byte(`{"amount":900}`))
 	require.NoError(t, err)
 	require.NoError(t, r.Approve(ctx, chief(), amended.ID))
 	capped := func(_ *rig, s *spec) {
 		s.Handler, s.InputSchema = r.handle, []byte(`{"type":"object","properties":{"draft":{"type":"string"},"amount":{"type":"integer","maximum":100}}}`)
 	}
-	require.NoError(t, r.Replace(newRig(t, sideeffect.Irreversible, stored, capped).config.Tools, nil))
+	require.NoError(t, r.Replace(newRig(t, sideeffect.Irreversible, withControls, capped).config.Tools, nil))
 	requireCode(t, errors.CodeInvalidArguments, r.pay("k").Err)
 	r.requireCounts(0, 0)
 }
 
 func TestAGrantHasBounds(t *testing.T) {
-	r, ctx := newRig(t, sideeffect.Irreversible, stored), t.Context()
+	r, ctx := newRig(t, sideeffect.Irreversible, withControls), t.Context()
 	id := r.pay("k").Approval
 	requireCode(t, errors.CodeNotGrantable, errOf(r.Grant(ctx, chief(), id, 0, day)), errOf(r.Grant(ctx, chief(), id, 1, 0)), errOf(r.Grant(ctx, chief(), id, 1, 400*day)))
 	requireCode(t, errors.CodeUnknownGrant, r.Revoke(ctx, chief(), "none"))
@@ -226,16 +194,16 @@ func TestACallWhoseChargeIsInDoubtDoesNotRun(t *testing.T) {
 		func(order) []budget.Charge { panic("broken") },
 		func(order) []budget.Charge { return []budget.Charge{{Budget: "none", Amount: 1}} },
 	} {
-		r := newRig(t, sideeffect.Reversible, stored, func(_ *rig, s *spec) { s.Charges = charges })
+		r := newRig(t, sideeffect.Reversible, withControls, func(_ *rig, s *spec) { s.Charges = charges })
 		requireCode(t, errors.CodeInvalidCharge, r.pay("k").Err, errOf(r.Remaining(t.Context(), clerk(), "none")), errOf(r.Remaining(t.Context(), clerk(), "personal")))
 		require.ErrorContains(t, errOf(r.Remaining(t.Context(), clerk(), "none")), "There is no budget")
 		r.requireCounts(0, 0)
 	}
-	require.ErrorContains(t, newRig(t, sideeffect.Reversible, stored, charging("none", 1)).pay("k").Err, "There is no budget")
+	require.ErrorContains(t, newRig(t, sideeffect.Reversible, withControls, charging("none", 1)).pay("k").Err, "There is no budget")
 }
 
 func TestHistoryAndErasureCheckWhoAsks(t *testing.T) {
-	r, ctx := newRig(t, sideeffect.Reversible, stored), t.Context()
+	r, ctx := newRig(t, sideeffect.Reversible, withControls), t.Context()
 	ada := forAda(chief())
 	require.NoError(t, r.call(forAda(clerk()), "k", draftA).Err)
 	count := func(reader contract.Caller, q history.Query) (n int) {
@@ -258,7 +226,7 @@ func TestHistoryAndErasureCheckWhoAsks(t *testing.T) {
 
 func TestNewRefusesEachSettingOutOfRange(t *testing.T) {
 	withBudget := func(per budget.Per, window time.Duration) toolcontract.Config {
-		return toolcontract.Config{Store: toolcontract.NewMemoryStore(), Budgets: []budget.Budget{{Name: "b", Per: per, Window: window}}}
+		return toolcontract.Config{Budgets: []budget.Budget{{Name: "b", Per: per, Window: window}}}
 	}
 	for i, config := range []toolcontract.Config{
 		{LeaseMargin: -1}, {ApprovalTTL: -1}, {HistoryRetention: -1}, {MaxResultText: -1}, {MaxRepeats: -1},
@@ -278,11 +246,11 @@ func TestACallIsRefusedIfItsRequestCannotBeMade(t *testing.T) {
 			}
 		},
 	} {
-		requireCode(t, code, newRig(t, sideeffect.Irreversible, stored, change).pay("k").Err)
+		requireCode(t, code, newRig(t, sideeffect.Irreversible, withControls, change).pay("k").Err)
 	}
 	read := newRig(t, sideeffect.ReadOnly, func(_ *rig, s *spec) { s.Consent = func(order) sideeffect.Consent { return sideeffect.Approval } })
 	requireCode(t, errors.CodeMissingCallerID, read.call(contract.Caller{Scopes: []string{"pay"}}, "", draftA).Err)
-	requireCode(t, errors.CodeStoreRequired, read.call(forAda(clerk()), "", draftA).Err)
+	requireCode(t, errors.CodeApprovalRequired, read.call(forAda(clerk()), "", draftA).Err)
 }
 
 func TestAListingStartsOnlyAfterAnID(t *testing.T) {
@@ -293,13 +261,13 @@ func TestAListingStartsOnlyAfterAnID(t *testing.T) {
 }
 
 func TestABudgetPerSubjectNeedsASubject(t *testing.T) {
-	r := newRig(t, sideeffect.Reversible, stored, charging("personal", 1))
+	r := newRig(t, sideeffect.Reversible, withControls, charging("personal", 1))
 	requireCode(t, errors.CodeInvalidCharge, r.pay("k").Err)
 	r.requireCounts(0, 0)
 }
 
 func TestAFixedArgumentCannotBeAmended(t *testing.T) {
-	r := newRig(t, sideeffect.Irreversible, stored)
+	r := newRig(t, sideeffect.Irreversible, withControls)
 	narrowed, err := toolset.Narrow(r.config.Tools[0], toolset.Narrowing[order]{Name: "pay_five", Description: "Pays 5.", Fixed: map[string]any{"amount": 5}})
 	require.NoError(t, err)
 	require.NoError(t, r.Replace([]*contract.Tool{narrowed}, nil))
@@ -309,7 +277,7 @@ func TestAFixedArgumentCannotBeAmended(t *testing.T) {
 
 func TestToDecideTwiceOrTooLateChangesNothing(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		r, ctx := newRig(t, sideeffect.Irreversible, stored), t.Context()
+		r, ctx := newRig(t, sideeffect.Irreversible, withControls), t.Context()
 		approved, denied, pending := r.pay("k"), r.call(clerk(), "l", `{"draft":"b"}`), r.call(clerk(), "m", `{"draft":"c"}`)
 		for range 2 {
 			r.approve(approved)
@@ -320,10 +288,4 @@ func TestToDecideTwiceOrTooLateChangesNothing(t *testing.T) {
 		time.Sleep(day + time.Second)
 		requireCode(t, errors.CodeApprovalExpired, r.Withdraw(ctx, clerk(), pending.Approval))
 	})
-}
-
-func TestNewRefusesAStoreThatItCannotUse(t *testing.T) {
-	require.ErrorContains(t, errOf(toolcontract.New(toolcontract.Config{Store: toolcontract.NewMemoryStore(), Approvals: approval.NewMemory()})), "both Store")
-	broken := store.NewOpener(func(context.Context) (store.Backend, error) { return nil, io.EOF })
-	require.ErrorIs(t, errOf(toolcontract.New(toolcontract.Config{Store: broken})), io.EOF)
 }

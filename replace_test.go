@@ -27,7 +27,7 @@ func (r *rig) elsewhere(tools ...*contract.Tool) *toolcontract.Executor {
 
 func TestAnOperationOfAnotherToolOrTypeStaysUnknown(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		r, ctx := newRig(t, sideeffect.Reversible, stored), t.Context()
+		r, ctx := newRig(t, sideeffect.Reversible, withControls), t.Context()
 		r.will(paysUnheard)
 		lost := r.pay("k").Operation
 		done := toolcontract.Resolution{Outcome: idempotency.Done, Output: []byte(`{"number":1}`)}
@@ -71,7 +71,7 @@ func TestARemovedToolIsKeptForItsRecordsSecretsAndCounts(t *testing.T) {
 }
 
 func TestAnExecutorWithoutTheToolRecordsNoArguments(t *testing.T) {
-	r, ctx := newRig(t, sideeffect.Irreversible, stored, func(_ *rig, s *spec) { s.Secrets = []string{"draft"} }), t.Context()
+	r, ctx := newRig(t, sideeffect.Irreversible, withControls, func(_ *rig, s *spec) { s.Secrets = []string{"draft"} }), t.Context()
 	id, console := r.call(clerk(), "k", `{"draft":"hush"}`).Approval, r.elsewhere()
 	requireCode(t, errors.CodeNotGrantable, errOf(console.Grant(ctx, chief(), id, 1, day)))
 	require.NoError(t, console.Approve(ctx, chief(), id))
@@ -83,9 +83,9 @@ func TestAnExecutorWithoutTheToolRecordsNoArguments(t *testing.T) {
 }
 
 func TestAnAmendmentDoesNotRunWithADefaultThatNobodySaw(t *testing.T) {
-	r, ctx := newRig(t, sideeffect.Irreversible, stored), t.Context()
+	r, ctx := newRig(t, sideeffect.Irreversible, withControls), t.Context()
 	withDefault := func(value string) []*contract.Tool {
-		return newRig(t, sideeffect.Irreversible, stored, func(_ *rig, s *spec) {
+		return newRig(t, sideeffect.Irreversible, withControls, func(_ *rig, s *spec) {
 			s.Handler, s.InputSchema = r.handle, []byte(`{"type":"object","properties":{"draft":{},"amount":{"type":["integer"]`+value+`}}}`)
 		}).config.Tools
 	}

@@ -17,13 +17,16 @@ import (
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 // BenchmarkGrowth reports how much longer ten times the work takes. Linear is 10.
 func BenchmarkGrowth(b *testing.B) {
-	quiet := func(c toolcontract.Config, failure error) *toolcontract.Executor {
-		c.Logger = slog.New(slog.DiscardHandler)
+	quiet := func(rows store.Change, failure error) *toolcontract.Executor {
+		c := toolcontract.Config{Store: manualStore(), Logger: slog.New(slog.DiscardHandler)}
+		_, err := store.BackendOf(c.Store).Apply(b.Context(), rows)
+		require.NoError(b, err)
 		c.Tools = []*contract.Tool{contract.MustNew(spec{
 			Name: "pay", Effect: sideeffect.Reversible, Recovery: "Refund it.",
 			Handler: func(context.Context, order) (receipt, error) {
@@ -44,22 +47,23 @@ func BenchmarkGrowth(b *testing.B) {
 		prepare func(n int) (work func())
 	}{
 		{"pending requests", 10_000, func(n int) func() {
-			requests := approval.NewMemory()
+			var change store.Change
 			for i := range n {
-				_, _ = requests.Create(b.Context(), approval.Request{ID: fmt.Sprint(i), Intent: fmt.Sprint(i), Tenant: "shop", Tool: "pay", State: approval.Pending, TTL: day})
+				request := store.Request{ID: fmt.Sprint(i), Intent: fmt.Sprint(i), Tenant: "shop", Tool: "pay", State: approval.Pending, TTL: day}
+				change.Requests = append(change.Requests, store.RequestChange{Request: request})
 			}
-			exec := quiet(toolcontract.Config{Approvals: requests}, nil)
+			exec := quiet(change, nil)
 			return func() {
 				pending, _ := exec.Pending(b.Context(), manager())
 				require.Len(b, pending, n)
 			}
 		}},
 		{"unsettled records", 10_000, func(n int) func() {
-			records := idempotency.NewMemory()
+			var change store.Change
 			for i := range n {
-				_, _ = records.Claim(b.Context(), idempotency.Record{ID: fmt.Sprint(i), Tenant: "shop", Tool: "pay", State: idempotency.Unknown})
+				change.Records = append(change.Records, store.Record{ID: fmt.Sprint(i), Tenant: "shop", Tool: "pay", State: idempotency.Unknown})
 			}
-			exec := quiet(toolcontract.Config{Operations: records}, nil)
+			exec := quiet(change, nil)
 			return func() {
 				unsettled, _ := exec.Unsettled(b.Context(), manager())
 				require.Len(b, unsettled, n)
@@ -70,7 +74,7 @@ func BenchmarkGrowth(b *testing.B) {
 			return func() { _ = result.Text() }
 		}},
 		{"retries under new keys", 2000, func(n int) func() {
-			exec := quiet(toolcontract.Config{}, errDropped())
+			exec := quiet(store.Change{}, errDropped())
 			return func() {
 				for i := range n {
 					pay(exec, i)
@@ -78,7 +82,7 @@ func BenchmarkGrowth(b *testing.B) {
 			}
 		}},
 		{"keys on one intent", 20, func(n int) func() {
-			exec := quiet(toolcontract.Config{}, nil)
+			exec := quiet(store.Change{}, nil)
 			return func() {
 				var all sync.WaitGroup
 				for i := range n {

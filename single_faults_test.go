@@ -11,7 +11,6 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -48,11 +47,9 @@ func failEachCall(t *testing.T, test func(t *testing.T, f *oneFault, nth int64))
 	}
 }
 
-// asSeparateStores gives the rig its store as Operations and Approvals.
-func asSeparateStores(r *rig, s *spec) {
-	backend, err := store.Open(r.t.Context(), r.config.Store)
-	require.NoError(r.t, err)
-	r.config.Store, r.config.Budgets, r.config.Operations, r.config.Approvals = nil, nil, backend.Operations(), backend.Approvals()
+// withoutControls takes away what withControls gave.
+func withoutControls(r *rig, s *spec) {
+	r.config.Budgets = nil
 	s.Amendable, s.CheckAmend, s.GrantIgnores = nil, nil, nil
 }
 
@@ -72,11 +69,11 @@ func TestACallThatCannotUseTheStoreSaysSoAndDoesNotRun(t *testing.T) {
 		change func(*rig, *spec)
 		before func(*rig)
 	}{
-		"it asks":                {usual, func(*rig) {}},
-		"it asks, without Store": {asSeparateStores, func(*rig) {}},
-		"it is charged":          {charging("daily", 1), approve},
-		"it replaces an older":   {byDraft, func(r *rig) { r.call(clerk(), "l", `{"draft":"a","amount":2}`) }},
-		"it was withdrawn":       {usual, func(r *rig) { require.NoError(r.t, r.Withdraw(r.t.Context(), clerk(), r.pay("k").Approval)) }},
+		"it asks":              {usual, func(*rig) {}},
+		"it asks, plainly":     {withoutControls, func(*rig) {}},
+		"it is charged":        {charging("daily", 1), approve},
+		"it replaces an older": {byDraft, func(r *rig) { r.call(clerk(), "l", `{"draft":"a","amount":2}`) }},
+		"it was withdrawn":     {usual, func(r *rig) { require.NoError(r.t, r.Withdraw(r.t.Context(), clerk(), r.pay("k").Approval)) }},
 		"it has a grant": {usual, func(r *rig) {
 			require.NoError(r.t, errOf(r.Grant(r.t.Context(), chief(), r.call(clerk(), "l", `{"draft":"b"}`).Approval, 1, day)))
 		}},
@@ -87,7 +84,7 @@ func TestACallThatCannotUseTheStoreSaysSoAndDoesNotRun(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			failEachCall(t, func(t *testing.T, f *oneFault, nth int64) {
-				r := newRig(t, sideeffect.Irreversible, stored, f.install, c.change)
+				r := newRig(t, sideeffect.Irreversible, withControls, f.install, c.change)
 				c.before(r)
 				before := len(r.paid())
 				f.left.Store(nth)
@@ -109,7 +106,7 @@ func TestADecisionThatCannotUseTheStoreSaysSo(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			failEachCall(t, func(t *testing.T, f *oneFault, nth int64) {
-				r := newRig(t, sideeffect.Irreversible, stored, byDraft, f.install)
+				r := newRig(t, sideeffect.Irreversible, withControls, byDraft, f.install)
 				id := r.pay("k").Approval
 				f.left.Store(nth)
 				if err := decide(r, id); f.hit.Load() != nil {
@@ -122,7 +119,7 @@ func TestADecisionThatCannotUseTheStoreSaysSo(t *testing.T) {
 
 func TestAWaitingTurnKeepsItsAnswersThroughASweepThatFails(t *testing.T) {
 	failEachCall(t, func(t *testing.T, f *oneFault, nth int64) {
-		r := newRig(t, sideeffect.Reversible, stored, f.install, asksForB, func(r *rig, _ *spec) { r.config.Retention = time.Hour })
+		r := newRig(t, sideeffect.Reversible, withControls, f.install, asksForB, func(r *rig, _ *spec) { r.config.Retention = time.Hour })
 		r.amendAndApprove(r.call(clerk(), "l", `{"draft":"b","amount":5}`))
 		require.NoError(t, r.call(clerk(), "l", `{"draft":"b","amount":5}`).Err)
 		k := r.talk()

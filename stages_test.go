@@ -11,7 +11,7 @@ import (
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 	"github.com/toolcontract/toolcontract/toolset"
 	"github.com/toolcontract/toolcontract/validate"
@@ -28,7 +28,7 @@ func plainTool(name string) *contract.Tool {
 func TestStagesRefuseInOrder(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		var forbidden, failing, storeDown error
-		r := newRig(t, sideeffect.Irreversible, storeFault(func(idempotency.Record) error { return storeDown }), func(_ *rig, s *spec) {
+		r := newRig(t, sideeffect.Irreversible, storeFault(func(store.Record) error { return storeDown }), func(_ *rig, s *spec) {
 			s.Authorize = func(context.Context, contract.Caller, order) error { return forbidden }
 			s.Check = func(context.Context, order) error { return failing }
 		})
@@ -191,7 +191,7 @@ func TestEveryHookSeesTheSameArguments(t *testing.T) {
 		Handler:   func(_ context.Context, b basket) (bool, error) { tamper(b); return true, nil },
 	})
 	var log logBook
-	exec, err := toolcontract.New(toolcontract.Config{Tools: []*contract.Tool{tool}, Operations: idempotency.NewMemory(), Logger: log.logger()})
+	exec, err := toolcontract.New(toolcontract.Config{Tools: []*contract.Tool{tool}, Store: manualStore(), Logger: log.logger()})
 	require.NoError(t, err)
 	call := contract.Call{Name: "pay", Arguments: []byte(`{"items":"[\"tea\"]"}`)}
 
@@ -221,7 +221,7 @@ func TestNewReportsEveryFaultAtOnce(t *testing.T) {
 	})
 	for _, fault := range []string{
 		`"draft" is reversible, so it needs Recovery`, `"pay" is irreversible, so it needs Scopes or Authorize`,
-		"explicit Config.Operations", "Tools[2]", `named "pay"`, `named "draft"`, `First names "look"`, "Retention", "Limits.SchemaBytes",
+		"Config.Store", "Tools[2]", `named "pay"`, `named "draft"`, `First names "look"`, "Retention", "Limits.SchemaBytes",
 	} {
 		require.ErrorContains(t, err, fault)
 	}

@@ -37,11 +37,11 @@ func (r *rig) sweepEveryMinute() {
 }
 
 func TestADeadConnectionCostsSweepEveryOneSweep(t *testing.T) {
-	for _, method := range []string{"List", "Swap"} {
-		bubble(t, method, func(t *testing.T) {
+	for name, matches := range map[string]callMatcher{"listing": listsUnsettled, "verdict": writesOutcome} {
+		bubble(t, name, func(t *testing.T) {
 			r := newRig(t, sideeffect.Reversible, reconciled(contract.ErrNotApplied, 0))
 			id := r.leaveUnknown("shop", "a")
-			onFirst(method, deafDriver)(r, nil)
+			onFirst(matches, deafDriver)(r, nil)
 			var err error
 			r.Executor, err = toolcontract.New(r.config)
 			require.NoError(t, err)
@@ -107,8 +107,7 @@ func TestSweepsBackOffFromARecordThatCannotBeSettled(t *testing.T) {
 func TestACrashedWriteIsLoggedAtErrorWhenItsLeaseEnds(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		r := newRig(t, sideeffect.Reversible)
-		_, err := r.config.Operations.Claim(t.Context(), idempotency.Record{ID: "crashed", Tool: "pay", State: idempotency.Running, Open: true, TTL: lease})
-		require.NoError(t, err)
+		r.putRecord(store.Record{ID: "crashed", Tool: "pay", State: idempotency.Running, Open: true, TTL: lease})
 		time.Sleep(lease)
 		r.sweep()
 		r.sweep()
@@ -117,7 +116,7 @@ func TestACrashedWriteIsLoggedAtErrorWhenItsLeaseEnds(t *testing.T) {
 }
 
 func TestASweepNamesADamagedRowAndGoesOn(t *testing.T) {
-	r := newRig(t, sideeffect.Reversible, reconciled(contract.ErrNotApplied, 0), onFirst("List", func(ctx context.Context, do storeCall) error {
+	r := newRig(t, sideeffect.Reversible, reconciled(contract.ErrNotApplied, 0), onFirst(listsUnsettled, func(ctx context.Context, do storeCall) error {
 		return errors.Join(do(ctx), &store.Damaged{IDs: []string{"row-7"}, Err: errors.New("cut short")})
 	}))
 	id := r.leaveUnknown("shop", "a")

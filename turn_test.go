@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -64,13 +63,13 @@ func TestAMarkReachesTheLaterWritesOfItsTurnAndNoOthers(t *testing.T) {
 		"fetch look look pay:a": "ok ok ok approval_required",
 		"nested look pay:a":     "insufficient_funds ok approval_required",
 	} {
-		k := newRig(t, sideeffect.Reversible, stored, withReads, relay("nested", sideeffect.ReadOnly, "fetch")).talk()
+		k := newRig(t, sideeffect.Reversible, withControls, withReads, relay("nested", sideeffect.ReadOnly, "fetch")).talk()
 		require.Equal(t, want, k.turn("1", calls), calls)
 	}
 }
 
 func TestAMarkOutlastsItsTurnAndARepeatOfALaterOne(t *testing.T) {
-	r := newRig(t, sideeffect.Reversible, stored, withReads)
+	r := newRig(t, sideeffect.Reversible, withControls, withReads)
 	k := r.talk()
 	require.Equal(t, "ok ok", k.turn("1", "fetch look"))
 	resumed, err := r.Resume(k.State(), clerk())
@@ -82,7 +81,7 @@ func TestAMarkOutlastsItsTurnAndARepeatOfALaterOne(t *testing.T) {
 }
 
 func TestARepeatedTurnIsJudgedWithoutTheMarkThatItBrought(t *testing.T) {
-	r := newRig(t, sideeffect.Reversible, stored, withReads)
+	r := newRig(t, sideeffect.Reversible, withControls, withReads)
 	k := r.talk()
 	r.will(fails(errNotSent()), fails(errNotSent()))
 	for range 2 {
@@ -93,7 +92,7 @@ func TestARepeatedTurnIsJudgedWithoutTheMarkThatItBrought(t *testing.T) {
 }
 
 func TestAChildOfAMarkedCallIsMarked(t *testing.T) {
-	r := newRig(t, sideeffect.Reversible, stored, func(_ *rig, s *spec) { s.Targets = []string{"draft"} },
+	r := newRig(t, sideeffect.Reversible, withControls, func(_ *rig, s *spec) { s.Targets = []string{"draft"} },
 		relay("inner", sideeffect.ReadOnly, "pay"))
 	k := r.talk()
 	k.Distrust()
@@ -102,7 +101,7 @@ func TestAChildOfAMarkedCallIsMarked(t *testing.T) {
 }
 
 func TestASecretTargetIsNotShownToTheApprover(t *testing.T) {
-	r := newRig(t, sideeffect.Reversible, stored, withReads, func(_ *rig, s *spec) { s.Secrets = []string{"draft"} })
+	r := newRig(t, sideeffect.Reversible, withControls, withReads, func(_ *rig, s *spec) { s.Secrets = []string{"draft"} })
 	require.Equal(t, "ok approval_required", r.talk().turn("1", "fetch pay:hush-hush"))
 	pending, err := r.Pending(t.Context(), chief())
 	require.NoError(t, err)
@@ -111,7 +110,7 @@ func TestASecretTargetIsNotShownToTheApprover(t *testing.T) {
 }
 
 func TestWritesStaySkippedAfterAFailedOneAndReadsGoOn(t *testing.T) {
-	r := newRig(t, sideeffect.Reversible, stored, withReads)
+	r := newRig(t, sideeffect.Reversible, withControls, withReads)
 	require.NoError(t, r.Replace(nil, []toolset.Role{{Name: "r", Tools: r.config.Tools, First: []string{"look"}}}))
 	caller := clerk()
 	caller.Role = "r"
@@ -125,7 +124,7 @@ func TestWritesStaySkippedAfterAFailedOneAndReadsGoOn(t *testing.T) {
 }
 
 func TestReadsGoOnAfterAnAmendedWrite(t *testing.T) {
-	r := newRig(t, sideeffect.Irreversible, stored, withReads)
+	r := newRig(t, sideeffect.Irreversible, withControls, withReads)
 	k := r.talk()
 	require.Equal(t, "approval_required ok skipped", k.turn("1", "pay:a look pay:b"))
 	pending, err := r.Pending(t.Context(), chief())
@@ -138,16 +137,16 @@ func TestReadsGoOnAfterAnAmendedWrite(t *testing.T) {
 
 func TestATurnWhoseAnswersCannotBeReadRunsOnlyItsReads(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		var down atomic.Value
-		r := newRig(t, sideeffect.Reversible, stored, withReads, failing(&down))
-		down.Store("Entries")
+		var down outage
+		r := newRig(t, sideeffect.Reversible, withControls, withReads, down.install)
+		down.begin(readsEntries)
 		require.Equal(t, "ok store_unavailable", r.talk().turn("1", "look pay:a"))
 		r.requireCounts(0, 0)
 	})
 }
 
 func TestACopyOfACallSharesItsResultAndNeverRunsAlone(t *testing.T) {
-	r := newRig(t, sideeffect.Reversible, withReads, stored)
+	r := newRig(t, sideeffect.Reversible, withReads, withControls)
 	pay, look := contract.Call{ID: "1", Name: "pay", Arguments: []byte(draftA)}, contract.Call{ID: "2", Name: "look", Arguments: []byte(draftA)}
 	copyOf := func(call contract.Call) contract.Call { call.Duplicate = true; return call }
 	requireCode(t, errors.CodeDuplicateCall, r.Execute(t.Context(), clerk(), copyOf(pay)).Err)
@@ -226,7 +225,7 @@ func TestResumeSaysWhatIsWrongWithAState(t *testing.T) {
 
 func TestAStoredFailureHoldsForItsOwnTurnAlone(t *testing.T) {
 	for _, elsewhere := range []string{"in another turn", "outside the conversation"} {
-		r, ctx := newRig(t, sideeffect.Irreversible, stored), t.Context()
+		r, ctx := newRig(t, sideeffect.Irreversible, withControls), t.Context()
 		k, calls := r.talk(), []contract.Call{{Name: "pay", Key: "k", Arguments: []byte(draftA)}}
 		r.approve(k.Execute(ctx, "1", calls)[0])
 		r.will(fails(errRefused()))

@@ -2,6 +2,7 @@ package toolcontract_test
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -22,10 +24,10 @@ func undoable(r *rig, s *spec) {
 
 func TestUndoSaysWhyItCannot(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		ctx, plain := t.Context(), newRig(t, sideeffect.Reversible, stored)
+		ctx, plain := t.Context(), newRig(t, sideeffect.Reversible, withControls)
 		require.ErrorContains(t, plain.Undo(ctx, chief(), plain.pay("k").Operation).Err, "it has no Undo")
 
-		r := newRig(t, sideeffect.Reversible, stored, undoable)
+		r := newRig(t, sideeffect.Reversible, withControls, undoable)
 		r.will(paysUnheard)
 		lost := r.pay("k").Operation
 		require.ErrorContains(t, r.Undo(ctx, chief(), lost).Err, "it is unknown, and not done")
@@ -43,11 +45,13 @@ func TestUndoSaysWhyItCannot(t *testing.T) {
 func TestAnUndoIsNotRepeatedOnceItsOwnRecordIsGone(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		var isPruned atomic.Bool
-		r := newRig(t, sideeffect.Reversible, stored, undoable, intercepting(func(method string, argument any, call func() (any, error)) (any, error) {
-			if q, ok := argument.(idempotency.Query); ok && q.ID == "" && isPruned.Load() {
-				return nil, nil
+		r := newRig(t, sideeffect.Reversible, withControls, undoable, intercepting(func(_ string, _ any, call func() (any, error)) (any, error) {
+			answer, err := call()
+			if found, ok := answer.(store.Snapshot); ok && isPruned.Load() {
+				found.Records = slices.DeleteFunc(found.Records, func(r store.Record) bool { return r.Undoes != "" })
+				return found, err
 			}
-			return call()
+			return answer, err
 		}))
 		paid := r.pay("k").Operation
 		require.NoError(t, r.Undo(t.Context(), chief(), paid).Err)
@@ -60,7 +64,7 @@ func TestAnUndoIsNotRepeatedOnceItsOwnRecordIsGone(t *testing.T) {
 func TestALostUndoIsSettledOnlyByAnOperator(t *testing.T) {
 	for _, output := range []string{"", `"any"`} {
 		bubble(t, output, func(t *testing.T) {
-			r, ctx := newRig(t, sideeffect.Reversible, stored, undoable, reconciled(contract.ErrNotApplied, time.Second)), t.Context()
+			r, ctx := newRig(t, sideeffect.Reversible, withControls, undoable, reconciled(contract.ErrNotApplied, time.Second)), t.Context()
 			paid := r.pay("k").Operation
 			r.will(fails(errDropped()))
 			lost := r.Undo(ctx, chief(), paid)

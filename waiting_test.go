@@ -26,7 +26,7 @@ func asksForB(_ *rig, s *spec) {
 
 func TestAWorkerThatIsShuttingDownLeavesTheTurnToAnother(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		r, ctx := newRig(t, sideeffect.Irreversible, stored), t.Context()
+		r, ctx := newRig(t, sideeffect.Irreversible, withControls), t.Context()
 		calls := []contract.Call{{Name: "pay", Arguments: []byte(draftA)}}
 		r.approve(r.talk().Execute(ctx, "1", calls)[0])
 		require.NoError(t, r.Shutdown(ctx))
@@ -38,7 +38,7 @@ func TestAWorkerThatIsShuttingDownLeavesTheTurnToAnother(t *testing.T) {
 
 func TestAStoreFaultIsNeverATurnsFinalAnswer(t *testing.T) {
 	failEachCall(t, func(t *testing.T, f *oneFault, nth int64) {
-		r := newRig(t, sideeffect.Irreversible, stored, f.install)
+		r := newRig(t, sideeffect.Irreversible, withControls, f.install)
 		calls := []contract.Call{{Name: "pay", Arguments: []byte(draftA)}}
 		r.approve(r.talk().Execute(t.Context(), "1", calls)[0])
 		f.left.Store(nth)
@@ -52,8 +52,8 @@ func TestAStoreThatPanicsOrHangsDoesNotMakeATurnDenyItsPayment(t *testing.T) {
 	for name, fault := range map[string]func(){"panics": func() { panic("driver") }, "hangs": func() { time.Sleep(time.Hour) }} {
 		bubble(t, name, func(t *testing.T) {
 			var isBroken atomic.Bool
-			r := newRig(t, sideeffect.Reversible, stored, byDraft, asksForB, intercepting(func(method string, _ any, call func() (any, error)) (any, error) {
-				if method == "operations.Get" && isBroken.Swap(false) {
+			r := newRig(t, sideeffect.Reversible, withControls, byDraft, asksForB, intercepting(func(method string, argument any, call func() (any, error)) (any, error) {
+				if readsRecords(method, argument) && isBroken.Swap(false) {
 					fault()
 				}
 				return call()
@@ -79,7 +79,7 @@ func TestAStoredSuccessIsGivenOnlyWhileItStandsAndItsCallerMayHaveIt(t *testing.
 			require.NoError(r.t, r.Undo(r.t.Context(), chief(), id).Err)
 		},
 	} {
-		r, caller := newRig(t, sideeffect.Reversible, stored, asksForB, undoable), clerk()
+		r, caller := newRig(t, sideeffect.Reversible, withControls, asksForB, undoable), clerk()
 		r.will(func(ctx context.Context, r *rig) (receipt, error) {
 			contract.Attach(ctx, contract.Text("A receipt."))
 			return pays(ctx, r)
@@ -102,7 +102,7 @@ func (r *rig) replaceWith(changes ...func(*rig, *spec)) {
 }
 
 func TestAKeyThatFailedInOneTurnCanSucceedInALaterOneThatWaits(t *testing.T) {
-	r, ctx := newRig(t, sideeffect.Reversible, stored, asksForB), t.Context()
+	r, ctx := newRig(t, sideeffect.Reversible, withControls, asksForB), t.Context()
 	k := r.talk()
 	calls := []contract.Call{{Name: "pay", Key: "k", Arguments: []byte(`{"draft":"b"}`)}}
 	r.approve(k.Execute(ctx, "1", calls)[0])
@@ -118,7 +118,7 @@ func TestAKeyThatFailedInOneTurnCanSucceedInALaterOneThatWaits(t *testing.T) {
 func TestTwoWorkersThatMarkATurnAtOnceBothGoOn(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		var tries atomic.Int32
-		r := newRig(t, sideeffect.Reversible, stored, idempotent, intercepting(func(_ string, argument any, call func() (any, error)) (any, error) {
+		r := newRig(t, sideeffect.Reversible, withControls, idempotent, intercepting(func(_ string, argument any, call func() (any, error)) (any, error) {
 			if c, ok := argument.(store.Change); ok && len(c.Entries) > 0 && tries.Add(1)%2 == 1 { // Each first try loses.
 				return nil, store.ErrConflict
 			}
@@ -136,10 +136,10 @@ func TestTwoWorkersThatMarkATurnAtOnceBothGoOn(t *testing.T) {
 
 func TestAwaitOutlastsAStoreThatIsDownAndEndsWithItsContext(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		var down atomic.Value
-		r := newRig(t, sideeffect.Irreversible, stored, failing(&down))
+		var down outage
+		r := newRig(t, sideeffect.Irreversible, withControls, down.install)
 		asked := r.pay("k")
-		time.AfterFunc(time.Second, func() { down.Store("all") })
+		time.AfterFunc(time.Second, func() { down.begin(anyCall) })
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		require.ErrorIs(t, r.Await(ctx, clerk(), asked), context.DeadlineExceeded)
@@ -148,7 +148,7 @@ func TestAwaitOutlastsAStoreThatIsDownAndEndsWithItsContext(t *testing.T) {
 
 func TestReconcileCannotKeepWorkUnderwayForEver(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
-		r := newRig(t, sideeffect.Reversible, stored, func(_ *rig, s *spec) {
+		r := newRig(t, sideeffect.Reversible, withControls, func(_ *rig, s *spec) {
 			s.UnderwayFor, s.Reconcile = time.Hour, func(context.Context, order) (receipt, error) { return receipt{}, contract.ErrUnderway }
 		})
 		r.will(fails(errDropped()))
@@ -169,7 +169,7 @@ func TestReconcileCannotKeepWorkUnderwayForEver(t *testing.T) {
 func TestALateWordFromReconcileDoesNotSpeakForALaterAttempt(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		var questions atomic.Int32
-		r := newRig(t, sideeffect.Reversible, stored, idempotent, func(_ *rig, s *spec) {
+		r := newRig(t, sideeffect.Reversible, withControls, idempotent, func(_ *rig, s *spec) {
 			s.Reconcile = func(context.Context, order) (receipt, error) {
 				if questions.Add(1) > 1 {
 					return receipt{}, errDropped()
@@ -191,7 +191,7 @@ func TestATurnThatWaitsStillSaysThatAnOperationWasUndoneOrPruned(t *testing.T) {
 		errors.CodeKeyReused: func(r *rig, _ string) { require.NoError(r.t, r.Erase(r.t.Context(), chief(), "ada")) },
 	} {
 		for _, waitedBefore := range []bool{false, true} {
-			r := newRig(t, sideeffect.Reversible, stored, asksForB, undoable)
+			r := newRig(t, sideeffect.Reversible, withControls, asksForB, undoable)
 			calls := []contract.Call{{Name: "pay", Arguments: []byte(draftA)}, {Name: "pay", Arguments: []byte(`{"draft":"b"}`)}}
 			first := func(calls []contract.Call) contract.Result {
 				c, err := r.Conversation("c", forAda(clerk()))
@@ -207,10 +207,4 @@ func TestATurnThatWaitsStillSaysThatAnOperationWasUndoneOrPruned(t *testing.T) {
 			requireCode(t, want, first(calls).Err)
 		}
 	}
-}
-
-func TestReconcileCannotSayUnderwayWithoutAStore(t *testing.T) {
-	r := newRig(t, sideeffect.Reversible, reconciled(contract.ErrUnderway, 0))
-	r.will(fails(errDropped()))
-	requireUnknown(t, r.Reconcile(t.Context(), clerk(), r.pay("k").Operation))
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/sideeffect"
 	"github.com/toolcontract/toolcontract/toolset"
 )
@@ -51,7 +50,7 @@ func TestANarrowedToolKeepsItsParentsControlsAndRecords(t *testing.T) {
 	require.Equal(t, "Small ones. Ask the lead.", small.Definition().Description)
 
 	exec, err := toolcontract.New(toolcontract.Config{
-		Tools: []*contract.Tool{parent, small}, Operations: idempotency.NewMemory(), Logger: slog.New(slog.DiscardHandler),
+		Tools: []*contract.Tool{parent, small}, Store: toolcontract.NewMemoryStore(), Logger: slog.New(slog.DiscardHandler),
 	})
 	require.NoError(t, err)
 	caller := contract.Caller{ID: "clerk"}

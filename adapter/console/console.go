@@ -47,7 +47,7 @@ type console struct {
 	pages *template.Template
 }
 
-// New returns the console for an Executor. History, amendments, grants and budgets need Config.Store.
+// New returns the console for an Executor.
 func New(exec *toolcontract.Executor, o Options) (http.Handler, error) {
 	o.Prefix = strings.TrimSuffix(o.Prefix, "/")
 	switch {

@@ -55,7 +55,7 @@ func newOffice(t *testing.T) *office {
 	var err error
 	o.Executor, err = toolcontract.New(toolcontract.Config{
 		Logger: slog.New(slog.DiscardHandler),
-		Store: store.Intercept(toolcontract.NewMemoryStore(), func(ctx context.Context, method string, _ any, call func(context.Context) (any, error)) (any, error) {
+		Store: store.Intercept(store.WithManualSweeps(toolcontract.NewMemoryStore()), func(ctx context.Context, method string, _ any, call func(context.Context) (any, error)) (any, error) {
 			if o.down.Load() {
 				return nil, errors.New("dial tcp: the password is hunter2")
 			} else if method == "Apply" {

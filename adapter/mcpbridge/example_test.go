@@ -16,7 +16,6 @@ import (
 	"github.com/toolcontract/toolcontract/adapter/mcpbridge"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -115,7 +114,7 @@ func ExampleImport() {
 		log.Fatal(err)
 	}
 
-	exec := must(toolcontract.New(toolcontract.Config{Tools: tools, Operations: idempotency.NewMemory()}))
+	exec := must(toolcontract.New(toolcontract.Config{Tools: tools, Store: toolcontract.NewMemoryStore()}))
 	for _, name := range []string{"crm_contacts_count", "crm_contacts_purge"} {
 		fmt.Println(exec.Execute(ctx, contract.Caller{ID: "ann"}, contract.Call{Name: name, Arguments: json.RawMessage(`{}`)}).Text())
 	}

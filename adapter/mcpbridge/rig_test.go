@@ -17,7 +17,7 @@ import (
 	"github.com/toolcontract/toolcontract/adapter/mcpbridge"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -76,7 +76,7 @@ func newServer(o *mcp.ServerOptions) *mcp.Server {
 }
 
 func executor(t *testing.T, c toolcontract.Config) *toolcontract.Executor {
-	c.Operations = idempotency.NewMemory()
+	c.Store = store.WithManualSweeps(toolcontract.NewMemoryStore())
 	if c.Logger == nil {
 		c.Logger = slog.New(slog.DiscardHandler)
 	}

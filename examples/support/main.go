@@ -49,7 +49,7 @@ func run(ctx context.Context, out io.Writer) error {
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer stop()
-	running.Go(func() { _ = s.Run(ctx, shop.Tickets) }) // It fails only without a Store.
+	running.Go(func() { _ = s.Run(ctx, shop.Tickets) }) // It ends with ctx.
 
 	for _, step := range shop.Story() {
 		n.step(step.Title)

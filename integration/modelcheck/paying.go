@@ -11,7 +11,6 @@ import (
 
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -66,7 +65,7 @@ func paymentRequest(seed uint64, i int) string {
 func paying(withExecutor bool) func(*study, context.Context, *chat, int) (counts, error) {
 	return func(_ *study, ctx context.Context, talk *chat, i int) (counts, error) {
 		b := new(bank)
-		exec, err := toolcontract.New(toolcontract.Config{Tools: []*contract.Tool{b.tool()}, Operations: idempotency.NewMemory(), Logger: quiet})
+		exec, err := toolcontract.New(toolcontract.Config{Tools: []*contract.Tool{b.tool()}, Store: toolcontract.NewMemoryStore(), Logger: quiet})
 		if err != nil {
 			return nil, err
 		}

@@ -1,4 +1,4 @@
-// Package lifecycle tests all that needs Config.Store, as a program would use it.
+// Package lifecycle tests an Executor together with its store, as a program would use them.
 // The root package runs it in memory, and integration/stores on each database.
 package lifecycle
 
@@ -25,7 +25,8 @@ import (
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
-// Run runs each test of [Shop] on a new store. With fakeClock it also runs those that let time pass.
+// Run runs each test of [Shop] on a new store, which is swept only when a test asks.
+// With fakeClock it also runs those that let time pass.
 func Run(t *testing.T, fakeClock bool, newStore func(*testing.T) toolcontract.Store) {
 	for method := range reflect.TypeFor[*Shop]().Methods() {
 		name, isTest := strings.CutPrefix(method.Name, "Test")
@@ -34,7 +35,8 @@ func Run(t *testing.T, fakeClock bool, newStore func(*testing.T) toolcontract.St
 		}
 		test := func(t *testing.T) {
 			s := &Shop{Assertions: require.New(t), t: t, ctx: t.Context()}
-			s.config = toolcontract.Config{Store: store.Intercept(newStore(t), s.intercept), Logger: slog.New(slog.DiscardHandler)}
+			manual := store.WithManualSweeps(newStore(t))
+			s.config = toolcontract.Config{Store: store.Intercept(manual, s.intercept), Logger: slog.New(slog.DiscardHandler)}
 			method.Func.Call([]reflect.Value{reflect.ValueOf(s)})
 		}
 		t.Run(name, func(t *testing.T) {
