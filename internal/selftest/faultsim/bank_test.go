@@ -173,6 +173,7 @@ func (w *world) book(e effect) receipt {
 	}
 	e.Number = len(w.effects) + 1
 	w.note("bank", "pays receipt %d for %s", e.Number, e.operation)
+	w.seen["payments"]++
 	w.tookEffect(e)
 	return e.receipt
 }

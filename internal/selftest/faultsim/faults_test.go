@@ -16,24 +16,32 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/selftest/storelog"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 // scene is one tool, over a store whose faults the test scripts.
 type scene struct {
-	idempotency.Store
-	t    *testing.T
-	exec *toolcontract.Executor
-	log  sharedLog
-	runs atomic.Int32
+	store toolcontract.Store
+	t     *testing.T
+	exec  *toolcontract.Executor
+	log   sharedLog
+	runs  atomic.Int32
 	// handle is what the handler does before it succeeds.
 	handle func() error
 
 	mu sync.Mutex
-	// faults are those of each method's next calls, and down fails every call.
+	// faults are those of the next calls of each kind, and down fails every call.
 	faults map[string][]fault
 	down   bool
+	// beforeClaim, unless it is nil, runs once, just before a claim reaches the store.
+	beforeClaim func()
+	hasClaimed  bool
 }
+
+// readAfterClaim is the kind of every Read that follows the first claim, so that a script need not count those before it.
+const readAfterClaim = "Read after a claim"
 
 // sharedLog is written by every node.
 type sharedLog struct {
@@ -55,7 +63,7 @@ func (l *sharedLog) String() string {
 
 func inScene(t *testing.T, test func(*testing.T, *scene)) {
 	synctest.Test(t, func(t *testing.T) {
-		s := &scene{Store: idempotency.NewMemory(), t: t, faults: map[string][]fault{}, handle: func() error { return nil }}
+		s := &scene{store: store.WithManualSweeps(toolcontract.NewMemoryStore()), t: t, faults: map[string][]fault{}, handle: func() error { return nil }}
 		s.exec = s.newNode()
 		test(t, s)
 	})
@@ -67,51 +75,63 @@ func (s *scene) newNode() *toolcontract.Executor {
 		Handler: func(context.Context, payment) (receipt, error) { return receipt{int(s.runs.Add(1))}, s.handle() },
 	})
 	exec, err := toolcontract.New(toolcontract.Config{
-		Tools: []*contract.Tool{tool}, Operations: s, LeaseMargin: margin, Logger: slog.New(slog.NewTextHandler(&s.log, nil)),
+		Tools: []*contract.Tool{tool}, Store: store.Intercept(s.store, s.scripted), LeaseMargin: margin, Logger: slog.New(slog.NewTextHandler(&s.log, nil)),
 	})
 	require.NoError(s.t, err)
 	return exec
 }
 
-func scripted[T any](s *scene, method string, real func() (T, error)) (none T, _ error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var f fault
-	if next := s.faults[method]; len(next) > 0 {
-		f, s.faults[method] = next[0], next[1:]
+func (s *scene) scripted(ctx context.Context, method string, argument any, call func(context.Context) (any, error)) (any, error) {
+	kind := storelog.Kind(method, argument)
+	f, before := s.next(kind)
+	if before != nil {
+		before()
 	}
-	if s.down || f == failsBefore {
-		return none, errStore
+	if f == failsBefore {
+		return nil, errStore
 	}
-	answer, err := real()
+	answer, err := call(ctx)
 	if f == failsAfter {
-		return none, errStore
+		return nil, errStore
 	}
 	return answer, err
 }
 
-func (s *scene) Claim(ctx context.Context, r record) (record, error) {
-	return scripted(s, "Claim", func() (record, error) { return s.Store.Claim(ctx, r) })
-}
-
-func (s *scene) Swap(ctx context.Context, r record) (record, error) {
-	return scripted(s, "Swap", func() (record, error) { return s.Store.Swap(ctx, r) })
-}
-
-func (s *scene) Get(ctx context.Context, q idempotency.Query) ([]record, error) {
-	return scripted(s, "Get", func() ([]record, error) { return s.Store.Get(ctx, q) })
+// next takes from the script a call's fault, and what must happen before it.
+func (s *scene) next(kind string) (f fault, before func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.down:
+		return failsBefore, nil
+	case kind == storelog.Claim:
+		s.hasClaimed = true
+		before, s.beforeClaim = s.beforeClaim, nil
+	case kind == "Read" && s.hasClaimed:
+		kind = readAfterClaim
+	}
+	if next := s.faults[kind]; len(next) > 0 {
+		f, s.faults[kind] = next[0], next[1:]
+	}
+	return f, before
 }
 
 func (s *scene) pay(ctx context.Context, key string) contract.Result {
-	return s.exec.Execute(ctx, caller("ann"), contract.Call{Name: "pay", Key: key, Arguments: []byte(`{"draft":"a","amount":1}`)})
+	return s.exec.Execute(ctx, caller("ann"), keyedPayment(key))
 }
 
-func (s *scene) state(operation string) idempotency.State {
-	found, err := s.Store.Get(s.t.Context(), idempotency.Query{ID: operation})
-	require.NoError(s.t, err)
-	require.Len(s.t, found, 1)
-	return found[0].State
+func keyedPayment(key string) contract.Call {
+	return contract.Call{Name: "pay", Key: key, Arguments: []byte(`{"draft":"a","amount":1}`)}
 }
+
+func (s *scene) record(operation string) record {
+	found, err := store.BackendOf(s.store).Read(s.t.Context(), store.Query{Operations: []string{operation}})
+	require.NoError(s.t, err)
+	require.Len(s.t, found.Records, 1)
+	return found.Records[0]
+}
+
+func (s *scene) state(operation string) idempotency.State { return s.record(operation).State }
 
 func TestStoreDownBeforeTheClaimRunsNothing(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
@@ -129,7 +149,7 @@ func TestStoreDownBeforeTheClaimRunsNothing(t *testing.T) {
 func TestLostClaimRunsOnlyAfterReadingBackItsOwnAttempt(t *testing.T) {
 	t.Run("it is there", func(t *testing.T) {
 		inScene(t, func(t *testing.T, s *scene) {
-			s.faults["Claim"], s.faults["Get"] = []fault{failsAfter}, []fault{failsBefore}
+			s.faults[storelog.Claim], s.faults[readAfterClaim] = []fault{failsAfter}, []fault{failsBefore}
 			res := s.pay(t.Context(), "k")
 			require.NoError(t, res.Err)
 			require.EqualValues(t, 1, s.runs.Load())
@@ -138,16 +158,16 @@ func TestLostClaimRunsOnlyAfterReadingBackItsOwnAttempt(t *testing.T) {
 	})
 	t.Run("it is not there", func(t *testing.T) {
 		inScene(t, func(t *testing.T, s *scene) {
-			s.faults["Claim"] = []fault{failsBefore}
+			s.faults[storelog.Claim] = []fault{failsBefore}
 			require.Equal(t, "store_unavailable", errors.CodeOf(s.pay(t.Context(), "k").Err))
 			require.Zero(t, s.runs.Load())
 		})
 	})
 	t.Run("it cannot be read", func(t *testing.T) {
 		inScene(t, func(t *testing.T, s *scene) {
-			s.faults["Claim"] = []fault{failsAfter}
+			s.faults[storelog.Claim] = []fault{failsAfter}
 			for range 100 {
-				s.faults["Get"] = append(s.faults["Get"], failsBefore)
+				s.faults[readAfterClaim] = append(s.faults[readAfterClaim], failsBefore)
 			}
 			require.Equal(t, "store_unavailable", errors.CodeOf(s.pay(t.Context(), "k").Err))
 			require.Zero(t, s.runs.Load())
@@ -156,10 +176,14 @@ func TestLostClaimRunsOnlyAfterReadingBackItsOwnAttempt(t *testing.T) {
 	t.Run("another attempt is there", func(t *testing.T) {
 		inScene(t, func(t *testing.T, s *scene) {
 			s.handle = func() error { time.Sleep(timeout / 2); return nil }
-			s.faults["Claim"] = []fault{"", failsAfter}
-			go s.pay(t.Context(), "k")
-			synctest.Wait()
+			other := s.newNode()
+			s.faults[storelog.Claim] = []fault{failsAfter}
+			s.beforeClaim = func() {
+				go other.Execute(t.Context(), caller("ann"), keyedPayment("k"))
+				time.Sleep(time.Millisecond)
+			}
 			require.Equal(t, "store_unavailable", errors.CodeOf(s.pay(t.Context(), "k").Err))
+			require.NoError(t, other.Shutdown(t.Context()))
 			require.NoError(t, s.exec.Shutdown(t.Context()))
 			require.EqualValues(t, 1, s.runs.Load())
 		})
@@ -169,7 +193,7 @@ func TestLostClaimRunsOnlyAfterReadingBackItsOwnAttempt(t *testing.T) {
 func TestOutcomeIsWrittenAgainAfterAStoreFault(t *testing.T) {
 	for _, faults := range [][]fault{{failsBefore, failsBefore}, {failsAfter}, {failsBefore, failsAfter}} {
 		inScene(t, func(t *testing.T, s *scene) {
-			s.faults["Swap"] = faults
+			s.faults[storelog.Record] = faults
 			res := s.pay(t.Context(), "k")
 			require.NoError(t, res.Err)
 			require.Equal(t, idempotency.Done, s.state(res.Operation))
@@ -234,7 +258,8 @@ func TestShutdownWaitsForRunningWrites(t *testing.T) {
 func TestEveryNodeMaySweepAtOnce(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
 		const operation = "crashed"
-		_, err := s.Claim(t.Context(), record{ID: operation, State: idempotency.Running, Open: true, TTL: timeout + margin})
+		claim := record{ID: operation, State: idempotency.Running, Open: true, TTL: timeout + margin}
+		_, err := store.BackendOf(s.store).Apply(t.Context(), store.Change{Records: []record{claim}})
 		require.NoError(t, err)
 
 		ctx, cancel := context.WithCancel(t.Context())
@@ -246,10 +271,8 @@ func TestEveryNodeMaySweepAtOnce(t *testing.T) {
 		time.Sleep(timeout)
 		require.Equal(t, idempotency.Running, s.state(operation), "the lease still holds")
 		time.Sleep(margin + 2*time.Second)
-		found, err := s.Get(ctx, idempotency.Query{ID: operation})
-		require.NoError(t, err)
-		require.Equal(t, idempotency.Unknown, found[0].State)
-		require.EqualValues(t, 2, found[0].Version, "one sweeper's write counts")
+		require.Equal(t, idempotency.Unknown, s.state(operation))
+		require.EqualValues(t, 2, s.record(operation).Version, "one sweeper's write counts")
 
 		cancel()
 		for range 4 {

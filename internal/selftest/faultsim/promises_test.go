@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
@@ -34,6 +35,8 @@ type past struct {
 	// records is the latest write of each operation, and claimers who wrote its attempt.
 	records  map[string]record
 	claimers map[string]*errand
+	// numbers counts the operations from 1, in the order in which they were first stored.
+	numbers map[string]int
 	// moves are the states that each operation was stored in, one after another.
 	moves map[string][]string
 	// doubted holds the operations that were ever stored as unknown.
@@ -44,7 +47,7 @@ type past struct {
 
 func newPast() past {
 	return past{
-		moves:    map[string][]string{},
+		moves: map[string][]string{}, numbers: map[string]int{},
 		onTheWay: map[string]int{}, records: map[string]record{}, claimers: map[string]*errand{}, doubted: map[string]bool{},
 		approved: map[string]bool{}, denied: map[string]bool{}, wantedOnce: map[intent]bool{},
 	}
@@ -70,11 +73,19 @@ func (w *world) sameKey(a, b *call) bool {
 	return a.key != "" && a.key == b.key && a.caller == b.caller
 }
 
-// wrote judges each write that the operations store accepts.
+// wrote notes and judges each write of a record that the store accepts.
 func (w *world) wrote(by *errand, r record) {
 	old := w.records[r.ID]
 	w.records[r.ID] = r
-	w.note(by.name, "stores %s as %s, attempt %s, open %t, %d keys", r.ID, r.State, r.Attempt, r.Open, len(r.Keys))
+	if w.numbers[r.ID] == 0 {
+		w.numbers[r.ID] = len(w.numbers) + 1
+	}
+	if !w.plan.detailed {
+		w.note(by.name, "stores %s as %s, attempt %s, open %t, %d keys", r.ID, r.State, r.Attempt, r.Open, len(r.Keys))
+	}
+	if w.plan.tickets { // Their tools have other moves, and another bank.
+		return
+	}
 	w.doubted[r.ID] = w.doubted[r.ID] || r.State == idempotency.Unknown
 	move := string(cmp.Or(old.State, "none")) + " -> " + string(r.State)
 	w.seen[move]++
@@ -111,7 +122,7 @@ func (w *world) wrote(by *errand, r record) {
 }
 
 // started judges each start of the handler.
-func (w *world) started(e *errand, operation string, consent request) {
+func (w *world) started(e *errand, operation string, consent approval.Request) {
 	c, r := e.call, w.records[operation]
 	if c == nil || c.ran {
 		w.violated(atMostOnce, "%s ran a handler that was not its to run", e.name)

@@ -17,6 +17,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 var (
@@ -46,8 +47,8 @@ type plan struct {
 	keys                        keySource
 	reconcile                   inquiry
 	approval, idempotent, check bool
-	// store gives the nodes Config.Store, in place of two stores.
-	store bool
+	// detailed puts every store call and warning into the trace. It changes nothing else.
+	detailed bool
 	// tickets says that the callers are hosts with conversations.
 	tickets              bool
 	nodes, models, crowd int
@@ -67,12 +68,11 @@ func planOf(seed int) plan {
 		nodes: 1 + d.IntN(3), models: 1 + d.IntN(2), crowd: 2 + d.IntN(3),
 		storeFaults: pick(d, 0, 5, 15, 30), bankFaults: pick(d, 20, 50, 80), cancels: pick(d, 0, 10, 25), mishaps: d.IntN(4),
 		limit: pick(d, contract.Limit{}, contract.Limit{}, contract.Limit{Concurrent: 1}, contract.Limit{Concurrent: 2, Calls: 3, Per: 61 * tick}),
-		store: d.percent(50),
 	}
 }
 
-func play(t *testing.T, p plan) (w *world) {
-	t.Helper()
+// simulate runs one schedule of payments.
+func simulate(t *testing.T, p plan) (w *world) {
 	synctest.Test(t, func(t *testing.T) {
 		w = newWorld(t, p)
 		w.tools = []*contract.Tool{w.payTool()}
@@ -81,10 +81,86 @@ func play(t *testing.T, p plan) (w *world) {
 		w.storm(d)
 		w.aftermath(d)
 	})
+	return w
+}
+
+// play runs one schedule of payments, which must keep every promise.
+func play(t *testing.T, p plan) *world {
+	t.Helper()
+	w := simulate(t, p)
 	if len(w.violations) > 0 {
-		t.Fatalf("seed %d breaks a promise: %s\n%s", p.seed, w.violations[0], w.story())
+		t.Fatal(explain(t, w, simulate))
 	}
 	return w
+}
+
+// explain says how a schedule broke a promise. It runs it again for the details.
+func explain(t *testing.T, w *world, run func(*testing.T, plan) *world) string {
+	p := w.plan
+	p.detailed = true
+	if again := run(t, p); len(again.violations) > 0 {
+		w = again
+	}
+	return fmt.Sprintf("%s\nseed %d breaks a promise: %s", w.story(), p.seed, w.violations[0])
+}
+
+// campaign is a run of many schedules of one sort.
+type campaign struct {
+	simulate    func(*testing.T, plan) *world
+	skip, count int
+	// wanted are events that some schedule must reach. So is every fault on a kind of store call that is made often.
+	wanted []string
+	often  int
+}
+
+// mostExtra is how many schedules a campaign may add, to reach a rare event.
+const mostExtra = 2000
+
+// run plays the campaign, or the one schedule that -seed names. It explains the first that fails, and lists the others.
+func (c campaign) run(t *testing.T) {
+	if *onlySeed != 0 {
+		p := planOf(*onlySeed)
+		p.detailed = true
+		w := c.simulate(t, p)
+		t.Log(w.story())
+		require.Empty(t, w.violations)
+		return
+	}
+	seen, played := map[string]int{}, 0
+	playNext := func() {
+		played++
+		w := c.simulate(t, planOf(c.skip+played))
+		for event, n := range w.seen {
+			seen[event] += n
+		}
+		if len(w.violations) == 0 {
+			return
+		}
+		if !t.Failed() {
+			t.Log(explain(t, w, c.simulate))
+		}
+		t.Errorf("%s\n\tgo test ./internal/selftest/faultsim -run %s -seed %d", w.violations[0], t.Name(), w.plan.seed)
+	}
+	for range c.count {
+		playNext()
+	}
+	if t.Failed() {
+		return
+	}
+
+	missing := slices.Concat(c.wanted, faultsOnCalls(seen, c.often))
+	for {
+		missing = slices.DeleteFunc(missing, func(event string) bool { return seen[event] > 0 })
+		if len(missing) == 0 || played == c.count+mostExtra {
+			break
+		}
+		playNext()
+	}
+	t.Logf("%d schedules", played)
+	for _, event := range slices.Sorted(maps.Keys(seen)) {
+		t.Logf("%8d %s", seen[event], event)
+	}
+	require.Empty(t, missing, "no schedule reached these")
 }
 
 func (w *world) storm(d dice) {
@@ -177,7 +253,7 @@ func (w *world) checkListed(d dice) (listed int) {
 	defer w.mu.Unlock()
 	for id, r := range w.records {
 		settled := r.State == idempotency.Done || r.State == idempotency.Released
-		if settled == slices.ContainsFunc(unsettled, func(u record) bool { return u.ID == id }) {
+		if settled == slices.ContainsFunc(unsettled, func(u idempotency.Record) bool { return u.ID == id }) {
 			w.violated(truthfulness, "%s is %s, and the operator's list disagrees", id, r.State)
 		}
 		if !settled && w.plan.reconcile != cannotAsk {
@@ -192,8 +268,9 @@ func (w *world) checkKept(must func(record) bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for id, r := range w.records {
-		found, err := w.operations.Get(context.Background(), idempotency.Query{ID: id})
+		snapshot, err := store.BackendOf(w.store).Read(context.Background(), store.Query{Operations: []string{id}})
 		require.NoError(w.t, err)
+		found := snapshot.Records
 		whole := len(found) == 1 && len(found[0].Arguments) > 0
 		buried := !must(r) && r.State == idempotency.Done && w.plan.keys == identityKeys
 		if whole != must(r) || (len(found) == 1 && !whole) != buried {
@@ -203,39 +280,13 @@ func (w *world) checkKept(must func(record) bool) {
 }
 
 func TestSchedulesKeepEveryPromise(t *testing.T) {
-	if *onlySeed != 0 {
-		t.Log(play(t, planOf(*onlySeed)).story())
-		return
-	}
-	count := *schedules
-	seen, calls, effects := map[string]int{}, 0, 0
-	for seed := 1; seed <= count; seed++ {
-		w := play(t, planOf(*skipped+seed))
-		calls, effects = calls+len(w.calls), effects+len(w.effects)
-		for event, n := range w.seen {
-			seen[event] += n
-		}
-	}
-	t.Logf("%d schedules, %d calls, %d payments", count, calls, effects)
-	for _, event := range slices.Sorted(maps.Keys(seen)) {
-		t.Logf("%8d %s", seen[event], event)
-	}
-
 	wanted := []string{
 		"crash", "outage", "description changes", "two keys share a result",
 		"released -> running", "unknown -> running", "unknown -> done", "unknown -> released",
 		"answer: key_reused", "answer: in_progress", "answer: outcome_unknown", "answer: store_unavailable", "answer: approval_denied",
 		"answer: rate_limited", "answer: too_many_concurrent_calls", "answer: internal_error",
 	}
-	for _, method := range []string{
-		"operations.Claim", "operations.Get", "operations.Swap", "operations.List", "operations.Prune",
-		"approvals.Create", "approvals.Get", "approvals.Swap", "approvals.List", "approvals.Prune", "Apply",
-	} {
-		wanted = append(wanted, method+" "+string(failsBefore), method+" "+string(failsAfter), method+" "+string(hangs), method+" "+string(panicsAfter))
-	}
-	for _, event := range wanted {
-		require.Positive(t, seen[event], "no schedule reached %q", event)
-	}
+	campaign{simulate: simulate, skip: *skipped, count: *schedules, wanted: wanted, often: 500}.run(t)
 }
 
 func TestEachStoreCallMayFailBeforeOrAfterItsEffect(t *testing.T) {
@@ -257,5 +308,6 @@ func TestEachStoreCallMayFailBeforeOrAfterItsEffect(t *testing.T) {
 func TestSeedRepeatsItsSchedule(t *testing.T) {
 	for seed := 1; seed <= 20; seed++ {
 		require.Equal(t, play(t, planOf(seed)).story(), play(t, planOf(seed)).story())
+		require.Equal(t, simulateTickets(t, planOf(seed)).story(), simulateTickets(t, planOf(seed)).story())
 	}
 }

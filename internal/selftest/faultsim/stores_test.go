@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolcontract/toolcontract/approval"
-	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/selftest/storelog"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // fault is what befalls one store call.
@@ -25,15 +25,20 @@ const (
 	freezes      fault = "freezes after" // as answersLate, in a process too frozen to see its deadline
 )
 
+var everyFault = []fault{failsBefore, failsAfter, landsLate, startsLate, answersLate, hangs, panicsBefore, panicsAfter, freezes}
+
+type record = store.Record
+
 var errStore = errors.New("the store did not answer")
 
-func (w *world) nextFault(e *errand, d dice, method string) (f fault) {
+func (w *world) nextFault(e *errand, d dice, kind string) (f fault) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.calm {
 		return ""
 	}
 	w.storeCalls++
+	w.seen[storeCall+kind]++
 	switch {
 	case e.node.crashed, time.Now().Before(w.downUntil):
 		e.troubled = true
@@ -46,41 +51,74 @@ func (w *world) nextFault(e *errand, d dice, method string) (f fault) {
 		return ""
 	}
 	e.troubled = true
-	w.seen[method+" "+string(f)]++
-	w.note(e.name, "%s %s", method, f)
+	w.seen[kind+" "+string(f)]++
+	w.note(e.name, "%s %s", kind, f)
 	return f
 }
 
-// through makes a store call, under the world's lock, with whatever fault is due.
-func through[T any](ctx context.Context, w *world, method string, real func(context.Context, *errand) (T, error)) (answer T, err error) {
-	var none T
-	e, d := errandOf(ctx, method)
-	if err := d.pause(ctx, 1); err != nil {
-		return none, err
+// storeFor returns the world's store as a node sees it.
+func (w *world) storeFor(n *node) store.Store {
+	return store.Intercept(w.store, func(ctx context.Context, method string, argument any, call func(context.Context) (any, error)) (any, error) {
+		if ctx.Value(errandKey{}) == nil {
+			ctx = context.WithValue(ctx, errandKey{}, n.own)
+		}
+		kind := storelog.Kind(method, argument)
+		e, d := errandOf(ctx, kind+w.operationsIn(argument))
+		return w.through(ctx, e, d, kind, func() (any, error) {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			answer, err := call(context.Background())
+			if w.plan.detailed {
+				w.note(e.name, "%s", storelog.Line(method, argument, answer, err))
+			}
+			if change, isWrite := answer.(store.Change); isWrite && err == nil {
+				for _, r := range change.Records {
+					w.wrote(e, r)
+				}
+			}
+			return answer, err
+		})
+	})
+}
+
+// operationsIn names the operations of a store call, so that an errand's concurrent calls each throw their own dice.
+func (w *world) operationsIn(argument any) (names string) {
+	switch a := argument.(type) {
+	case store.Query:
+		for _, id := range a.Operations {
+			names += w.numberOf(id)
+		}
+	case store.Change:
+		for _, r := range a.Records {
+			names += w.numberOf(r.ID) + string(r.State) + r.Note
+		}
 	}
-	apply := func() (T, error) {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		return real(context.Background(), e)
+	return names
+}
+
+// through makes a store call with whatever fault is due.
+func (w *world) through(ctx context.Context, e *errand, d dice, kind string, apply func() (any, error)) (answer any, err error) {
+	if err := d.pause(ctx, 1); err != nil {
+		return nil, err
 	}
 	delay := 1 + d.IntN(pick(d, 4, 16, 80))
-	switch w.nextFault(e, d, strings.Fields(method)[0]) {
+	switch w.nextFault(e, d, kind) {
 	case failsBefore:
-		return none, errStore
+		return nil, errStore
 	case failsAfter:
 		_, _ = apply()
-		return none, errStore
+		return nil, errStore
 	case landsLate:
 		w.background.Go(func() { d.sleep(delay); _, _ = apply() })
-		return none, errStore
+		return nil, errStore
 	case startsLate:
 		if err := d.pause(ctx, delay); err != nil {
-			return none, err
+			return nil, err
 		}
 	case answersLate:
 		answer, err = apply()
 		if err := d.pause(ctx, delay); err != nil {
-			return none, err
+			return nil, err
 		}
 		return answer, err
 	case hangs:
@@ -100,66 +138,22 @@ func through[T any](ctx context.Context, w *world, method string, real func(cont
 	return apply()
 }
 
-type record = idempotency.Record
+// storeCall starts the events that count the store calls of each kind which could have met a fault.
+const storeCall = "store call: "
 
-type faultyOperations struct{ w *world }
-
-func (f faultyOperations) write(ctx context.Context, method string, r record, real func(context.Context, record) (record, error)) (record, error) {
-	return through(ctx, f.w, method+" to "+string(r.State)+r.Note+f.w.numberOf(r.ID), func(ctx context.Context, e *errand) (record, error) {
-		stored, err := real(ctx, r)
-		if err == nil {
-			f.w.wrote(e, stored)
+// faultsOnCalls returns an event for every fault on every kind of call that was made often.
+// It goes by what the Executor did, so a new kind of call is covered without being named here.
+func faultsOnCalls(seen map[string]int, often int) (events []string) {
+	kinds := []string{"Read", storelog.Claim, storelog.Record, storelog.Request}
+	for event, count := range seen {
+		if kind, isCall := strings.CutPrefix(event, storeCall); isCall && count >= often {
+			kinds = append(kinds, kind)
 		}
-		return stored, err
-	})
-}
-
-func (f faultyOperations) Claim(ctx context.Context, r record) (record, error) {
-	return f.write(ctx, "operations.Claim", r, f.w.operations.Claim)
-}
-
-func (f faultyOperations) Swap(ctx context.Context, r record) (record, error) {
-	return f.write(ctx, "operations.Swap", r, f.w.operations.Swap)
-}
-
-func (f faultyOperations) Get(ctx context.Context, q idempotency.Query) ([]record, error) {
-	return through(ctx, f.w, "operations.Get "+f.w.numberOf(q.ID), func(ctx context.Context, _ *errand) ([]record, error) { return f.w.operations.Get(ctx, q) })
-}
-
-func (f faultyOperations) List(ctx context.Context, p idempotency.Page) ([]record, error) {
-	return through(ctx, f.w, "operations.List", func(ctx context.Context, _ *errand) ([]record, error) { return f.w.operations.List(ctx, p) })
-}
-
-func (f faultyOperations) Prune(ctx context.Context, limit int) (int, error) {
-	return through(ctx, f.w, "operations.Prune", func(ctx context.Context, _ *errand) (int, error) { return f.w.operations.Prune(ctx, limit) })
-}
-
-type request = approval.Request
-
-type faultyApprovals struct{ w *world }
-
-func (f faultyApprovals) Create(ctx context.Context, r request) (request, error) {
-	return through(ctx, f.w, "approvals.Create", func(ctx context.Context, _ *errand) (request, error) { return f.w.approvals.Create(ctx, r) })
-}
-
-func (f faultyApprovals) Swap(ctx context.Context, id string, r request) (request, error) {
-	return through(ctx, f.w, "approvals.Swap", func(ctx context.Context, e *errand) (request, error) {
-		stored, err := f.w.approvals.Swap(ctx, id, r)
-		if err == nil {
-			f.w.note(e.name, "approval %s is now %s, %s %s", id, stored.ID, stored.State, stored.Operation)
+	}
+	for _, kind := range kinds {
+		for _, f := range everyFault {
+			events = append(events, kind+" "+string(f))
 		}
-		return stored, err
-	})
-}
-
-func (f faultyApprovals) Get(ctx context.Context, q approval.Query) (request, error) {
-	return through(ctx, f.w, "approvals.Get", func(ctx context.Context, _ *errand) (request, error) { return f.w.approvals.Get(ctx, q) })
-}
-
-func (f faultyApprovals) List(ctx context.Context, p approval.Page) ([]request, error) {
-	return through(ctx, f.w, "approvals.List", func(ctx context.Context, _ *errand) ([]request, error) { return f.w.approvals.List(ctx, p) })
-}
-
-func (f faultyApprovals) Prune(ctx context.Context, limit int) (int, error) {
-	return through(ctx, f.w, "approvals.Prune", func(ctx context.Context, _ *errand) (int, error) { return f.w.approvals.Prune(ctx, limit) })
+	}
+	return events
 }

@@ -110,6 +110,7 @@ func (o *office) refund(ctx context.Context, in payment) (receipt, error) {
 	if o.paid[operation] = in; o.total() > budgetLimit {
 		o.violated(withinBudget, "%d was paid", o.total())
 	}
+	o.seen["payments"]++
 	o.judgeConsent(in, operation, consent, isApproved)
 	switch {
 	case fails && d.percent(50):
@@ -120,13 +121,13 @@ func (o *office) refund(ctx context.Context, in payment) (receipt, error) {
 	return receipt{1}, nil
 }
 
-func (o *office) judgeConsent(in payment, operation string, consent request, isApproved bool) {
+func (o *office) judgeConsent(in payment, operation string, consent approval.Request, isApproved bool) {
 	id, needed := consent.ID, approversFor(in.Amount)
 	switch {
 	case !isApproved && needed == 0:
 	case len(o.votes[id]) < max(needed, 1) || o.amounts[id] != in.Amount:
 		o.violated(hadConsent, "%v was paid under %q, which is for %d and has the votes %v", in, id, o.amounts[id], o.votes[id])
-	case consent.Intent == "": // A grant is no stored request.
+	case o.records[operation].Grant != "":
 		if o.seen["paid under a grant"]++; o.grants[id] == nil || len(o.grants[id]) == grantUses {
 			o.violated(withinGrant, "%s was paid beside %v", operation, o.grants[id])
 		} else {
@@ -237,7 +238,7 @@ func (o *office) judgeTurn(name string, tip contract.Call, answers [][]contract.
 }
 
 func (o *office) readies(conversation string) (n int) {
-	events, err := o.backend.Events(context.Background(), store.Selection{
+	events, err := store.BackendOf(o.store).Events(context.Background(), store.Selection{
 		Index: store.ByConversation, Key: store.Key("acme", conversation), Before: store.Place{Time: math.MaxInt64}, Limit: math.MaxInt,
 	})
 	assert.NoError(o.t, err)
@@ -298,9 +299,12 @@ func (o *office) approver(d dice) {
 	}
 }
 
-func playTickets(t *testing.T, seed int) (o *office) {
-	p := planOf(seed)
-	p.store, p.tickets, p.storeFaults = true, true, p.storeFaults/3
+// simulateTickets runs one schedule of conversations.
+func simulateTickets(t *testing.T, p plan) *world {
+	if !p.tickets {
+		p.tickets, p.storeFaults = true, p.storeFaults/3
+	}
+	var o *office
 	synctest.Test(t, func(t *testing.T) {
 		o = &office{
 			world: newWorld(t, p), votes: map[string]map[string]bool{}, amounts: map[string]int{},
@@ -308,7 +312,7 @@ func playTickets(t *testing.T, seed int) (o *office) {
 		}
 		o.world.tools, o.budgets = o.tools(), []budget.Budget{{Name: "all", Per: budget.PerTenant, Limit: budgetLimit, Window: 365 * day}}
 		o.startNodes()
-		d := dice{rand.New(rand.NewPCG(uint64(seed), 3))}
+		d := dice{rand.New(rand.NewPCG(uint64(p.seed), 3))}
 		var actors sync.WaitGroup
 		for _, act := range []func(dice){o.sweeper, o.mishaps, func(d dice) { o.host(d, "first") }, func(d dice) { o.host(d, "second") }, func(d dice) { o.host(d, "third") }} {
 			own := d.split()
@@ -326,30 +330,13 @@ func playTickets(t *testing.T, seed int) (o *office) {
 		}
 		o.rest(d, 2*time.Hour)
 	})
-	if len(o.violations) > 0 {
-		t.Fatalf("seed %d breaks a promise: %s\n%s", seed, o.violations[0], o.story())
-	}
-	return o
+	return o.world
 }
 
 func TestTicketSchedulesKeepEveryPromise(t *testing.T) {
-	if *onlySeed != 0 {
-		t.Log(playTickets(t, *onlySeed).story())
-		return
-	}
-	seen, payments := map[string]int{}, 0
-	for seed := 1; seed <= *schedules/5; seed++ {
-		o := playTickets(t, *skipped/5+seed)
-		payments += len(o.paid)
-		for event, n := range o.seen {
-			seen[event] += n
-		}
-	}
-	t.Logf("%d schedules, %d payments", *schedules/5, payments)
-	for _, event := range []string{
-		"crash", "Apply fails after", "Entries hangs", "paid under a grant", "paid with votes: 2, amended: true", "paid with votes: 0, amended: true",
+	wanted := []string{
+		"crash", "paid under a grant", "paid with votes: 2, amended: true", "paid with votes: 0, amended: true",
 		"turn: underway", "turn: over_budget", "turn: approval_withdrawn", "turn: approval_expired", "turn: approval_denied", "turn: skipped",
-	} {
-		require.Positive(t, seen[event], "no schedule reached %q", event)
 	}
+	campaign{simulate: simulateTickets, skip: *skipped / 5, count: *schedules / 5, wanted: wanted, often: 1500}.run(t)
 }

@@ -6,7 +6,6 @@ import (
 	"hash/crc32"
 	"log/slog"
 	"math/rand/v2"
-	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -15,10 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolcontract/toolcontract"
-	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/budget"
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/selftest/storelog"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
@@ -39,12 +37,8 @@ type world struct {
 	began   time.Time
 	tools   []*contract.Tool
 	budgets []budget.Budget
-	// operations and approvals are the real stores, behind the faults.
-	operations idempotency.Store
-	approvals  approval.Store
-	// store is set if the plan says so. It has the faults in it.
-	store   toolcontract.Store
-	backend store.Backend
+	// store is the real one. Each node reaches it through the faults.
+	store toolcontract.Store
 	// background holds what outlives its call: handlers, requests and writes in flight.
 	background sync.WaitGroup
 
@@ -67,17 +61,15 @@ type node struct {
 	crashed bool
 	// running counts its handlers.
 	running int
+	// own is the errand of the store calls that it makes for no caller.
+	own *errand
 }
 
 func newWorld(t *testing.T, p plan) *world {
-	w := &world{
+	return &world{
 		t: t, plan: p, began: time.Now(), past: newPast(), seen: map[string]int{},
-		operations: idempotency.NewMemory(), approvals: approval.NewMemory(),
+		store: store.WithManualSweeps(toolcontract.NewMemoryStore()),
 	}
-	if p.store {
-		w.useStore()
-	}
-	return w
 }
 
 func (w *world) startNodes() {
@@ -87,16 +79,35 @@ func (w *world) startNodes() {
 }
 
 func (w *world) newNode() *node {
-	config := toolcontract.Config{
-		Tools: w.tools, Budgets: w.budgets, Operations: faultyOperations{w}, Approvals: faultyApprovals{w},
-		LeaseMargin: margin, Logger: slog.New(slog.DiscardHandler),
-	}
-	if w.store != nil {
-		config.Store, config.Operations, config.Approvals = w.store, nil, nil
-	}
-	exec, err := toolcontract.New(config)
+	n := new(node)
+	n.own = &errand{name: "node", node: n, seed: uint64(w.plan.seed)}
+	exec, err := toolcontract.New(toolcontract.Config{
+		Tools: w.tools, Budgets: w.budgets, Store: w.storeFor(n), LeaseMargin: margin, Logger: w.logger(),
+	})
 	require.NoError(w.t, err)
-	return &node{Executor: exec}
+	n.Executor = exec
+	return n
+}
+
+// logger puts an Executor's warnings and errors into a detailed trace.
+func (w *world) logger() *slog.Logger {
+	if !w.plan.detailed {
+		return slog.New(slog.DiscardHandler)
+	}
+	withoutTime := func(_ []string, a slog.Attr) slog.Attr {
+		if a.Key == slog.TimeKey {
+			return slog.Attr{}
+		}
+		return a
+	}
+	return slog.New(slog.NewTextHandler(traceWriter{w}, &slog.HandlerOptions{Level: slog.LevelWarn, ReplaceAttr: withoutTime}))
+}
+
+type traceWriter struct{ *world }
+
+func (w traceWriter) Write(line []byte) (int, error) {
+	w.locked(func() { w.note("log", "%s", strings.TrimSpace(string(line))) })
+	return len(line), nil
 }
 
 // locked runs f, which must not sleep, with the world to itself.
@@ -116,17 +127,9 @@ func (w *world) violated(promise, format string, args ...any) {
 	w.note("VIOLATION", "%s", w.violations[len(w.violations)-1])
 }
 
-var uuids = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
-
 // story is the trace, with ids numbered as they appear.
 func (w *world) story() string {
-	numbers := map[string]int{}
-	return uuids.ReplaceAllStringFunc(fmt.Sprintf("%+v\n%s", w.plan, strings.Join(w.trace, "\n")), func(id string) string {
-		if numbers[id] == 0 {
-			numbers[id] = len(numbers) + 1
-		}
-		return fmt.Sprint("#", numbers[id])
-	})
+	return storelog.NumberIDs(fmt.Sprintf("%+v\n%s", w.plan, strings.Join(w.trace, "\n")))
 }
 
 // dice is one goroutine's source of chance.
@@ -192,8 +195,5 @@ func errandOf(ctx context.Context, doing string) (*errand, dice) {
 func (w *world) numberOf(operation string) string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if by := w.claimers[operation]; by != nil {
-		return " of " + by.name
-	}
-	return ""
+	return fmt.Sprint(" ", w.numbers[operation])
 }
