@@ -3,22 +3,21 @@ package sqlstore
 import (
 	"cmp"
 	"context"
-	"database/sql"
+	"errors"
+	"fmt"
 	"slices"
 
-	"github.com/toolcontract/toolcontract/approval"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
-// backend is the tables in format 2, as Config.Store uses them.
+// backend is the tables, as a [store.Backend] and a [store.Transactor].
 type backend struct{ db *database }
 
-func (b backend) Operations() idempotency.Store { return operations(b) }
-func (b backend) Approvals() approval.Store     { return approvals(b) }
+// errFirstRecord is the conflict of a change's first record, before which nothing is written.
+var errFirstRecord = fmt.Errorf("%w", store.ErrConflict)
 
 func (b backend) Apply(ctx context.Context, c store.Change) (stored store.Change, err error) {
-	if len(c.Records)+len(c.Requests) == 1 && len(c.Events)+len(c.Entries)+len(c.Charges) == 0 || b.fitsOneStatement(c) { // That needs no transaction.
+	if b.isOneStatement(c) {
 		return b.apply(ctx, c)
 	}
 	err = b.db.transact(ctx, func(tx *database) (err error) {
@@ -28,43 +27,62 @@ func (b backend) Apply(ctx context.Context, c store.Change) (stored store.Change
 	return stored, err
 }
 
-// fitsOneStatement reports whether the change is a record with its event, as most are, and the database can write both at once.
-func (b backend) fitsOneStatement(c store.Change) bool {
-	return b.db.nestsWrites && len(c.Records) == 1 && len(c.Events) == 1 && len(c.Requests)+len(c.Entries)+len(c.Charges) == 0
+// isOneStatement reports whether the change needs no transaction round it.
+func (b backend) isOneStatement(c store.Change) bool {
+	if c.Subject.Key != "" {
+		return false
+	}
+	if b.isRecordWithEvent(c) {
+		return true
+	}
+	if len(c.Records)+len(c.Requests)+len(c.Entries) != 1 || len(c.Charges)+len(c.Events) != 0 {
+		return false
+	}
+	// A deletion is synced only in a transaction.
+	return !slices.ContainsFunc(c.Requests, func(r store.RequestChange) bool { return r.Delete || r.Most != 0 }) &&
+		!slices.ContainsFunc(c.Entries, func(e store.Entry) bool { return e.Delete })
 }
 
-// apply adds the events last. It then holds the rows' locks, so the events of
-// one operation or request are numbered in the order of their commits.
-func (b backend) apply(ctx context.Context, c store.Change) (_ store.Change, err error) {
-	c.Records, c.Requests = slices.Clone(c.Records), slices.Clone(c.Requests)
-	if b.fitsOneStatement(c) {
-		c.Records[0], err = operations(b).writeWithEvent(ctx, c.Records[0], c.Events[0])
+// apply writes the tables in a fixed order, and entries and charges in order of
+// key, so that two changes seldom wait for each other's locks. It adds the events
+// last. It then holds the rows' locks, so the events of one operation or request
+// are numbered in the order of their commits.
+func (b backend) apply(ctx context.Context, c store.Change) (store.Change, error) {
+	if err := b.checkSubject(ctx, c.Subject); err != nil {
 		return c, err
 	}
-	for i, r := range c.Records {
-		write := operations(b).Swap
-		if r.Version == 0 {
-			write = operations(b).Claim
-		}
-		if c.Records[i], err = write(ctx, r); err != nil {
-			return c, err
-		}
+	if err := b.lockHolders(ctx, c.Requests); err != nil {
+		return c, err
 	}
-	for i, r := range c.Requests {
-		switch {
-		case r.Delete:
-			_, err = b.db.write(ctx, deleteApproval, []any{r.ID, r.Request.Version}, approval.ErrConflict)
-		case r.ID == "":
-			c.Requests[i].Request, err = approvals(b).Create(ctx, r.Request)
-		default:
-			c.Requests[i].Request, err = approvals(b).Swap(ctx, r.ID, r.Request)
+	stored := c
+	var err error
+	if b.isRecordWithEvent(c) {
+		stored.Records = make([]store.Record, 1)
+		stored.Records[0], err = b.putRecordWithEvent(ctx, c.Records[0], c.Events[0])
+		if err != nil {
+			return c, markFirstRecord(err)
+		}
+		return stored, nil
+	}
+
+	stored.Records = slices.Clone(c.Records)
+	for i, r := range c.Records {
+		stored.Records[i], err = b.putRecord(ctx, r)
+		if i == 0 {
+			err = markFirstRecord(err)
 		}
 		if err != nil {
 			return c, err
 		}
 	}
-	// Locks are taken in order of key, so that no two changes wait for each other.
-	for _, e := range slices.SortedFunc(slices.Values(c.Entries), func(a, b store.Entry) int { return cmp.Compare(a.Key, b.Key) }) {
+	stored.Requests = slices.Clone(c.Requests)
+	for i, r := range c.Requests {
+		stored.Requests[i].Request, err = b.putRequest(ctx, r)
+		if err != nil {
+			return c, err
+		}
+	}
+	for _, e := range sortedBy(c.Entries, func(e store.Entry) string { return e.Key }) {
 		if err := b.putEntry(ctx, e); err != nil {
 			return c, err
 		}
@@ -74,82 +92,34 @@ func (b backend) apply(ctx context.Context, c store.Change) (_ store.Change, err
 			return c, err
 		}
 	}
-	for _, charge := range slices.SortedFunc(slices.Values(c.Charges), func(a, b store.Charge) int { return cmp.Compare(a.Key, b.Key) }) {
+	for _, charge := range sortedBy(c.Charges, func(c store.Charge) string { return c.Key }) {
 		if err := b.charge(ctx, charge); err != nil {
 			return c, err
 		}
 	}
-	return c, b.addEvents(ctx, c.Events)
+	return stored, b.addEvents(ctx, c.Events)
 }
 
-// checkRoom counts the holder's requests, under the lock of an entry that exists for this alone.
-func (b backend) checkRoom(ctx context.Context, r store.RequestChange) error {
-	if r.Most == 0 {
-		return nil
-	}
-	key := store.HolderKey(r.Request)
-	if err := b.putEntry(ctx, store.Entry{Key: "holder " + key, Version: store.AnyVersion}); err != nil {
-		return err
-	}
-	counts, err := query(ctx, b.db, countUnused, []any{key}, scanOne[int])
-	if err == nil && counts[0] > r.Most {
-		return store.ErrFull
+func markFirstRecord(err error) error {
+	if errors.Is(err, store.ErrConflict) {
+		return errFirstRecord
 	}
 	return err
 }
 
-// ExpiredRequests leaves out damaged rows, and names them.
-func (b backend) ExpiredRequests(ctx context.Context, limit int) ([]approval.Request, error) {
-	var damaged store.Damaged
-	all, err := query(ctx, b.db, listExpiredApprovals, []any{limit}, func(rows *sql.Rows) (approval.Request, error) {
-		r, err := scanApproval(rows)
-		if err != nil {
-			damaged.IDs, damaged.Err, r.ID = append(damaged.IDs, r.ID), err, ""
-		}
-		return r, nil
-	})
-	if err == nil && damaged.Err != nil {
-		err = &damaged
+func sortedBy[T any](rows []T, key func(T) string) []T {
+	return slices.SortedFunc(slices.Values(rows), func(a, b T) int { return cmp.Compare(key(a), key(b)) })
+}
+
+func (b backend) Prune(ctx context.Context, p store.Pruning) (int, error) {
+	p.Limit = max(p.Limit, 0) // SQLite takes a negative limit for none.
+	switch p.Table {
+	case store.Records:
+		return b.pruneRecords(ctx, p.Limit)
+	case store.Charges:
+		return b.pruneCharges(ctx, p.Limit)
+	case store.Events:
+		return b.pruneEvents(ctx, p)
 	}
-	return slices.DeleteFunc(all, func(r approval.Request) bool { return r.ID == "" }), err
-}
-
-func (b backend) Erase(ctx context.Context, e store.Erasure) (unsettled []string, err error) {
-	key := []any{store.Key(e.Tenant, e.Subject)}
-	err = b.db.transact(ctx, func(tx *database) (err error) {
-		if unsettled, err = query(ctx, tx, listUnsettledOfSubject, key, scanOne[string]); err != nil || unsettled != nil {
-			return err
-		}
-		if err := tx.execAll(ctx, key, deleteReleasedOfSubject, stripOperations); err != nil {
-			return err
-		}
-		withdrawn, err := query(ctx, tx, deleteUnusedOfSubject, key, scanApproval)
-		if err != nil {
-			return err
-		}
-		stripped, err := query(ctx, tx, stripEntries, key, scanEntry)
-		if err == nil {
-			err = backend{tx}.addEvents(ctx, e.Events(withdrawn, stripped))
-		}
-		if err != nil {
-			return err
-		}
-		return tx.execAll(ctx, key, stripApprovals, stripEvents)
-	})
-	return unsettled, err
-}
-
-func scanOne[T any](rows *sql.Rows) (value T, err error) {
-	err = rows.Scan(&value)
-	return value, err
-}
-
-// execAll runs each statement with the same arguments.
-func (db *database) execAll(ctx context.Context, args []any, all ...statement) error {
-	for _, s := range all {
-		if _, err := query(ctx, db, s, args, scanOne[any]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return 0, fmt.Errorf("sqlstore: there is no table %q", p.Table)
 }

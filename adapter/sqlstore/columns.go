@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
@@ -115,13 +117,33 @@ func (l *textList) Scan(column any) error {
 	return err
 }
 
-// lookup returns a name to search for, or NULL, which matches nothing, if no
-// row can have it. Names come from users, and PostgreSQL fails on some text.
+// isName reports whether a row could have this ID or key. Names to search for
+// come from users, and PostgreSQL fails on some text.
+func isName(name string) bool {
+	return name != "" && !strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r > '~' })
+}
+
+// lookup returns the name, or NULL, which matches nothing, if no row can have it.
 func lookup(name string) any {
-	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r > '~' }) {
+	if !isName(name) {
 		return nil
 	}
 	return name
+}
+
+// nameList returns the names that a row could have, as a JSON array. Every driver can send that.
+func nameList(names []string) string {
+	list := []byte{'['}
+	for _, name := range names {
+		if !isName(name) {
+			continue
+		}
+		if len(list) > 1 {
+			list = append(list, ',')
+		}
+		list, _ = jsontext.AppendQuote(list, name) // ASCII is valid UTF-8.
+	}
+	return string(append(list, ']'))
 }
 
 // textFields reads a [textList] into its places. Those that the list lacks stay empty.
@@ -136,13 +158,10 @@ func (f textFields) Scan(column any) error {
 	return err
 }
 
-// firstGuard is the guard of a new row: see the second migration.
-func firstGuard(guarded bool) any {
-	if guarded {
-		return int64(1)
-	}
-	return nil
-}
+// ignored is the target of a column that is not wanted.
+type ignored struct{}
+
+func (ignored) Scan(any) error { return nil }
 
 // encoded reads what store.Encode wrote.
 type encoded struct{ into any }

@@ -5,8 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/toolcontract/toolcontract/internal/retry"
@@ -19,6 +17,12 @@ type dialect struct {
 	name string
 	// macros are pairs of a word in the statements and what it stands for.
 	macros []string
+	// listValues is a format for a FROM clause, with a row for each string in the JSON array %s, in the column "value".
+	listValues string
+	// joinByName is a format that joins to each row of "wanted" the row of the table %s whose column %s is wanted.name.
+	joinByName string
+	// hasManyWriters says that transactions which write can overlap.
+	hasManyWriters bool
 	// nestsWrites says that one statement can write to two tables.
 	nestsWrites bool
 	// hasMigrations counts the tables of the name toolcontract_migrations.
@@ -47,10 +51,11 @@ type runner func(ctx context.Context, s statement, args []any, scan scanner) err
 
 type scanner func(*sql.Rows) error
 
+// scanFunc copies the columns of one row to the targets, as [sql.Rows.Scan] does.
+type scanFunc func(targets ...any) error
+
 type database struct {
 	dialect
-	// format is the one whose statements are used.
-	format  int
 	runOnce runner
 	begin   beginner
 	// groupers has the statements that concurrent writes may share. A transaction has none.
@@ -65,55 +70,30 @@ func open(ctx context.Context, db *sql.DB, d dialect, opts []Option) (*Store, er
 	if db == nil {
 		return nil, errors.New("sqlstore: the *sql.DB is nil")
 	}
-	first, err := d.openFormat(ctx, db, s, 1)
-	if err != nil {
-		return nil, err
-	}
-	var mu sync.Mutex
-	var second *database
-	return &Store{db: first, opener: store.NewOpener(func(ctx context.Context) (_ store.Backend, err error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if second == nil {
-			second, err = d.openFormat(ctx, db, s, 2)
+	opened := &database{dialect: d}
+	err = d.whileBusy(ctx, func() (err error) {
+		if err := d.check(ctx, db); err != nil {
+			return err
 		}
-		return backend{second}, err
-	})}, nil
-}
-
-// openFormat migrates the tables up to the format, if they are older, and prepares its statements.
-func (d dialect) openFormat(ctx context.Context, db *sql.DB, s settings, format int) (*database, error) {
-	opened := &database{dialect: d, format: format}
-	if err := d.whileBusy(ctx, func() (err error) {
-		if format == 1 {
-			err = d.check(ctx, db)
+		if err := d.migrate(ctx, db, s); err != nil {
+			return err
 		}
-		if err == nil {
-			err = d.migrate(ctx, db, s, format)
-		}
-		if err == nil {
-			opened.runOnce, opened.begin, err = d.connect(ctx, db, s, d.render(format, s.prefix))
-		}
+		opened.runOnce, opened.begin, err = d.connect(ctx, db, s, d.render(s.prefix))
 		return err
-	}); err != nil {
+	})
+	if err != nil {
+		if ctx.Err() != nil && !errors.Is(err, ctx.Err()) { // A driver may report only that it was interrupted.
+			err = fmt.Errorf("%w: %w", ctx.Err(), err)
+		}
 		return nil, fmt.Errorf("sqlstore: %w", err)
 	}
 	if d.nestsWrites {
-		opened.groupers = map[statement]*grouper{claimWithEvent: newGrouper(opened.groupSender(claimGroup)), swapWithEvent: newGrouper(opened.groupSender(swapGroup))}
+		opened.groupers = map[statement]*grouper{
+			claimWithEvent: newGrouper(opened.groupSender(claimGroup)),
+			swapWithEvent:  newGrouper(opened.groupSender(swapGroup)),
+		}
 	}
-	return opened, nil
-}
-
-// render returns the statements in this dialect's SQL.
-func (d dialect) render(format int, prefix string) *statementTexts {
-	texts, macros := statements(format), strings.NewReplacer(d.macros...)
-	if !d.nestsWrites {
-		texts[claimWithEvent], texts[swapWithEvent], texts[claimGroup], texts[swapGroup] = "", "", "", ""
-	}
-	for i, text := range texts {
-		texts[i] = strings.ReplaceAll(macros.Replace(text), defaultPrefix, prefix)
-	}
-	return &texts
+	return &Store{store.NewHandle(backend{opened})}, nil
 }
 
 // busyLimit ends the wait for a lock when the context does not.
@@ -134,12 +114,12 @@ func (d dialect) whileBusy(ctx context.Context, f func() error) error {
 }
 
 // query returns what scan makes of each row of a statement.
-func query[T any](ctx context.Context, db *database, s statement, args []any, scan func(*sql.Rows) (T, error)) ([]T, error) {
+func query[T any](ctx context.Context, db *database, s statement, args []any, scan func(scanFunc) (T, error)) ([]T, error) {
 	var all []T
 	err := db.whileBusy(ctx, func() error {
 		all = nil
 		return db.runOnce(ctx, s, args, func(rows *sql.Rows) error {
-			row, err := scan(rows)
+			row, err := scan(rows.Scan)
 			all = append(all, row)
 			return err
 		})
@@ -156,25 +136,49 @@ type stamp struct {
 	since, asOf time.Time
 }
 
-// write runs a statement that writes one row, or else returns conflict.
-func (db *database) write(ctx context.Context, s statement, args []any, conflict error) (stamp, error) {
-	stamps, err := query(ctx, db, s, args, func(rows *sql.Rows) (s stamp, err error) {
-		err = rows.Scan(&s.version, (*instant)(&s.since), (*instant)(&s.asOf))
+// write runs a statement that writes one row, or else returns [store.ErrConflict].
+func (db *database) write(ctx context.Context, s statement, args []any) (stamp, error) {
+	stamps, err := query(ctx, db, s, args, func(scan scanFunc) (s stamp, err error) {
+		err = scan(&s.version, (*instant)(&s.since), (*instant)(&s.asOf))
 		return s, err
 	})
 	switch {
 	case err != nil && !db.duplicate(err):
 		return stamp{}, err
 	case len(stamps) == 0:
-		return stamp{}, conflict
+		return stamp{}, store.ErrConflict
 	}
 	return stamps[0], nil
 }
 
-// prune runs a statement that takes a limit, and counts the rows that it changed.
-func (db *database) prune(ctx context.Context, s statement, limit int) (int, error) {
-	changed, err := query(ctx, db, s, []any{max(limit, 0)}, func(*sql.Rows) (struct{}, error) { return struct{}{}, nil })
-	return len(changed), err
+// changeOne is [database.write] for a statement that returns no stamp.
+func (db *database) changeOne(ctx context.Context, s statement, args ...any) error {
+	changed, err := db.count(ctx, s, args...)
+	if err == nil && changed == 0 {
+		return store.ErrConflict
+	}
+	return err
+}
+
+// count runs a statement, and counts the rows that it returns.
+func (db *database) count(ctx context.Context, s statement, args ...any) (int, error) {
+	rows, err := query(ctx, db, s, args, func(scanFunc) (struct{}, error) { return struct{}{}, nil })
+	return len(rows), err
+}
+
+// execAll runs each statement with the same arguments.
+func (db *database) execAll(ctx context.Context, args []any, all ...statement) error {
+	for _, s := range all {
+		if _, err := db.count(ctx, s, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func scanOne[T any](scan scanFunc) (value T, err error) {
+	err = scan(&value)
+	return value, err
 }
 
 // drain reads to the very end, because only there does a write with RETURNING

@@ -2,34 +2,81 @@ package sqlstore
 
 import (
 	"context"
-	"database/sql"
 
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
-func (b backend) Entries(ctx context.Context, q store.EntryQuery) ([]store.Entry, error) {
-	switch {
-	case q.Due:
-		return query(ctx, b.db, listDueEntries, []any{q.Limit}, scanEntry)
-	case q.Prefix != "": // No key has a character after '~'.
-		return query(ctx, b.db, listEntries, []any{max(q.Prefix, q.After), q.Prefix + "~", q.Limit}, scanEntry)
-	}
-	return query(ctx, b.db, getEntries, []any{lookup(q.Keys[0]), lookup(q.Keys[1]), lookup(q.Keys[2]), lookup(q.Keys[3])}, scanEntry)
-}
+// entryColumns are in the order that a snapshot needs.
+const entryColumns = `entry_key, {now}, subject_key, keeps, version, due, facts, personal`
 
-func scanEntry(rows *sql.Rows) (e store.Entry, err error) {
-	err = rows.Scan(&e.Key, (*text)(&e.SubjectKey), &e.Facts, &e.Personal, &e.Version, (*instant)(&e.Due), (*instant)(&e.AsOf))
+func scanEntry(scan scanFunc) (e store.Entry, err error) {
+	err = scan(&e.Key, (*instant)(&e.AsOf), (*text)(&e.SubjectKey), (*text)(&e.Keeps),
+		&e.Version, (*instant)(&e.Due), &e.Facts, &e.Personal)
 	return e, err
 }
 
+func addEntryStatements(t *statementTexts) {
+	const selectEntries = `SELECT ` + entryColumns + ` FROM toolcontract_entries `
+	t[listEntries] = selectEntries + `WHERE entry_key >= $1 AND entry_key < $2 ORDER BY entry_key LIMIT $3`
+	t[listDueEntries] = selectEntries + `WHERE due <= {now} ORDER BY due LIMIT $1`
+	t[getEntryVersion] = `SELECT version FROM toolcontract_entries WHERE entry_key = $1`
+
+	const insert = `INSERT INTO toolcontract_entries AS old (entry_key, subject_key, keeps, facts, personal, due, version)
+		VALUES ($1, $2, $3, $4, $5, {now} + $6, {one}) `
+	t[createEntry] = insert + `ON CONFLICT DO NOTHING RETURNING 1`
+	t[overwriteEntry] = insert + `ON CONFLICT (entry_key) DO UPDATE SET
+		subject_key = excluded.subject_key, keeps = excluded.keeps, facts = excluded.facts, personal = excluded.personal,
+		due = excluded.due, version = old.version + 1 RETURNING 1`
+	t[swapEntry] = `UPDATE toolcontract_entries SET
+		subject_key = $2, keeps = $3, facts = $4, personal = $5, due = {now} + $6, version = version + {one}
+		WHERE entry_key = $1 AND version = $7 RETURNING 1`
+	t[deleteEntry] = `DELETE FROM toolcontract_entries
+		WHERE entry_key = $1 AND (version = $2 OR $2 < 0) RETURNING 1`
+}
+
+// prefixEnd is greater than every key that starts with the prefix, since no key has a '~'.
+func prefixEnd(prefix string) string { return prefix + "~" }
+
+func (b backend) Entries(ctx context.Context, p store.EntryPage) ([]store.Entry, error) {
+	if p.Due {
+		return query(ctx, b.db, listDueEntries, []any{p.Limit}, scanEntry)
+	}
+	if p.Prefix != "" && !isName(p.Prefix) {
+		return nil, ctx.Err()
+	}
+	from := p.Prefix
+	if p.After >= from {
+		from = p.After + " " // No key lies between the two.
+	}
+	return query(ctx, b.db, listEntries, []any{from, prefixEnd(p.Prefix), p.Limit}, scanEntry)
+}
+
 func (b backend) putEntry(ctx context.Context, e store.Entry) error {
-	s, args := deleteEntry, []any{e.Key, e.Version}
-	if !e.Delete {
-		s, args = putEntry, append(args, lookup(e.SubjectKey), e.Facts, e.Personal, e.TTL.Microseconds())
+	if e.Delete {
+		return b.removeEntry(ctx, e)
 	}
-	written, err := query(ctx, b.db, s, args, scanOne[any])
-	if err == nil && written == nil {
-		return store.ErrConflict
+	args := []any{e.Key, lookup(e.SubjectKey), lookup(e.Keeps), e.Facts, e.Personal, e.TTL.Microseconds()}
+	switch e.Version {
+	case 0:
+		return b.db.changeOne(ctx, createEntry, args...)
+	case store.AnyVersion:
+		return b.db.changeOne(ctx, overwriteEntry, args...)
+	default:
+		return b.db.changeOne(ctx, swapEntry, append(args, e.Version)...)
 	}
-	return err
+}
+
+func (b backend) removeEntry(ctx context.Context, e store.Entry) error {
+	switch e.Version {
+	case 0:
+		// The entry must not exist. Only an insert waits for a rival's that is not yet committed.
+		if err := b.putEntry(ctx, store.Entry{Key: e.Key}); err != nil {
+			return err
+		}
+		return b.db.changeOne(ctx, deleteEntry, e.Key, int64(1))
+	case store.AnyVersion:
+		return b.db.execAll(ctx, []any{e.Key, e.Version}, deleteEntry)
+	default:
+		return b.db.changeOne(ctx, deleteEntry, e.Key, e.Version)
+	}
 }

@@ -2,15 +2,53 @@ package sqlstore
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"time"
 
-	"github.com/toolcontract/toolcontract/history"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
-func (b backend) addEvents(ctx context.Context, events []history.Event) error {
+const insertEvent = `INSERT INTO toolcontract_events (happened, expires, kind, facts, personal,
+	tenant_key, subject_key, conversation_key, operation_key, approval_key, tool_key, caller_key) `
+
+// eventValues are the values of insertEvent, from parameters that follow that many others.
+func eventValues(after int) string {
+	values := fmt.Sprintf("{now}, {now} + $%d", after+1)
+	for i := 2; i <= len(eventTypes); i++ {
+		values += fmt.Sprintf(", $%d", after+i)
+	}
+	return values
+}
+
+func addEventStatements(t *statementTexts) {
+	const selectEvents = `SELECT number, happened, coalesce(position, 0), kind, subject_key, facts, personal FROM toolcontract_events `
+	t[addEvent] = insertEvent + `VALUES (` + eventValues(0) + `)`
+	for i, column := range [store.IndexCount]string{"tenant_key", "subject_key", "conversation_key", "operation_key", "approval_key"} {
+		t[listEventsBy+statement(i)] = selectEvents + `WHERE ` + column + ` = $1 AND (happened, number) < ($2, $3) AND happened >= $4
+			AND ($6 = '' OR tool_key = $6) AND ($7 = '' OR caller_key = $7)
+			ORDER BY happened DESC, number DESC LIMIT $5`
+	}
+
+	const deleteEvents = `DELETE FROM toolcontract_events WHERE number {among} SELECT number FROM toolcontract_events WHERE `
+	t[deleteExpiredEvents] = deleteEvents + `expires <= {now} ORDER BY expires LIMIT $1 {unlocked} RETURNING 1`
+	t[deleteOldEvents] = deleteEvents + `expires IS NULL AND happened <= {now} - $2 ORDER BY happened LIMIT $1 {unlocked} RETURNING 1`
+
+	t[listEventsAfter] = selectEvents + `WHERE position > $1 ORDER BY position LIMIT $2`
+	t[findUnplacedEvent] = `SELECT number FROM toolcontract_events WHERE position IS NULL ORDER BY number LIMIT 1`
+	t[lockPositions] = `UPDATE toolcontract_positions SET latest = latest WHERE id = 1`
+	t[placeEvents] = `UPDATE toolcontract_events SET position = (SELECT latest FROM toolcontract_positions WHERE id = 1) + batch.place
+		FROM (SELECT number, row_number() OVER (ORDER BY number) AS place
+			FROM (SELECT number FROM toolcontract_events WHERE position IS NULL ORDER BY number LIMIT 1000) AS unplaced) AS batch
+		WHERE toolcontract_events.number = batch.number`
+	t[notePosition] = `UPDATE toolcontract_positions
+		SET latest = coalesce((SELECT max(position) FROM toolcontract_events WHERE position > latest), latest) WHERE id = 1`
+	t[holdSubscription] = `INSERT INTO toolcontract_subscribers AS old (name_key, holder, held_until, position) VALUES ($1, $2, {now} + $3, $4)
+		ON CONFLICT (name_key) DO UPDATE SET holder = excluded.holder, held_until = excluded.held_until,
+			position = CASE WHEN excluded.position > old.position THEN excluded.position ELSE old.position END
+		WHERE old.holder = excluded.holder OR old.held_until <= {now} RETURNING position`
+}
+
+func (b backend) addEvents(ctx context.Context, events []store.Event) error {
 	for _, e := range events {
 		if err := b.db.execAll(ctx, eventArguments(e), addEvent); err != nil {
 			return err
@@ -19,13 +57,21 @@ func (b backend) addEvents(ctx context.Context, events []history.Event) error {
 	return nil
 }
 
-func eventArguments(e history.Event) []any {
+// eventTypes are the types of [eventArguments] in PostgreSQL.
+var eventTypes = [...]string{"bigint", "text", "bytea", "bytea", "text", "text", "text", "text", "text", "text", "text"}
+
+func eventArguments(e store.Event) []any {
+	var retention any // NULL leaves the event without an expiry.
+	if e.Retention != 0 {
+		retention = e.Retention.Microseconds()
+	}
 	args := []any{
+		retention,
 		string(e.Kind),
 		textListOf([]string{e.Tool, e.Tenant, e.CallerID, e.Role, e.Conversation, e.Operation, e.Approval, e.Actor, e.Grant}),
 		textListOf([]string{e.Subject, e.Description, e.Reason, string(e.Arguments)}),
 	}
-	for _, key := range store.Keys(e) {
+	for _, key := range store.Keys(e.Event) {
 		args = append(args, lookup(key))
 	}
 	return append(args, filterKey(e.Tool), filterKey(e.CallerID))
@@ -37,27 +83,33 @@ func filterKey(name string) string {
 	return key[:min(len(key), 8)]
 }
 
-func scanEvent(rows *sql.Rows) (e store.Event, err error) {
+func scanEvent(scan scanFunc) (e store.Event, err error) {
 	var arguments string
-	err = rows.Scan(&e.Place.Number, &e.Place.Time, &e.Position, (*string)(&e.Kind), (*text)(&e.SubjectKey),
+	err = scan(&e.Place.Number, &e.Place.Time, &e.Position, (*string)(&e.Kind), (*text)(&e.SubjectKey),
 		textFields{&e.Tool, &e.Tenant, &e.CallerID, &e.Role, &e.Conversation, &e.Operation, &e.Approval, &e.Actor, &e.Grant},
 		textFields{&e.Subject, &e.Description, &e.Reason, &arguments})
-	if e.ID, e.Time = e.Place.ID(), time.UnixMicro(e.Place.Time); arguments != "" {
-		e.Arguments = []byte(arguments)
-	}
 	if err != nil {
 		return e, fmt.Errorf("event number %d: %w", e.Place.Number, err)
+	}
+	e.ID, e.Time = e.Place.ID(), time.UnixMicro(e.Place.Time)
+	if arguments != "" {
+		e.Arguments = []byte(arguments)
 	}
 	return e, nil
 }
 
 func (b backend) Events(ctx context.Context, s store.Selection) ([]store.Event, error) {
-	return query(ctx, b.db, listEventsBy+statement(s.Index), []any{s.Key, s.Before.Time, s.Before.Number, s.From, s.Limit, filterKey(s.Tool), filterKey(s.CallerID)}, scanEvent)
+	args := []any{s.Key, s.Before.Time, s.Before.Number, s.From, s.Limit, filterKey(s.Tool), filterKey(s.CallerID)}
+	return query(ctx, b.db, listEventsBy+statement(s.Index), args, scanEvent)
 }
 
-func (b backend) PruneEvents(ctx context.Context, p store.Pruning) (int, error) {
-	deleted, err := query(ctx, b.db, deleteEvents, []any{p.Limit, p.Age.Microseconds()}, scanOne[any])
-	return len(deleted), err
+func (b backend) pruneEvents(ctx context.Context, p store.Pruning) (int, error) {
+	expired, err := b.db.count(ctx, deleteExpiredEvents, p.Limit)
+	if err != nil || expired == p.Limit {
+		return expired, err
+	}
+	old, err := b.db.count(ctx, deleteOldEvents, p.Limit-expired, p.Age.Microseconds())
+	return expired + old, err
 }
 
 // Following gives positions to the events that have none, once the caller has had all the others.
@@ -66,7 +118,8 @@ func (b backend) Following(ctx context.Context, position int64) ([]store.Event, 
 	if err != nil || events != nil {
 		return events, err
 	}
-	if unplaced, err := query(ctx, b.db, findUnplacedEvent, nil, scanOne[int64]); err != nil || unplaced == nil {
+	unplaced, err := b.db.count(ctx, findUnplacedEvent)
+	if err != nil || unplaced == 0 {
 		return nil, err
 	}
 	// The lock on the last position lets one node at a time do this, so positions are committed in order.
@@ -78,7 +131,8 @@ func (b backend) Following(ctx context.Context, position int64) ([]store.Event, 
 }
 
 func (b backend) Hold(ctx context.Context, h store.Hold) (*int64, error) {
-	positions, err := query(ctx, b.db, holdSubscription, []any{store.Key("", h.Name), h.Holder, h.Lease.Microseconds(), h.Position}, scanOne[int64])
+	args := []any{store.Key("", h.Name), h.Holder, h.Lease.Microseconds(), h.Position}
+	positions, err := query(ctx, b.db, holdSubscription, args, scanOne[int64])
 	if len(positions) == 0 {
 		return nil, err
 	}

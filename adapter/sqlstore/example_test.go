@@ -21,7 +21,7 @@ func ExampleSQLite() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	_ = toolcontract.Config{Operations: store.Operations(), Approvals: store.Approvals()}
+	_ = toolcontract.Config{Store: store}
 }
 
 // The program must import a driver, such as github.com/jackc/pgx/v5/stdlib.
@@ -36,7 +36,7 @@ func ExamplePostgres() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	_ = toolcontract.Config{Operations: store.Operations(), Approvals: store.Approvals()}
+	_ = toolcontract.Config{Store: store}
 }
 
 func ExamplePostgresMigrations() {

@@ -10,15 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/toolcontract/toolcontract/idempotency"
-)
-
-// The types of the parameters of claimWithEvent and swapWithEvent.
-const (
-	changeableTypes = "text text text bigint bigint bigint boolean boolean boolean boolean boolean text bytea bytea bytea bytea bytea "
-	eventTypes      = " text bytea bytea text text text text text text text"
-	claimTypes      = changeableTypes + "text bytea bytea bytea bytea bytea bytea bytea text bigint" + eventTypes
-	swapTypes       = changeableTypes + "bigint bytea boolean" + eventTypes
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // groupLockWait is how long a group waits for a lock. After that its writes go
@@ -27,9 +19,9 @@ const groupLockWait = "50ms"
 
 // forGroup turns claimWithEvent or swapWithEvent into the same write for many rows.
 // Its one parameter is a JSON array of objects, in which p1 stands for $1, and so on.
-func forGroup(write, types string) string {
+func forGroup(write string, types []string) string {
 	var columns []string
-	for i, name := range strings.Fields(types) {
+	for i, name := range types {
 		columns = append(columns, fmt.Sprintf("p%d %s", i+1, name))
 	}
 	// OFFSET 0 and ANY rule out hash joins. A plan that was made for an empty table would go on scanning it.
@@ -37,7 +29,7 @@ func forGroup(write, types string) string {
 		"WITH ", `WITH given AS MATERIALIZED (SELECT writes.* FROM set_config('lock_timeout', '`+groupLockWait+`', true),
 			json_to_recordset($1::text::json) AS writes (`+strings.Join(columns, ", ")+`)), `,
 		"{unless key taken}", "FROM given WHERE NOT EXISTS (SELECT FROM toolcontract_keys WHERE digest = p2::json ->> 0 OFFSET 0)",
-		"WHERE id = $1 AND version = $18", "FROM given WHERE id = ANY (ARRAY[p1]) AND version = ANY (ARRAY[p18])",
+		"WHERE id = $1 AND version = $21", "FROM given WHERE id = ANY (ARRAY[p1]) AND version = ANY (ARRAY[p21])",
 		"RETURNING ", "RETURNING id, ",
 		"FROM changed)", "FROM changed JOIN given ON id = p1)",
 		"$", "p",
@@ -66,7 +58,7 @@ func (db *database) groupSender(s statement) func(context.Context, []*groupedWri
 			case isWritten:
 				w.err = nil
 			default:
-				w.err = idempotency.ErrConflict
+				w.err = store.ErrConflict
 			}
 		}
 	}

@@ -2,7 +2,6 @@ package sqlstore
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 
 	"github.com/toolcontract/toolcontract/internal/store"
@@ -14,36 +13,27 @@ type listing[T any] struct {
 	statement statement
 	filter    []any
 	// scan reads the ID first, so that even a row that fails has one.
-	scan func(*sql.Rows) (T, error)
+	scan func(scanFunc) (T, error)
 	id   func(T) string
 }
 
 // page returns up to limit rows. It reads further rows in place of those that
 // cannot be scanned, and names those in a *store.Damaged.
 func (l listing[T]) page(ctx context.Context, db *database, after string, limit int) ([]T, error) {
-	type scanned struct {
-		row T
-		err error
-	}
 	var page []T
 	var damaged store.Damaged
 	for len(page) < limit {
 		missing, start := limit-len(page), after
-		batch, err := query(ctx, db, l.statement, append([]any{start, missing}, l.filter...), func(rows *sql.Rows) (scanned, error) {
-			row, err := l.scan(rows)
-			return scanned{row, err}, nil // A failure of the connection is also in rows.Err.
-		})
+		batch, err := queryLeniently(ctx, db, l.statement, append([]any{start, missing}, l.filter...), l.scan)
 		if err != nil {
 			return nil, err
 		}
 		for _, s := range batch {
 			after = l.id(s.row)
-			if s.err == nil {
+			if s.err != nil {
+				noteDamage(&damaged, after, s.err)
+			} else {
 				page = append(page, s.row)
-				continue
-			}
-			if damaged.IDs = append(damaged.IDs, after); damaged.Err == nil {
-				damaged.Err = s.err
 			}
 		}
 		// SQLite sorts an ID that is not text after all text, so it could be read forever.
@@ -51,8 +41,34 @@ func (l listing[T]) page(ctx context.Context, db *database, after string, limit 
 			break
 		}
 	}
-	if damaged.Err != nil {
-		return page, fmt.Errorf("sqlstore: %w", &damaged)
+	return page, damageError(damaged)
+}
+
+// scanned is a row, or as much of it as could be read before err.
+type scanned[T any] struct {
+	row T
+	err error
+}
+
+// queryLeniently is [query] for a listing, which goes on after a row that cannot be scanned.
+func queryLeniently[T any](ctx context.Context, db *database, s statement, args []any, scanRow func(scanFunc) (T, error)) ([]scanned[T], error) {
+	return query(ctx, db, s, args, func(scan scanFunc) (scanned[T], error) {
+		row, err := scanRow(scan)
+		return scanned[T]{row, err}, nil // A failure of the connection is also in rows.Err.
+	})
+}
+
+func noteDamage(damaged *store.Damaged, id string, err error) {
+	damaged.IDs = append(damaged.IDs, id)
+	if damaged.Err == nil {
+		damaged.Err = err
 	}
-	return page, nil
+}
+
+// damageError returns nil if no damage was noted.
+func damageError(damaged store.Damaged) error {
+	if damaged.Err == nil {
+		return nil
+	}
+	return fmt.Errorf("sqlstore: %w", &damaged)
 }

@@ -17,7 +17,7 @@ var migrationFiles embed.FS
 
 // Migration is one step of the tables' history. To migrate with your own tools,
 // run each step's SQL in one transaction, in order, and open the store
-// [WithoutMigrating]. Only Config.Store needs step 2.
+// [WithoutMigrating].
 type Migration struct {
 	// Version counts from 1.
 	Version int
@@ -52,15 +52,15 @@ func (d dialect) migrations(prefix string) []Migration {
 	}
 }
 
-// migrate brings the tables up to the format. If they are, it only reads, so it needs
+// migrate brings the tables up to date. If they are, it only reads, so it needs
 // no lock and no right to create tables.
-func (d dialect) migrate(ctx context.Context, db *sql.DB, s settings, format int) error {
+func (d dialect) migrate(ctx context.Context, db *sql.DB, s settings) error {
 	conn, err := db.Conn(ctx)
 	if err != nil {
 		return err
 	}
 	defer conn.Close() //nolint:errcheck // It only goes back to the pool.
-	due, err := d.dueMigrations(ctx, conn, s.prefix, format)
+	due, err := d.dueMigrations(ctx, conn, s.prefix)
 	switch {
 	case err != nil || len(due) == 0:
 		return err
@@ -68,7 +68,7 @@ func (d dialect) migrate(ctx context.Context, db *sql.DB, s settings, format int
 		return fmt.Errorf("the tables %s* are at version %d, and this release needs version %d: run the migrations, or leave out WithoutMigrating",
 			s.prefix, due[0].Version-1, due[len(due)-1].Version)
 	}
-	if err := d.applyMigrations(ctx, conn, s.prefix, format); err != nil {
+	if err := d.applyMigrations(ctx, conn, s.prefix); err != nil {
 		// To close the connection rolls back, whatever state it was left in.
 		_ = conn.Raw(func(any) error { return driver.ErrBadConn })
 		return err
@@ -76,11 +76,11 @@ func (d dialect) migrate(ctx context.Context, db *sql.DB, s settings, format int
 	return nil
 }
 
-func (d dialect) applyMigrations(ctx context.Context, conn *sql.Conn, prefix string, format int) error {
-	if _, err := conn.ExecContext(ctx, d.beginMigration); err != nil {
+func (d dialect) applyMigrations(ctx context.Context, conn *sql.Conn, prefix string) error {
+	if _, err := conn.ExecContext(ctx, strings.ReplaceAll(d.beginMigration, defaultPrefix, prefix)); err != nil {
 		return fmt.Errorf("starting to migrate: %w", err)
 	}
-	due, err := d.dueMigrations(ctx, conn, prefix, format) // Another process may have got in first.
+	due, err := d.dueMigrations(ctx, conn, prefix) // Another process may have got in first.
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (d dialect) applyMigrations(ctx context.Context, conn *sql.Conn, prefix str
 	return err
 }
 
-func (d dialect) dueMigrations(ctx context.Context, conn *sql.Conn, prefix string, format int) ([]Migration, error) {
+func (d dialect) dueMigrations(ctx context.Context, conn *sql.Conn, prefix string) ([]Migration, error) {
 	var tables int
 	var version uint
 	err := conn.QueryRowContext(ctx, strings.ReplaceAll(d.hasMigrations, defaultPrefix, prefix)).Scan(&tables)
@@ -107,5 +107,5 @@ func (d dialect) dueMigrations(ctx context.Context, conn *sql.Conn, prefix strin
 	if version > uint(len(steps)) {
 		return nil, fmt.Errorf("the tables %s* are at version %d, which is newer than this release knows (%d): upgrade toolcontract", prefix, version, len(steps))
 	}
-	return steps[min(int(version), format):format], nil
+	return steps[version:], nil
 }

@@ -39,11 +39,17 @@ func postgres() dialect {
 			// As an array the batch is chosen once, and is never joined by a scan.
 			"{among}", "= ANY (ARRAY (",
 			"{unlocked}", "FOR UPDATE SKIP LOCKED))",
+			"{row by row}", "OFFSET 0",
 			"{keys readable}", "key_list ~ E'" + strings.ReplaceAll(keyListPattern, `\`, `\\`) + "'",
 		},
+		listValues: "json_array_elements_text(%s::text::json)",
+		// OFFSET 0 keeps a subquery from becoming a join. A join that was planned
+		// for an empty table would go on scanning it, however large it grew.
+		joinByName:     "CROSS JOIN LATERAL (SELECT * FROM %s WHERE %s = wanted.name OFFSET 0) AS found",
+		hasManyWriters: true,
 		nestsWrites:    true,
 		hasMigrations:  "SELECT count(*) FROM pg_catalog.pg_tables WHERE tablename = 'toolcontract_migrations' AND schemaname = ANY (current_schemas(false))",
-		beginMigration: "BEGIN ISOLATION LEVEL READ COMMITTED; " + lockMigrations,
+		beginMigration: "BEGIN ISOLATION LEVEL READ COMMITTED; " + lockMigrations + "; " + putOwnSchemaFirst,
 		busy: func(err error) bool {
 			state := sqlState(err)
 			return state == serializationFailure || state == deadlockDetected

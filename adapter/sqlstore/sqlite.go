@@ -33,8 +33,12 @@ func sqlite() dialect {
 			"{unless key taken}", ")",
 			"{among}", "IN (",
 			"{unlocked}", ")",
+			"{row by row}", "",
 			"{keys readable}", "json_valid(key_list)",
 		},
+		listValues: "json_each(%s)",
+		// SQLite never reorders the tables of a CROSS JOIN.
+		joinByName:     "CROSS JOIN %s ON %s = wanted.name",
 		hasMigrations:  "SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name = 'toolcontract_migrations'",
 		beginMigration: "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
 		// Drivers share no error type, but all include SQLite's message.
@@ -61,7 +65,7 @@ func checkSQLite(ctx context.Context, db *sql.DB) error {
 	}
 	switch {
 	case file == "" || mode == "memory":
-		return errors.New("an in-memory or temporary SQLite database would forget its operations: name a file, or use idempotency.NewMemory")
+		return errors.New("an in-memory or temporary SQLite database would forget its operations: name a file, or use toolcontract.NewMemoryStore")
 	case mode != "wal":
 		return fmt.Errorf("%s stays in the journal mode %q, and the store needs WAL", file, mode)
 	}
@@ -88,7 +92,7 @@ type sqliteRunner struct {
 func connectSQLite(ctx context.Context, db *sql.DB, _ settings, texts *statementTexts) (_ runner, _ beginner, err error) {
 	r := &sqliteRunner{db: db, texts: texts, turn: make(chan struct{}, 1)}
 	for s, text := range texts {
-		if text == "" { // It belongs to a later format, or to the other dialect.
+		if text == "" { // Only PostgreSQL has it.
 			continue
 		}
 		if r.prepared[s], err = db.PrepareContext(ctx, text); err != nil {

@@ -12,14 +12,11 @@
 //		Store: store,
 //	})
 //
-// A listing passes over rows that cannot be read. It returns the other rows
-// together with an error that names them.
-//
 // Each write is on disk before it returns. Leases and
 // expiry go by the database's clock. The tables hold arguments and outputs
-// unencrypted, secret properties included, until Executor.Sweep prunes them.
+// unencrypted, secret properties included, until a sweep prunes them.
 //
-// The store creates and migrates its own tables. To do that with your own
+// Opening a store creates or migrates its tables. To do that with your own
 // tools, see [Migration].
 package sqlstore
 
@@ -27,27 +24,15 @@ import (
 	"fmt"
 	"regexp"
 
-	"github.com/toolcontract/toolcontract/approval"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
-// Store is the tables in one database. It is safe for concurrent use, and lasts
-// until its *sql.DB is closed. Giving it to Config.Store migrates the tables to
-// format 2. Its Operations and Approvals work on either format.
-type Store struct {
-	opener
-	db *database
-}
+// Store is the tables in one database, for Config.Store. It is safe for
+// concurrent use, and lasts until its *sql.DB is closed.
+type Store struct{ sealed }
 
-// opener makes a *Store fit Config.Store.
-type opener = store.Opener
-
-// Operations returns the store for Config.Operations.
-func (s *Store) Operations() idempotency.Store { return operations{s.db} }
-
-// Approvals returns the store for Config.Approvals.
-func (s *Store) Approvals() approval.Store { return approvals{s.db} }
+// sealed makes a *Store fit Config.Store, without exporting a field.
+type sealed = store.Handle
 
 // Option changes a setting of the store.
 type Option func(*settings)

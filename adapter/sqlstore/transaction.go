@@ -83,27 +83,41 @@ func (b backend) Begin(ctx context.Context, limit time.Duration) (store.Tx, erro
 // Querier hides the *sql.Tx, and with it Commit.
 func (t toolTx) Querier() store.Querier { return struct{ Querier }{t.tx} }
 
-func (t toolTx) Commit(ctx context.Context, c store.Change) (store.Change, error) {
+func (t toolTx) Commit(ctx context.Context, c store.Commit) (store.Change, error) {
 	defer t.tx.end()
-	_, err := t.tx.ExecContext(ctx, "RELEASE SAVEPOINT toolcontract_handler")
-	if err != nil && t.db.noSavepoint(err) {
-		err = errors.Join(store.ErrTxEnded, err)
+	if _, err := t.tx.ExecContext(ctx, "RELEASE SAVEPOINT toolcontract_handler"); err != nil {
+		if t.db.noSavepoint(err) {
+			err = errors.Join(store.ErrTxEnded, err)
+		}
+		return c.Change, err
 	}
-	for err == nil {
-		var stored store.Change
-		if stored, err = (backend{t.db}).apply(ctx, c); err == nil {
+	change := c.Change
+	for {
+		stored, err := backend{t.db}.apply(ctx, change)
+		if err == nil {
 			return stored, t.tx.Commit()
 		}
-		if !errors.Is(err, idempotency.ErrConflict) {
-			break
+		if !errors.Is(err, errFirstRecord) || c.Redo == nil {
+			return change, err
 		}
-		// If it is the first record that has changed, nothing was written.
-		found, _ := operations{t.db}.Get(ctx, idempotency.Query{ID: c.Records[0].ID})
-		if len(found) == 1 && found[0].Version != c.Records[0].Version && found[0].State == idempotency.Running {
-			if next, ok := c.Redo(found[0]); ok {
-				c, err = next, nil
-			}
+		current, hasChanged := t.changedWhileRunning(ctx, change.Records[0])
+		if !hasChanged {
+			return change, err
 		}
+		next, ok := c.Redo(current)
+		if !ok {
+			return change, err
+		}
+		change = next
 	}
-	return c, err
+}
+
+// changedWhileRunning returns r as it stands, if it has another version and is still running.
+func (t toolTx) changedWhileRunning(ctx context.Context, r store.Record) (store.Record, bool) {
+	found, err := backend{t.db}.Read(ctx, store.Query{Operations: []string{r.ID}})
+	current := found.Record(r.ID)
+	if err != nil || current == nil {
+		return r, false
+	}
+	return *current, current.Version != r.Version && current.State == idempotency.Running
 }

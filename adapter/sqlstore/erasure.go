@@ -1,0 +1,106 @@
+package sqlstore
+
+import (
+	"context"
+	"errors"
+
+	"github.com/toolcontract/toolcontract/internal/store"
+)
+
+func addErasureStatements(t *statementTexts) {
+	const stripped = `subject_key = NULL, details = NULL, arguments = NULL, version = version + 1 WHERE subject_key = $1`
+	t[listUnsettledOfSubject] = `SELECT id FROM toolcontract_operations
+		WHERE subject_key = $1 AND state NOT IN ('done', 'released') ORDER BY id`
+	t[deleteReleasedOfSubject] = `DELETE FROM toolcontract_operations WHERE subject_key = $1 AND state = 'released'`
+	// An open record stays open, so that a retry under a new key still finds it.
+	t[stripRecords] = `UPDATE toolcontract_operations SET tombstone = TRUE,
+		caller_role = NULL, scopes = NULL, output = NULL, content = NULL, note = NULL, ` + stripped + ` AND state = 'done'`
+	t[deleteUnusedOfSubject] = `DELETE FROM toolcontract_approvals
+		WHERE subject_key = $1 AND (state = 'pending' OR state = 'approved') RETURNING ` + requestColumns
+	t[stripRequests] = `UPDATE toolcontract_approvals SET description = NULL, reason = NULL, valid_until = NULL, ` +
+		stripped + ` AND state NOT IN ('pending', 'approved')`
+	t[stripEntries] = `UPDATE toolcontract_entries SET subject_key = NULL, personal = NULL, version = version + 1
+		WHERE subject_key = $1 RETURNING ` + entryColumns
+	t[stripEvents] = `UPDATE toolcontract_events SET personal = NULL WHERE subject_key = $1 AND personal IS NOT NULL`
+	t[findRowsOfSubject] = `SELECT id FROM toolcontract_operations WHERE subject_key = $1
+		UNION ALL SELECT id FROM toolcontract_approvals WHERE subject_key = $1`
+}
+
+// checkSubject refuses a change whose subject has been erased since it was read.
+// From here until the transaction ends, the subject cannot be erased.
+func (b backend) checkSubject(ctx context.Context, s store.SubjectVersion) error {
+	if s.Key == "" {
+		return nil
+	}
+	if err := b.lock(ctx, lockShared, subjectLock(s.Key)); err != nil {
+		return err
+	}
+	// This is a statement of its own, so that it sees an erasure that the lock has waited for.
+	versions, err := query(ctx, b.db, getEntryVersion, []any{store.ErasureKey(s.Key)}, scanOne[int64])
+	if len(versions) > 0 && versions[0] > s.Erasures {
+		return store.ErrErased
+	}
+	return err
+}
+
+// errEraseAgain rolls back an erasure that a change has overtaken.
+var errEraseAgain = errors.New("the subject got a new row while it was being erased")
+
+func (b backend) Erase(ctx context.Context, e store.Erasure) (unsettled []string, err error) {
+	for {
+		err = b.db.transact(ctx, func(tx *database) (err error) {
+			unsettled, err = backend{tx}.erase(ctx, e)
+			return err
+		})
+		if !errors.Is(err, errEraseAgain) {
+			return unsettled, err
+		}
+	}
+}
+
+func (b backend) erase(ctx context.Context, e store.Erasure) (unsettled []string, err error) {
+	key := store.Key(e.Tenant, e.Subject)
+	args := []any{key}
+	if err := b.lock(ctx, lockExclusive, subjectLock(key)); err != nil {
+		return nil, err
+	}
+	unsettled, err = query(ctx, b.db, listUnsettledOfSubject, args, scanOne[string])
+	if err != nil || unsettled != nil {
+		return unsettled, err
+	}
+
+	if err := b.db.execAll(ctx, args, deleteReleasedOfSubject, stripRecords); err != nil {
+		return nil, err
+	}
+	withdrawn, err := query(ctx, b.db, deleteUnusedOfSubject, args, scanRequest)
+	if err != nil {
+		return nil, err
+	}
+	if err := b.db.execAll(ctx, args, stripRequests); err != nil {
+		return nil, err
+	}
+	stripped, err := query(ctx, b.db, stripEntries, args, scanEntry)
+	if err != nil {
+		return nil, err
+	}
+
+	// A change that does not name the subject takes no lock, so it may have spent an
+	// approval or a grant meanwhile. Those rows are locked by now, and so it has
+	// either been committed, and is seen here, or will meet a conflict.
+	overtaken, err := query(ctx, b.db, findRowsOfSubject, args, scanOne[string])
+	if err != nil {
+		return nil, err
+	}
+	if overtaken != nil {
+		return nil, errEraseAgain
+	}
+
+	count := store.Entry{Key: store.ErasureKey(key), Version: store.AnyVersion, TTL: e.Remember}
+	if err := b.putEntry(ctx, count); err != nil {
+		return nil, err
+	}
+	if err := b.addEvents(ctx, e.Events(withdrawn, stripped)); err != nil {
+		return nil, err
+	}
+	return nil, b.db.execAll(ctx, args, stripEvents)
+}

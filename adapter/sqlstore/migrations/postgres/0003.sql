@@ -1,0 +1,65 @@
+-- Stop every node of an older release before this step. It locks the tables that
+-- it changes, against reads too, until its transaction ends.
+
+-- Nodes of format 1 no longer share the tables, so nothing guards rows from them.
+DROP TRIGGER toolcontract_operations_guard ON toolcontract_operations;
+DROP TRIGGER toolcontract_approvals_guard ON toolcontract_approvals;
+DROP FUNCTION toolcontract_refuse_format_1();
+ALTER TABLE toolcontract_operations DROP COLUMN guard;
+ALTER TABLE toolcontract_approvals DROP COLUMN guard;
+
+-- The trigger now finds the table of keys in the schema of the table that fired
+-- it, whatever the session's search path is, and even after that schema is renamed.
+-- Its SET clause restores the session's path. The block round it makes sure that
+-- the function is replaced where it is, which may not be the path's first schema.
+DO $replace$
+DECLARE
+    session_path text := current_setting('search_path');
+BEGIN
+    PERFORM set_config('search_path', pronamespace::regnamespace::text, true)
+    FROM pg_catalog.pg_proc WHERE oid = 'toolcontract_keys_follow()'::regprocedure;
+
+    CREATE OR REPLACE FUNCTION toolcontract_keys_follow() RETURNS trigger
+    LANGUAGE plpgsql SET search_path = pg_catalog AS $$
+    BEGIN
+        PERFORM set_config('search_path', quote_ident(TG_TABLE_SCHEMA) || ', pg_temp', true);
+        IF TG_OP <> 'INSERT' THEN
+            DELETE FROM toolcontract_keys
+            WHERE digest = ANY (ARRAY (SELECT json_array_elements_text(OLD.key_list::json))) AND operation = OLD.id;
+        END IF;
+        IF TG_OP <> 'DELETE' THEN
+            INSERT INTO toolcontract_keys SELECT json_array_elements_text(NEW.key_list::json), NEW.id;
+        END IF;
+        RETURN NULL;
+    END
+    $$;
+
+    PERFORM set_config('search_path', session_path, true);
+END
+$replace$;
+
+-- A table without a primary key cannot be updated while a publication has it.
+ALTER TABLE toolcontract_positions ADD COLUMN id integer NOT NULL DEFAULT 1 PRIMARY KEY CHECK (id = 1);
+
+-- releases counts the times that an operation was released and started again.
+-- Earlier formats had that count after a dot in attempt, which stays as it is.
+-- parent is the operation whose handler claimed this one.
+ALTER TABLE toolcontract_operations ADD COLUMN releases bigint NOT NULL DEFAULT 0;
+ALTER TABLE toolcontract_operations ADD COLUMN parent text COLLATE "C";
+UPDATE toolcontract_operations SET releases = split_part(attempt, '.', 2)::bigint WHERE attempt ~ '^[^.]*[.][0-9]{1,9}$';
+
+-- Format 2 locked an entry in order to count a caller's requests.
+DELETE FROM toolcontract_entries WHERE entry_key >= 'holder ' AND entry_key < 'holder ~';
+
+-- keeps is an operation that is not pruned while the entry is there. Format 2 had it among a key's facts.
+ALTER TABLE toolcontract_entries ADD COLUMN keeps text COLLATE "C";
+UPDATE toolcontract_entries SET keeps = substring(encode(facts, 'escape') FROM '"Keeps":"([^"]+)"')
+    WHERE entry_key >= 'key ' AND entry_key < 'key ~' AND encode(facts, 'escape') LIKE '%"Keeps":"%';
+CREATE INDEX toolcontract_entries_keeps ON toolcontract_entries (keeps) WHERE keeps IS NOT NULL;
+
+-- An event is pruned when it expires. One of format 2 has no expiry, and goes by its age.
+ALTER TABLE toolcontract_events ADD COLUMN expires bigint;
+CREATE INDEX toolcontract_events_expiring ON toolcontract_events (expires) WHERE expires IS NOT NULL;
+CREATE INDEX toolcontract_events_ageing ON toolcontract_events (happened) WHERE expires IS NULL;
+
+INSERT INTO toolcontract_migrations (version) VALUES (3);

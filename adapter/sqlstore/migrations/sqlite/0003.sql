@@ -1,0 +1,40 @@
+-- Stop every process of an older release before this step. It holds the file's
+-- write lock until its transaction ends.
+
+-- Processes of format 1 no longer share the tables, so nothing guards rows from them.
+DROP TRIGGER toolcontract_operations_guard;
+DROP TRIGGER toolcontract_approvals_guard;
+ALTER TABLE toolcontract_operations DROP COLUMN guard;
+ALTER TABLE toolcontract_approvals DROP COLUMN guard;
+
+-- The table of positions gets a primary key, which SQLite cannot add in place.
+CREATE TABLE toolcontract_positions_new (
+    id     INTEGER NOT NULL PRIMARY KEY CHECK (id = 1),
+    latest INTEGER NOT NULL
+);
+INSERT INTO toolcontract_positions_new (id, latest) SELECT 1, latest FROM toolcontract_positions;
+DROP TABLE toolcontract_positions;
+ALTER TABLE toolcontract_positions_new RENAME TO toolcontract_positions;
+
+-- releases counts the times that an operation was released and started again.
+-- Earlier formats had that count after a dot in attempt, which stays as it is.
+-- parent is the operation whose handler claimed this one.
+ALTER TABLE toolcontract_operations ADD COLUMN releases INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE toolcontract_operations ADD COLUMN parent TEXT;
+UPDATE toolcontract_operations SET releases = CAST(substr(attempt, instr(attempt, '.') + 1) AS INTEGER) WHERE instr(attempt, '.') > 0;
+
+-- Format 2 locked an entry in order to count a caller's requests.
+DELETE FROM toolcontract_entries WHERE entry_key >= 'holder ' AND entry_key < 'holder ~';
+
+-- keeps is an operation that is not pruned while the entry is there. Format 2 had it among a key's facts.
+ALTER TABLE toolcontract_entries ADD COLUMN keeps TEXT;
+UPDATE toolcontract_entries SET keeps = json_extract(CAST(facts AS TEXT), '$.Life.Keeps')
+    WHERE entry_key >= 'key ' AND entry_key < 'key ~' AND json_valid(CAST(facts AS TEXT));
+CREATE INDEX toolcontract_entries_keeps ON toolcontract_entries (keeps) WHERE keeps IS NOT NULL;
+
+-- An event is pruned when it expires. One of format 2 has no expiry, and goes by its age.
+ALTER TABLE toolcontract_events ADD COLUMN expires INTEGER;
+CREATE INDEX toolcontract_events_expiring ON toolcontract_events (expires) WHERE expires IS NOT NULL;
+CREATE INDEX toolcontract_events_ageing ON toolcontract_events (happened) WHERE expires IS NULL;
+
+INSERT INTO toolcontract_migrations (version) VALUES (3);

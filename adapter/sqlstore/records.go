@@ -1,0 +1,140 @@
+package sqlstore
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/toolcontract/toolcontract/internal/store"
+)
+
+// recordColumns are in the order that a snapshot needs.
+const recordColumns = `id, {now}, state, attempt, version, since, details, arguments,
+	intent, key_list, ttl, lease_end, releases, tool, tenant, caller_id, approver, note, approval,
+	parent, caller_role, scopes, output, content, is_open, in_doubt, was_unknown, permanent, tombstone`
+
+func scanRecord(scan scanFunc) (r store.Record, err error) {
+	err = scan(
+		&r.ID, (*instant)(&r.AsOf), (*string)(&r.State), &r.Attempt, &r.Version, (*instant)(&r.Since),
+		encoded{&r.RecordDetails}, (*[]byte)(&r.Arguments),
+		&r.Intent, (*keyList)(&r.Keys), (*span)(&r.TTL), (*instant)(&r.LeaseEnd), &r.Releases,
+		(*text)(&r.Tool), (*text)(&r.Tenant), (*text)(&r.CallerID),
+		(*text)(&r.Approver), (*text)(&r.Note), (*text)(&r.Approval),
+		(*text)(&r.Parent), (*text)(&r.Role), (*textList)(&r.Scopes), (*[]byte)(&r.Output), (*[]byte)(&r.Content),
+		&r.Open, &r.InDoubt, &r.WasUnknown, &r.Permanent, &r.Tombstone,
+	)
+	return r, err
+}
+
+func addRecordStatements(t *statementTexts) {
+	const unsettled = `SELECT ` + recordColumns + ` FROM toolcontract_operations
+		WHERE state <> 'done' AND state <> 'released' AND id > $1 `
+	t[listUnsettled] = unsettled + `ORDER BY id LIMIT $2`
+	t[listUnsettledOfTenant] = unsettled + `AND tenant = $3 ORDER BY id LIMIT $2`
+
+	t[claimRecord] = `INSERT INTO toolcontract_operations (
+		id, key_list, state, since, ttl, lease_end, is_open, in_doubt, was_unknown, permanent, tombstone,
+		attempt, approval, approver, note, output, content, details, subject_key, releases,
+		intent, tool, tenant, caller_id, caller_role, scopes, arguments, parent, version)
+		{row} $1, $2, $3, coalesce($4, {now}), $5, $6, $7, $8, $9, $10, $11,
+		$12, $13, $14, $15, $16, $17, $18, $19, $20,
+		$21, $22, $23, $24, $25, $26, $27, $28, {one} {unless key taken}
+		ON CONFLICT DO NOTHING` + withStamp
+	t[swapRecord] = `UPDATE toolcontract_operations SET
+		key_list = $2, state = $3, since = coalesce($4, {now}), ttl = $5, lease_end = $6,
+		is_open = $7, in_doubt = $8, was_unknown = $9, permanent = $10, tombstone = $11,
+		attempt = $12, approval = $13, approver = $14, note = $15, output = $16, content = $17,
+		details = $18, subject_key = $19, releases = $20, version = version + {one},
+		caller_role = CASE WHEN NOT $11 THEN caller_role END,
+		scopes = CASE WHEN NOT $11 THEN scopes END,
+		arguments = CASE WHEN NOT $11 THEN arguments END
+		WHERE id = $1 AND version = $21` + withStamp
+
+	const (
+		prunable = ` since + ttl <= {now}
+			AND NOT EXISTS (SELECT 1 FROM toolcontract_entries WHERE keeps = due_record.id {row by row})
+			AND NOT EXISTS (SELECT 1 FROM toolcontract_operations AS elder
+				WHERE elder.id = due_record.parent AND NOT elder.tombstone {row by row})
+			ORDER BY since + ttl LIMIT $1`
+		batch     = prunable + ` {unlocked} RETURNING 1`
+		selectDue = `SELECT id FROM toolcontract_operations AS due_record WHERE NOT tombstone AND `
+		deletable = selectDue + `(state = 'released' OR state = 'done' AND NOT permanent) AND`
+	)
+	// A row whose version cannot grow is passed over, since it would fail the batch.
+	t[buryRecords] = `UPDATE toolcontract_operations SET
+		tombstone = TRUE, is_open = FALSE, version = version + {one},
+		caller_role = NULL, scopes = NULL, arguments = NULL, output = NULL, content = NULL, note = NULL
+		WHERE id {among} ` + selectDue + `state = 'done' AND permanent AND version < 9223372036854775807 AND` + batch
+	t[deleteRecords] = `DELETE FROM toolcontract_operations WHERE id {among} ` + deletable + batch
+	t[deleteReadableRecords] = `DELETE FROM toolcontract_operations WHERE id {among} ` + deletable + ` {keys readable} AND` + batch
+	t[listUndeletableRecords] = deletable + ` NOT ({keys readable}) AND` + prunable
+}
+
+// recordArguments are the parameters of claimRecord if r is new, and otherwise of swapRecord.
+func recordArguments(r store.Record) []any {
+	args := []any{
+		r.ID, keyListOf(r.Keys), string(r.State), instantOf(r.Since), r.TTL.Microseconds(), instantOf(r.LeaseEnd),
+		r.Open, r.InDoubt, r.WasUnknown, r.Permanent, r.Tombstone,
+		r.Attempt, []byte(r.Approval), []byte(r.Approver), []byte(r.Note), []byte(r.Output), []byte(r.Content),
+		store.Encode(r.RecordDetails), lookup(store.Key(r.Tenant, r.Subject)), int64(r.Releases),
+	}
+	if r.Version != 0 {
+		return append(args, r.Version)
+	}
+	return append(args,
+		r.Intent, []byte(r.Tool), []byte(r.Tenant), []byte(r.CallerID), []byte(r.Role),
+		textListOf(r.Scopes), []byte(r.Arguments), lookup(r.Parent))
+}
+
+// putRecord claims or swaps r, and returns it as stored.
+func (b backend) putRecord(ctx context.Context, r store.Record) (store.Record, error) {
+	s := swapRecord
+	if r.Version == 0 {
+		s = claimRecord
+	}
+	written, err := b.db.write(ctx, s, recordArguments(r))
+	return stampedRecord(r, written), err
+}
+
+func stampedRecord(r store.Record, s stamp) store.Record {
+	r.Version, r.Since, r.AsOf = s.version, s.since, s.asOf
+	r.TTL = r.TTL.Truncate(time.Microsecond)
+	r.LeaseEnd = r.LeaseEnd.Truncate(time.Microsecond)
+	return r
+}
+
+func (b backend) Unsettled(ctx context.Context, p store.Page) ([]store.Record, error) {
+	l := listing[store.Record]{statement: listUnsettled, scan: scanRecord, id: func(r store.Record) string { return r.ID }}
+	if !p.AllTenants {
+		l.statement, l.filter = listUnsettledOfTenant, []any{[]byte(p.Tenant)}
+	}
+	return l.page(ctx, b.db, p.After, p.Limit)
+}
+
+func (b backend) pruneRecords(ctx context.Context, limit int) (int, error) {
+	buried, err := b.db.count(ctx, buryRecords, limit)
+	if err != nil || buried == limit {
+		return buried, err
+	}
+	deleted, err := b.db.count(ctx, deleteRecords, limit-buried)
+	if err != nil && b.db.badData(err) {
+		deleted, err = b.deleteAroundDamage(ctx, limit-buried)
+	}
+	return buried + deleted, err
+}
+
+// deleteAroundDamage deletes the expired records whose keys the trigger can
+// read. It names the others only with the last batch, so that a caller who stops
+// at an error has by then pruned all that it can.
+func (b backend) deleteAroundDamage(ctx context.Context, limit int) (int, error) {
+	deleted, err := b.db.count(ctx, deleteReadableRecords, limit)
+	if err != nil || deleted == limit {
+		return deleted, err
+	}
+	const mostNamed = 100
+	ids, err := query(ctx, b.db, listUndeletableRecords, []any{mostNamed}, scanOne[string])
+	if err != nil || len(ids) == 0 {
+		return deleted, err
+	}
+	return deleted, &store.Damaged{IDs: ids, Err: errors.New("key_list is not a JSON array of keys")}
+}

@@ -1,0 +1,149 @@
+package sqlstore
+
+import (
+	"context"
+	"crypto/sha256"
+	"time"
+
+	"github.com/toolcontract/toolcontract/internal/store"
+)
+
+// requestDetails are the fields of a request that are stored together, as JSON. A row of format 1 has none.
+type requestDetails struct {
+	Subject      string            `json:"Subject"`
+	Conversation string            `json:"Conversation"`
+	Role         string            `json:"Role"`
+	Amends       string            `json:"Amends"`
+	Needed       int               `json:"Needed"`
+	Votes        []string          `json:"Votes"`
+	Causes       []string          `json:"Causes"`
+	Call         store.RequestCall `json:"Internal"`
+	// ID ties the details to one request. A node of format 1 could put a new
+	// request in the row, and leave the details of the old one there.
+	ID string `json:"ID"`
+}
+
+func detailsOf(r store.Request) requestDetails {
+	return requestDetails{
+		Subject: r.Subject, Conversation: r.Conversation, Role: r.Role, Amends: r.Amends,
+		Needed: r.Needed, Votes: r.Votes, Causes: r.Causes, Call: r.RequestCall, ID: r.ID,
+	}
+}
+
+// requestColumns are in the order that a snapshot needs.
+const requestColumns = `id, {now}, state, attempt, version, since, details, arguments,
+	intent, operation, ttl, valid_until, consent, tool, tenant, caller_id, approver, reason, description`
+
+func scanRequest(scan scanFunc) (r store.Request, err error) {
+	var d requestDetails
+	err = scan(
+		&r.ID, (*instant)(&r.AsOf), (*string)(&r.State), &r.Attempt, &r.Version, (*instant)(&r.Since),
+		encoded{&d}, (*[]byte)(&r.Arguments),
+		&r.Intent, &r.Operation, (*span)(&r.TTL), (*instant)(&r.ValidUntil), (*uint8)(&r.Consent),
+		(*text)(&r.Tool), (*text)(&r.Tenant), (*text)(&r.CallerID),
+		(*text)(&r.Approver), (*text)(&r.Reason), (*text)(&r.Description),
+	)
+	if d.ID == r.ID {
+		r.Subject, r.Conversation, r.Role, r.Amends = d.Subject, d.Conversation, d.Role, d.Amends
+		r.Needed, r.Votes, r.Causes, r.RequestCall = d.Needed, d.Votes, d.Causes, d.Call
+	}
+	return r, err
+}
+
+func addRequestStatements(t *statementTexts) {
+	const selectRequests = `SELECT ` + requestColumns + ` FROM toolcontract_approvals `
+	t[listPending] = selectRequests + `WHERE state = 'pending' AND tenant_digest = $3 AND id > $1 AND since + ttl > {now}
+		ORDER BY id LIMIT $2`
+	t[listExpiredRequests] = selectRequests + `WHERE since + ttl <= {now} ORDER BY since + ttl LIMIT $1`
+	t[countUnused] = `SELECT count(*) FROM toolcontract_approvals
+		WHERE holder_key = $1 AND state IN ('pending', 'approved') AND since + ttl > {now}`
+
+	t[createRequest] = `INSERT INTO toolcontract_approvals (
+		id, state, since, ttl, valid_until, consent, operation, attempt,
+		tool, tenant, caller_id, approver, reason, description, arguments,
+		tenant_digest, details, subject_key, holder_key, intent, version)
+		VALUES ($1, $2, coalesce($3, {now}), $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, {one})
+		ON CONFLICT DO NOTHING` + withStamp
+	t[swapRequest] = `UPDATE toolcontract_approvals SET
+		id = $1, state = $2, since = coalesce($3, {now}), ttl = $4, valid_until = $5, consent = $6, operation = $7, attempt = $8,
+		tool = $9, tenant = $10, caller_id = $11, approver = $12, reason = $13, description = $14, arguments = $15,
+		tenant_digest = $16, details = $17, subject_key = $18, holder_key = $19, version = version + {one}
+		WHERE intent = $20 AND id = $21 AND version = $22` + withStamp
+	t[deleteRequest] = `DELETE FROM toolcontract_approvals WHERE id = $1 AND version = $2` + withStamp
+}
+
+// putRequest makes the change, and returns its request as stored.
+func (b backend) putRequest(ctx context.Context, c store.RequestChange) (store.Request, error) {
+	r := c.Request
+	if c.Delete {
+		_, err := b.db.write(ctx, deleteRequest, []any{lookup(c.ID), r.Version})
+		return r, err
+	}
+	s := createRequest
+	args := []any{
+		r.ID, string(r.State), instantOf(r.Since), r.TTL.Microseconds(), instantOf(r.ValidUntil),
+		int64(r.Consent), r.Operation, r.Attempt,
+		[]byte(r.Tool), []byte(r.Tenant), []byte(r.CallerID),
+		[]byte(r.Approver), []byte(r.Reason), []byte(r.Description), []byte(r.Arguments),
+		tenantDigest(r.Tenant), store.Encode(detailsOf(r)), lookup(store.Key(r.Tenant, r.Subject)), r.HolderKey(), r.Intent,
+	}
+	if c.ID != "" {
+		s = swapRequest
+		args = append(args, lookup(c.ID), r.Version)
+	}
+	written, err := b.db.write(ctx, s, args)
+	r.Version, r.Since, r.AsOf = written.version, written.since, written.asOf
+	r.TTL = r.TTL.Truncate(time.Microsecond)
+	r.ValidUntil = r.ValidUntil.Truncate(time.Microsecond)
+	return r, err
+}
+
+// checkRoom counts the holder's requests once the change has written its own. It needs the holder's lock.
+func (b backend) checkRoom(ctx context.Context, c store.RequestChange) error {
+	if c.Most == 0 {
+		return nil
+	}
+	counts, err := query(ctx, b.db, countUnused, []any{c.Request.HolderKey()}, scanOne[int])
+	if err == nil && counts[0] > c.Most {
+		return store.ErrFull
+	}
+	return err
+}
+
+func (b backend) Pending(ctx context.Context, p store.Page) ([]store.Request, error) {
+	l := listing[store.Request]{
+		statement: listPending,
+		filter:    []any{tenantDigest(p.Tenant)},
+		scan:      scanRequest,
+		id:        func(r store.Request) string { return r.ID },
+	}
+	return l.page(ctx, b.db, p.After, p.Limit)
+}
+
+// ExpiredRequests reads on past damaged rows, which stay at the head of this listing for good.
+func (b backend) ExpiredRequests(ctx context.Context, limit int) ([]store.Request, error) {
+	for passedOver := 0; ; {
+		rows, err := queryLeniently(ctx, b.db, listExpiredRequests, []any{limit + passedOver}, scanRequest)
+		if err != nil {
+			return nil, err
+		}
+		var found []store.Request
+		var damaged store.Damaged
+		for _, s := range rows {
+			if s.err != nil {
+				noteDamage(&damaged, s.row.ID, s.err)
+			} else if len(found) < limit {
+				found = append(found, s.row)
+			}
+		}
+		if len(found) == limit || len(rows) < limit+passedOver {
+			return found, damageError(damaged)
+		}
+		passedOver = 2 * len(damaged.IDs)
+	}
+}
+
+func tenantDigest(tenant string) []byte {
+	sum := sha256.Sum256([]byte(tenant))
+	return sum[:]
+}
