@@ -191,3 +191,23 @@ func TestAResumedConversationKeepsItsProgressAndKeys(t *testing.T) {
 		require.ErrorContains(t, err, `"stranger"`)
 	})
 }
+
+func TestAStateOfVersion1IsReadAndWrittenAsVersion2(t *testing.T) {
+	// The first release wrote this, for that caller, once the First tool had succeeded.
+	const released = `{"version":1,"id":"dGFsayD/","owner":"c959c0d7b78e2bc51197c49c6789b081fdfd56153981beb67017dbce8dd9839b",` +
+		`"now":{"done":["note"],"choice":{"type":"any"}},"last_turn":"dHVybi0x","before":{"choice":{"type":"any"}}}`
+	caller := contract.Caller{ID: "ann\x00'", Tenant: "acme \"é\"\x00", Role: "ordered"}
+	role := toolset.Role{Name: "ordered", Tools: []*contract.Tool{plainTool("note"), plainTool("look")}, First: []string{"note"}}
+	exec, err := toolcontract.New(toolcontract.Config{Roles: []toolset.Role{role}, Logger: new(logBook).logger()})
+	require.NoError(t, err)
+
+	resumed, err := exec.Resume([]byte(released), caller)
+	require.NoError(t, err)
+	require.Equal(t, choice.Any(), resumed.Choice())
+	require.JSONEq(t, strings.Replace(released, `"version":1`, `"version":2`, 1), string(resumed.State()))
+	require.NoError(t, resumed.Execute(t.Context(), "turn-2", []contract.Call{{Name: "look"}})[0].Err)
+
+	fresh, err := exec.Conversation("new", caller)
+	require.NoError(t, err)
+	require.Contains(t, string(fresh.State()), `"version":2`)
+}

@@ -20,7 +20,8 @@ const updateVariable = "TOOLCONTRACT_UPDATE"
 // Snapshot holds the tools' definitions to the golden file at path. Any
 // difference fails the test, which lists the changes as [Diff] judges them. A
 // removed tool is breaking. The order of the tools, spacing and line ends do
-// not count. An older file is compared on what it recorded.
+// not count. A file of version 1 fails until it is written anew, since it may
+// lack controls whose removal would then go unseen.
 //
 // With TOOLCONTRACT_UPDATE=1 in the environment it writes the file instead, and
 // logs the changes.
@@ -35,11 +36,11 @@ func Snapshot(t testing.TB, path string, tools ...*contract.Tool) {
 		t.Fatalf("contracttest: %v", err)
 	}
 	golden, err := readSnapshot(path)
-	changes := explain(golden.Tools, golden.Comparable(current))
+	changes := explain(golden.Tools, current)
 
 	switch {
 	case os.Getenv(updateVariable) == "1":
-		if err == nil && changes == "" && golden.Version >= snapshot.VersionFor(current) {
+		if err == nil && changes == "" && golden.Version == snapshot.Version {
 			return
 		}
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, text, 0o644)); err != nil {
@@ -50,6 +51,9 @@ func Snapshot(t testing.TB, path string, tools ...*contract.Tool) {
 		t.Errorf("There is no snapshot at %s. Run the test with %s=1 to write it.", path, updateVariable)
 	case err != nil:
 		t.Errorf("The snapshot at %s cannot be read: %v\nRun the test with %s=1 to replace it.", path, err, updateVariable)
+	case golden.Version != snapshot.Version:
+		t.Errorf("The snapshot at %s has version %d, which does not record every control.\n%sRun the test with %s=1 to write it anew.",
+			path, golden.Version, changes, updateVariable)
 	case changes != "":
 		t.Errorf("The tools differ from the snapshot at %s:\n%sIf that is meant, run the test with %s=1.", path, changes, updateVariable)
 	}

@@ -34,7 +34,7 @@ func TestSnapshot(t *testing.T) {
 
 	text, err := os.ReadFile(path)
 	require.NoError(t, err)
-	require.Contains(t, string(text), "\n    \"description\": \"Gives money back for an order <in full or part>.")
+	require.Contains(t, string(text), "\n      \"description\": \"Gives money back for an order <in full or part>.")
 	windows := "\uFEFF" + strings.ReplaceAll(string(text), "\n", "\r\n")
 	require.NoError(t, os.WriteFile(path, []byte(windows), 0o600))
 	require.Empty(t, snapshot("", order, fee))
@@ -55,28 +55,59 @@ If that is meant, run the test with TOOLCONTRACT_UPDATE=1.`)
 	require.Contains(t, snapshot("", order), "cannot be read")
 }
 
-func TestASnapshotOfVersion1IsComparedOnWhatItRecorded(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "tools.json")
-	snapshot := func(update string, atomic bool) (failure, text string) {
-		t.Setenv("TOOLCONTRACT_UPDATE", update)
-		spec := contract.Spec[struct{}, int]{Name: "set", Effect: sideeffect.Reversible, Atomic: atomic}
-		spec.Handler = func(context.Context, struct{}) (int, error) { return 0, nil }
-		failure = failures(t, func(t testing.TB) { contracttest.Snapshot(t, path, contract.MustNew(spec)) })
-		file, err := os.ReadFile(path)
-		require.NoError(t, err)
-		return failure, string(file)
+// levelSpec is the tool of the files in testdata. Each is as the release of its version wrote it.
+func levelSpec() contract.Spec[levelInput, int] {
+	return contract.Spec[levelInput, int]{
+		Name: "set_level", Description: "Sets the level.", Effect: sideeffect.Reversible, Scopes: []string{"levels"}, Recovery: "Set it back.",
+		Authorize: func(context.Context, contract.Caller, levelInput) error { return nil },
+		Handler:   func(_ context.Context, in levelInput) (int, error) { return in.Level, nil },
 	}
-	_, text := snapshot("1", false)
-	require.True(t, strings.HasPrefix(text, "["))
-	failure, _ := snapshot("", true)
-	require.Empty(t, failure)
+}
 
-	_, text = snapshot("1", true)
-	require.Contains(t, text, `"version": 2`)
-	failure, _ = snapshot("", false)
-	require.Contains(t, failure, "/atomic")
+type levelInput struct {
+	Level int `json:"level" minimum:"1"`
+}
 
+// snapshotFile copies a released file, and returns a function that runs Snapshot on the copy and gives its failures.
+func snapshotFile(t *testing.T, name string) func(update string, spec contract.Spec[levelInput, int]) string {
+	text, err := os.ReadFile(filepath.Join("testdata", name))
+	require.NoError(t, err)
+	path := filepath.Join(t.TempDir(), name)
+	require.NoError(t, os.WriteFile(path, text, 0o600))
+	return func(update string, spec contract.Spec[levelInput, int]) string {
+		t.Setenv("TOOLCONTRACT_UPDATE", update)
+		return failures(t, func(t testing.TB) { contracttest.Snapshot(t, path, contract.MustNew(spec)) })
+	}
+}
+
+func TestASnapshotOfVersion1AsksToBeWrittenAnew(t *testing.T) {
+	snapshot := snapshotFile(t, "snapshot-v1.json")
+	unguarded := levelSpec()
+	unguarded.Authorize = nil
+	for _, spec := range []contract.Spec[levelInput, int]{levelSpec(), unguarded} {
+		require.Regexp(t, "(?s)has version 1.*TOOLCONTRACT_UPDATE=1 to write it anew", snapshot("", spec))
+	}
+
+	stricter := levelSpec()
+	stricter.Scopes = []string{"levels", "admin"}
+	require.Contains(t, snapshot("", stricter), "BREAKING: /scopes", "what the file does record is still compared")
+
+	require.Empty(t, snapshot("1", unguarded))
+	require.Empty(t, snapshot("", unguarded), "the file is written anew even if it shows no change")
+}
+
+func TestAReleasedSnapshotOfVersion2StillPasses(t *testing.T) {
+	snapshot := snapshotFile(t, "snapshot-v2.json")
+	require.Empty(t, snapshot("", levelSpec()))
+
+	unguarded := levelSpec()
+	unguarded.Authorize = nil
+	require.Contains(t, snapshot("", unguarded), "WEAKER: /has_authorize")
+}
+
+func TestASnapshotOfALaterReleaseIsRefused(t *testing.T) {
+	t.Setenv("TOOLCONTRACT_UPDATE", "")
+	path := filepath.Join(t.TempDir(), "tools.json")
 	require.NoError(t, os.WriteFile(path, []byte(`{"version":3}`), 0o600))
-	failure, _ = snapshot("", true)
-	require.Contains(t, failure, "version 3")
+	require.Contains(t, failures(t, func(t testing.TB) { contracttest.Snapshot(t, path) }), "version 3")
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/contracttest"
 	"github.com/toolcontract/toolcontract/internal/testkit/compiled"
+	"github.com/toolcontract/toolcontract/internal/testkit/snapshot"
 )
 
 type change struct {
@@ -21,12 +23,13 @@ type change struct {
 }
 
 func (v *invocation) diff(lists []toolList) (bool, error) {
-	before, after := lists[0].comparedWith(lists[1]), lists[1].comparedWith(lists[0])
-	// A version 1 file did not record the newer controls, so they cannot be said to have been added.
-	// But one is also written once the last of them is removed, and that must show.
-	if lists[0].Version == 1 {
-		after = byName(lists[0].Comparable(slices.Collect(maps.Values(after))))
+	for i, list := range lists {
+		if !list.fromMCP && list.Version != snapshot.Version {
+			return false, fmt.Errorf("%s: it is a snapshot of version %d, which does not record every control. "+
+				"Write it anew, with \"toolcontract snapshot --out\" or by running its test with TOOLCONTRACT_UPDATE=1", v.sources[i], list.Version)
+		}
 	}
+	before, after := lists[0].comparedWith(lists[1]), lists[1].comparedWith(lists[0])
 	all := maps.Clone(before)
 	maps.Copy(all, after)
 

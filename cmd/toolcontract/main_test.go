@@ -169,10 +169,31 @@ func TestAFaultInAFileIsNamedWithItsLine(t *testing.T) {
 }
 
 func TestRemovingTheLastControlShows(t *testing.T) {
-	const tool = `{"name":"pay","effect":"irreversible","input_schema":{}`
-	guarded, bare := file(t, `{"version":2,"tools":[`+tool+`,"has_authorize":true}]}`), file(t, `[`+tool+`}]`)
+	const start = `{"version":2,"tools":[{"name":"pay","effect":"irreversible","input_schema":{}`
+	guarded, bare := file(t, start+`,"has_authorize":true}]}`), file(t, start+`}]}`)
 	require.Contains(t, command(t, 1, "diff", guarded, bare), "WEAKER: /has_authorize")
-	command(t, 0, "diff", bare, guarded)
+	command(t, 0, "diff", "--allow-compatible", bare, guarded)
+}
+
+// These two files are as the releases wrote them.
+const version1, version2 = "../../contracttest/testdata/snapshot-v1.json", "../../contracttest/testdata/snapshot-v2.json"
+
+func TestASnapshotOfVersion1OpensButIsComparedOnlyOnceWrittenAnew(t *testing.T) {
+	require.Contains(t, command(t, 0, "list", version1), "set_level (reversible)")
+	require.Regexp(t, "snapshot-v1.json.*version 1.*anew", command(t, 2, "diff", version1, version2))
+	require.Regexp(t, "snapshot-v1.json.*version 1.*anew", command(t, 2, "diff", "--allow-compatible", version2, version1))
+
+	rewritten := file(t, command(t, 0, "snapshot", version1))
+	require.Contains(t, command(t, 1, "diff", rewritten, version2), "/has_authorize")
+}
+
+func TestAReleasedSnapshotOfVersion2StillMatches(t *testing.T) {
+	require.Contains(t, command(t, 0, "diff", version2, file(t, command(t, 0, "snapshot", version2))), "0 changes")
+}
+
+func TestASnapshotOfNoToolsCanBeCompared(t *testing.T) {
+	empty := file(t, `{"tools":[]}`)
+	command(t, 0, "diff", file(t, command(t, 0, "snapshot", empty)), empty)
 }
 
 func TestUsage(t *testing.T) {

@@ -85,7 +85,7 @@ func parseFile(text []byte) (list toolList, _ error) {
 	case root.Has("result"):
 		path, root, list.fromMCP = "/result/tools", result, true
 	case string(root.Get("version")) == "2":
-		list.Version = 2
+		list.Version = snapshot.Version
 	case root.Has("version"):
 		return at(0, fmt.Errorf("it has version %.20s, and this release reads versions 1 and 2", root.Get("version")))
 	default:
