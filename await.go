@@ -14,6 +14,7 @@ import (
 // or ctx ends. It returns at once for a result that is not waiting. It only
 // reads, so work that Reconcile must look into needs [Executor.SweepEvery] too.
 func (e *Executor) Await(ctx context.Context, caller contract.Caller, waiting contract.Result) error {
+	e.keeper.Start()
 	if !waiting.Waiting {
 		return nil
 	}

@@ -57,6 +57,12 @@ func (e *Executor) execute(ctx context.Context, caller contract.Caller, request 
 	c.logResult("tool call")
 	c.finishObserving(observed)
 	result := c.Result
+	if c.Intent != "" || c.Tool != nil && c.Tool.Charges != nil {
+		e.keeper.Start()
+	}
+	if c.Started && result.Operation != "" && errors.KindOf(result.Err) == errors.KindUnknown {
+		e.keeper.Watch(result.Operation)
+	}
 	*c = call{}
 	spareCalls.Put(c)
 	return result

@@ -14,6 +14,7 @@ import (
 	"github.com/toolcontract/toolcontract/budget"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/maintenance"
 	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/schema"
 	"github.com/toolcontract/toolcontract/internal/store"
@@ -85,6 +86,7 @@ type Executor struct {
 	followers []func() bool
 
 	ledger  *operation.Ledger
+	keeper  *maintenance.Keeper
 	log     *slog.Logger
 	observe func(context.Context, contract.Caller, contract.Call) (context.Context, func(contract.Result))
 
@@ -130,6 +132,7 @@ func New(c Config) (*Executor, error) {
 		Mask:             func(tool string, arguments []byte) []byte { return e.catalog.Load().mask(tool, arguments) },
 		Log:              e.log,
 	})
+	e.keeper = &maintenance.Keeper{Ledger: e.ledger, Tools: reconciler{e}, Manual: store.HasManualSweeps(c.Store)}
 	return e, nil
 }
 
@@ -150,6 +153,7 @@ func outputLimits(limits schema.Limits) *schema.Limits {
 // given up or whose store is down. Reads and replays go on. If ctx ends first, the writes that are left
 // become unknown when their leases run out.
 func (e *Executor) Shutdown(ctx context.Context) error {
+	e.keeper.Stop(ctx)
 	if left := e.ledger.Drain(ctx); left > 0 {
 		return fmt.Errorf("toolcontract: %d writes are still running: %w", left, ctx.Err())
 	}

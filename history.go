@@ -70,6 +70,7 @@ func (e *Executor) Subscribe(ctx context.Context, name string, handle func(conte
 	if name == "" || handle == nil {
 		return errors.New("toolcontract: Subscribe needs a name and a handler")
 	}
+	e.keeper.Start()
 	e.ledger.Subscribe(ctx, name, handle)
 	return nil
 }

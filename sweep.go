@@ -3,7 +3,6 @@ package toolcontract
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/toolcontract/toolcontract/contract"
@@ -21,7 +20,7 @@ import (
 // record is left out while its last Reconcile has not returned, and for a
 // growing pause once Reconcile has timed out, or has failed to tell four times.
 func (e *Executor) Sweep(ctx context.Context) error {
-	return sweepError(e.ledger.Sweep(ctx, reconciler{e})())
+	return sweepError(e.keeper.Sweep(ctx))
 }
 
 func sweepError(err error) error {
@@ -52,23 +51,6 @@ func (e *Executor) SweepEvery(ctx context.Context, interval time.Duration) error
 	if interval <= 0 {
 		return fmt.Errorf("toolcontract: the sweep interval must be positive, not %s", interval)
 	}
-	tick := time.NewTicker(interval)
-	defer tick.Stop()
-	var sweeps sync.WaitGroup
-	defer sweeps.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	for ctx.Err() == nil && !e.ledger.Closed() {
-		wait := e.ledger.Sweep(ctx, reconciler{e})
-		sweeps.Go(func() {
-			if err := sweepError(wait()); err != nil && ctx.Err() == nil {
-				e.log.ErrorContext(ctx, "sweep failed", "error", err)
-			}
-		})
-		select {
-		case <-tick.C:
-		case <-ctx.Done():
-		}
-	}
+	e.keeper.SweepEvery(ctx, interval)
 	return nil
 }

@@ -70,7 +70,7 @@ func (c *Call) waitForRequest(change store.Change, r store.Request) (err error) 
 	return err
 }
 
-func (c *Call) putKey(key entry[keyFacts]) store.Entry {
+func (c *Call) putKey(key entry[store.KeyFacts]) store.Entry {
 	if c.Turn != nil {
 		key.facts.Life.Parent = c.Turn.key
 	}

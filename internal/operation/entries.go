@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -10,17 +11,6 @@ import (
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/history"
 	"github.com/toolcontract/toolcontract/internal/store"
-)
-
-// The kinds of entry, each the start of its keys. Both are stored, so they never change.
-const (
-	keyEntry      = "key "      // by the digest of a Call.Key: keyFacts
-	turnEntry     = "turn "     // by the digest of a turn that has waited: turnFacts
-	identityEntry = "identity " // by the digest of an Identity: identityFacts
-	endedEntry    = "ended "    // by the ID of a request that has left its row: endedFacts
-	grantEntry    = "grant "    // by tenant and grant ID: grantFacts
-	runsAsEntry   = "runs as "  // by an intent that was amended and claimed: linkFacts
-	amendsEntry   = "amends "   // by the intent of amended arguments: linkFacts
 )
 
 // entry is a stored entry with its facts decoded. One that does not exist has Version 0.
@@ -61,22 +51,8 @@ func (e entry[F]) put(ttl time.Duration) store.Entry {
 }
 
 // link returns an entry that takes the place of any other with its key.
-func link(kind, name string, facts linkFacts, ttl time.Duration) store.Entry {
-	return entry[linkFacts]{store.Entry{Key: kind + name, Version: store.AnyVersion}, facts}.put(ttl)
-}
-
-type linkFacts struct {
-	Life   lifetime
-	Intent string
-}
-
-// lifetime says why an entry is kept past its TTL. All facts have one, named Life.
-type lifetime struct {
-	// It lasts as long as the record Owner and the entry Parent, and until Retention after its Waits have ended.
-	Owner, Parent string
-	Waits         []store.Wait
-	// Keeps is a record that lasts as long as the entry.
-	Keeps string
+func link(kind, name string, facts store.LinkFacts, ttl time.Duration) store.Entry {
+	return entry[store.LinkFacts]{store.Entry{Key: kind + name, Version: store.AnyVersion}, facts}.put(ttl)
 }
 
 // outlastRequests is a TTL that is longer than a request and its decision together.
@@ -94,9 +70,8 @@ func (l *Ledger) sweepEntries(ctx context.Context, limit int) (int, error) {
 				return 0, err
 			}
 		}
-		if _, err = awaitLimited(ctx, l.Backend.Apply, c); LostRace(err) {
-			return limit, nil // Another node got in first, so the rest must be listed again.
-		}
+		_, err = awaitLimited(ctx, l.Backend.Apply, c)
+		err = ignoreLostRace(err) // Whoever got in first has dealt with one, and the rest stay due.
 	}
 	return len(due), err
 }
@@ -104,7 +79,7 @@ func (l *Ledger) sweepEntries(ctx context.Context, limit int) (int, error) {
 func (l *Ledger) renewOrDelete(ctx context.Context, c *store.Change, e store.Entry) error {
 	ctx, cancel := context.WithTimeout(ctx, StoreLimit)
 	defer cancel()
-	var facts struct{ Life lifetime }
+	var facts struct{ Life store.Lifetime }
 	if err := store.Decode(e.Facts, &facts); err != nil {
 		l.log(ctx, slog.LevelError, "damaged rows passed over", "ids", []string{e.Key}, "error", err)
 		e.TTL = time.Hour
@@ -113,7 +88,7 @@ func (l *Ledger) renewOrDelete(ctx context.Context, c *store.Change, e store.Ent
 	}
 	until, err := l.keptUntil(ctx, facts.Life, e.AsOf)
 	e.TTL, e.Delete = max(until.Sub(e.AsOf), time.Second), !until.After(e.AsOf)
-	if c.Entries = append(c.Entries, e); e.Delete && strings.HasPrefix(e.Key, grantEntry) {
+	if c.Entries = append(c.Entries, e); e.Delete && strings.HasPrefix(e.Key, store.GrantEntry) {
 		c.Events = append(c.Events, l.grantEnding(e, history.Expired, "")...)
 	}
 	if err != nil || e.Delete || facts.Life.Keeps == "" {
@@ -131,7 +106,7 @@ func (l *Ledger) renewOrDelete(ctx context.Context, c *store.Change, e store.Ent
 	return ignoreGone(err)
 }
 
-func (l *Ledger) keptUntil(ctx context.Context, life lifetime, now time.Time) (until time.Time, _ error) {
+func (l *Ledger) keptUntil(ctx context.Context, life store.Lifetime, now time.Time) (until time.Time, _ error) {
 	extend := func(t time.Time) {
 		if t.After(until) {
 			until = t
@@ -144,7 +119,7 @@ func (l *Ledger) keptUntil(ctx context.Context, life lifetime, now time.Time) (u
 		} else if open {
 			ended = now
 		}
-		extend(ended.Add(l.Retention))
+		extend(ended.Add(cmp.Or(life.Retention, l.Retention)))
 	}
 	if life.Owner != "" {
 		switch r, err := l.Get(ctx, life.Owner); {
@@ -159,13 +134,20 @@ func (l *Ledger) keptUntil(ctx context.Context, life lifetime, now time.Time) (u
 	if life.Parent == "" {
 		return until, nil
 	}
-	parent, err := readEntry[turnFacts](ctx, l, turnEntry, life.Parent)
+	parent, err := readEntry[turnFacts](ctx, l, store.TurnEntry, life.Parent)
 	if extend(parent.Due); err != nil || parent.Due.After(now) {
 		return until, err
 	}
 	longer, err := l.keptUntil(ctx, parent.facts.Life, now)
 	extend(longer)
 	return until, err
+}
+
+func ignoreLostRace(err error) error {
+	if LostRace(err) {
+		return nil
+	}
+	return err
 }
 
 func ignoreGone(err error) error {

@@ -19,17 +19,10 @@ import (
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
-// grantFacts hold a grant without its subject, text and arguments, which are the entry's personal part.
-type grantFacts struct {
-	Life    lifetime
-	Grant   store.Grant
-	Revoked bool
-}
-
 // Grant is a stored grant.
 type Grant struct {
 	store.Grant
-	entry entry[grantFacts]
+	entry entry[store.GrantFacts]
 }
 
 // cover digests the calls that a grant is for. A grant's ID starts with it.
@@ -43,11 +36,11 @@ func cover(caller contract.Caller, tool string, ignores []string, arguments []by
 	return digest(parts...)[:32] + ".", cmp.Or(err, canonicalErr)
 }
 
-func grantKey(tenant, id string) string { return grantEntry + store.TenantKey(tenant) + " " + id }
+func grantKey(tenant, id string) string { return store.GrantEntry + store.TenantKey(tenant) + " " + id }
 
 // readGrant returns nil for one that is revoked, erased or expired.
 func readGrant(e store.Entry) (*Grant, error) {
-	g := &Grant{entry: entry[grantFacts]{Entry: e}}
+	g := &Grant{entry: entry[store.GrantFacts]{Entry: e}}
 	err := store.Decode(e.Facts, &g.entry.facts)
 	if g.Grant = g.entry.facts.Grant; err != nil || len(e.Personal) == 0 || g.entry.facts.Revoked || !e.AsOf.Before(g.Expires) {
 		return nil, err
@@ -101,7 +94,7 @@ func (l *Ledger) Give(ctx context.Context, old, next store.Request, g store.Gran
 		return g, ErrGranted
 	}
 	personal := store.Encode(store.Grant{Subject: next.Subject, Description: safetext.Escape(next.Description), Arguments: l.Mask(next.Tool, next.Arguments)})
-	e := entry[grantFacts]{store.Entry{Key: grantKey(g.Tenant, g.ID), SubjectKey: store.Key(g.Tenant, next.Subject), Personal: personal}, grantFacts{Grant: g}}
+	e := entry[store.GrantFacts]{store.Entry{Key: grantKey(g.Tenant, g.ID), SubjectKey: store.Key(g.Tenant, next.Subject), Personal: personal}, store.GrantFacts{Grant: g}}
 
 	c := store.Change{Entries: []store.Entry{e.put(lasts)}}
 	kind := history.Approved
@@ -130,7 +123,7 @@ func (l *Ledger) Revoke(ctx context.Context, g *Grant, actor string) error {
 
 // grantEnding returns the event for the end of a grant, unless it has had one.
 func (l *Ledger) grantEnding(e store.Entry, kind history.Kind, actor string) []store.Event {
-	var f grantFacts
+	var f store.GrantFacts
 	if store.Decode(e.Facts, &f) != nil || store.Decode(e.Personal, &f.Grant) != nil || f.Revoked || kind == history.Expired && len(e.Personal) == 0 {
 		return nil
 	}

@@ -4,26 +4,10 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"time"
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/internal/store"
-	"github.com/toolcontract/toolcontract/sideeffect"
 )
-
-// identityFacts is what is known of the requests for one Identity. Each new
-// request and each claim swaps it, so no request opens unseen beside a claim.
-type identityFacts struct {
-	Life lifetime
-	// Open has the latest request of each caller and subject.
-	Open []openRequest
-	// Until DeniedUntil, a call needs at least what a denied one did.
-	Denied          sideeffect.Consent
-	DeniedApprovers int
-	DeniedUntil     time.Time
-}
-
-type openRequest struct{ Holder, Intent string }
 
 // replaceOlder adds to the change that a new request replaces its caller's older one for the same Identity.
 func (c *Call) replaceOlder(change *store.Change, newer store.Request) error {
@@ -31,8 +15,8 @@ func (c *Call) replaceOlder(change *store.Change, newer store.Request) error {
 	if id.Key == "" {
 		return nil
 	}
-	mine := openRequest{newer.HolderKey(), newer.Intent}
-	open := []openRequest{mine}
+	mine := store.OpenRequest{Holder: newer.HolderKey(), Intent: newer.Intent}
+	open := []store.OpenRequest{mine}
 	for _, other := range id.facts.Open {
 		if other.Holder != mine.Holder {
 			open = append(open, other)
@@ -52,7 +36,7 @@ func (c *Call) replaceOlder(change *store.Change, newer store.Request) error {
 
 // noteDenial adds to the change that the denial of r stands for its Identity.
 func (l *Ledger) noteDenial(ctx context.Context, change *store.Change, r store.Request) error {
-	id, err := readEntry[identityFacts](ctx, l, identityEntry, r.Identity)
+	id, err := readEntry[store.IdentityFacts](ctx, l, store.IdentityEntry, r.Identity)
 	f := &id.facts
 	if !r.AsOf.Before(f.DeniedUntil) {
 		f.Denied, f.DeniedApprovers = 0, 0
@@ -69,7 +53,7 @@ func (l *Ledger) afterDone(ctx context.Context, r store.Record) {
 	if r.Identity == "" {
 		return
 	}
-	id, err := readEntry[identityFacts](ctx, l, identityEntry, r.Identity)
+	id, err := readEntry[store.IdentityFacts](ctx, l, store.IdentityEntry, r.Identity)
 	for _, open := range id.facts.Open {
 		err = cmp.Or(err, l.withdrawFor(ctx, open.Intent))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/toolcontract/toolcontract/errors"
@@ -64,22 +65,30 @@ func listAll[T any](ctx context.Context, l *Ledger, start string, list func(cont
 	}
 }
 
-// prune calls a store's Prune until nothing is left.
-func (l *Ledger) prune(ctx context.Context, prune func(context.Context, int) (int, error)) error {
-	for {
-		limited, cancel := context.WithTimeout(ctx, StoreLimit)
-		n, err := prune(limited, batch)
-		cancel()
-		if err != nil || n < batch {
-			return l.passOverDamage(ctx, err)
+// Prune removes what has expired. The tables take turns, a page at a time, so that none can hold up another.
+func (l *Ledger) Prune(ctx context.Context) (err error) {
+	table := func(table store.Table) func(context.Context, int) (int, error) {
+		return func(ctx context.Context, limit int) (int, error) {
+			return l.Backend.Prune(ctx, store.Pruning{Table: table, Limit: limit, Age: l.HistoryRetention})
 		}
 	}
-}
-
-func (l *Ledger) pruneTable(ctx context.Context, table store.Table) error {
-	return l.prune(ctx, func(ctx context.Context, limit int) (int, error) {
-		return l.Backend.Prune(ctx, store.Pruning{Table: table, Limit: limit, Age: l.HistoryRetention})
-	})
+	entriesAndRecords := func(ctx context.Context, limit int) (int, error) {
+		if n, err := l.sweepEntries(ctx, limit); err != nil || n == limit { // A record that an entry keeps must not go.
+			return n, err
+		}
+		return table(store.Records)(ctx, limit)
+	}
+	left := []func(context.Context, int) (int, error){entriesAndRecords, l.pruneRequests, table(store.Charges), table(store.Events)}
+	for len(left) > 0 {
+		left = slices.DeleteFunc(left, func(prune func(context.Context, int) (int, error)) bool {
+			limited, cancel := context.WithTimeout(ctx, StoreLimit)
+			defer cancel()
+			n, pageErr := prune(limited, batch)
+			err = errors.Join(err, l.passOverDamage(ctx, pageErr))
+			return pageErr != nil || n < batch
+		})
+	}
+	return err
 }
 
 // passOverDamage logs an error that only names unreadable rows, and returns any other.

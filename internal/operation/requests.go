@@ -29,12 +29,6 @@ type ending struct {
 	actor, reason string
 }
 
-// endedFacts have the request itself as their entry's personal part.
-type endedFacts struct {
-	Life   lifetime
-	Ending ending
-}
-
 // requestFor returns the request for an intent, or nil.
 func (l *Ledger) requestFor(ctx context.Context, intent string) (*store.Request, error) {
 	return l.findRequest(ctx, store.Query{RequestIntents: []string{intent}})
@@ -54,7 +48,7 @@ func (l *Ledger) Request(ctx context.Context, id string) (*store.Request, error)
 	if r != nil || err != nil {
 		return r, err
 	}
-	e, err := readEntry[endedFacts](ctx, l, endedEntry, id)
+	e, err := readEntry[store.EndedFacts](ctx, l, store.EndedEntry, id)
 	if err != nil || len(e.Personal) == 0 {
 		return nil, err
 	}
@@ -73,9 +67,9 @@ func (l *Ledger) fate(ctx context.Context, id string) (ending, error) {
 		case r != nil:
 			return ending{State: r.State, At: r.Since}.unlessExpired(*r), nil
 		}
-		e, err := readEntry[endedFacts](ctx, l, endedEntry, id)
+		e, err := readEntry[store.EndedFacts](ctx, l, store.EndedEntry, id)
 		if id = e.facts.Ending.By; err != nil || !e.facts.Ending.IsAmendment {
-			return e.facts.Ending, err
+			return ending{State: e.facts.Ending.State, At: e.facts.Ending.At}, err
 		}
 	}
 }
@@ -138,9 +132,9 @@ func (l *Ledger) keepEnded(c *store.Change, r store.Request, how ending) {
 		c.Events = append(c.Events, l.endEvents(r, how)...)
 	}
 	r.Waiters = nil
-	c.Entries = append(c.Entries, entry[endedFacts]{
-		store.Entry{Key: endedEntry + r.ID, Version: store.AnyVersion, SubjectKey: store.Key(r.Tenant, r.Subject), Personal: store.Encode(r)},
-		endedFacts{lifetime{Owner: r.Operation, Waits: []store.Wait{{Request: r.ID}}}, how},
+	c.Entries = append(c.Entries, entry[store.EndedFacts]{
+		store.Entry{Key: store.EndedEntry + r.ID, Version: store.AnyVersion, SubjectKey: store.Key(r.Tenant, r.Subject), Personal: store.Encode(r)},
+		store.EndedFacts{Life: store.Lifetime{Owner: r.Operation, Waits: []store.Wait{{Request: r.ID}}, Retention: l.Retention}, Ending: store.Ending{State: how.State, At: how.At, By: how.By, IsAmendment: how.IsAmendment}},
 	}.put(l.Retention))
 }
 
@@ -199,7 +193,7 @@ func (c *Call) Amend(old store.Request, asked []byte, actor string) (next store.
 	defer c.cleanUp()
 	ctx, l := c.storeContext(), c.Ledger
 	c.sight = new(sight)
-	if c.sight.identity, err = readEntry[identityFacts](ctx, l, identityEntry, c.Identity); err != nil {
+	if c.sight.identity, err = readEntry[store.IdentityFacts](ctx, l, store.IdentityEntry, c.Identity); err != nil {
 		return next, nil, err
 	}
 	view, err := l.look(ctx, Lookup{Key: c.Identity, Intent: cmp.Or(old.AmendedIntent, old.Intent)})
@@ -224,7 +218,7 @@ func (c *Call) Amend(old store.Request, asked []byte, actor string) (next store.
 	var change store.Change
 	if c.Intent != old.Intent {
 		next.Asked, next.AmendedIntent = string(asked), c.Intent
-		change.Entries = append(change.Entries, link(amendsEntry, c.Intent, linkFacts{Intent: old.Intent}, l.outlastRequests()))
+		change.Entries = append(change.Entries, link(store.AmendsEntry, c.Intent, store.LinkFacts{Intent: old.Intent}, l.outlastRequests()))
 	}
 	amended := l.requestEvent(next, history.Amended, actor)
 	amended.Approval, amended.Reason = old.ID, "Request "+next.ID+" takes its place."

@@ -13,25 +13,12 @@ import (
 // sight is what a call sees besides the records, if it may need consent or its
 // turn has waited.
 type sight struct {
-	key      entry[keyFacts]
-	identity entry[identityFacts]
+	key      entry[store.KeyFacts]
+	identity entry[store.IdentityFacts]
 	// current is the request that speaks for the call, and own the one stored under the call's intent.
 	current, own *store.Request
 	// kept is the approval that a read spent under this key.
 	kept *store.Request
-}
-
-// keyFacts is what is known of a Call.Key that has waited, or whose turn has.
-type keyFacts struct {
-	Life lifetime
-	// Waited is the request that a call with Intent waited for, and Kept the one that it spent on a read.
-	Intent, Waited, Kept string
-	// Operation is the one that it claimed in Turn.
-	Turn, Operation string
-	// Final says that it has its answer for that turn. A failure has a Kind, and its text is the entry's personal part.
-	Final bool
-	Kind  errors.Kind
-	Code  string
 }
 
 func (c *Call) mayBeAsked() bool { return c.Tool.MayNeedConsent() && c.Scope.Caller.ID != "" }
@@ -49,20 +36,20 @@ func (c *Call) lookWhole() progress {
 		return answered(refusal)
 	}
 	var err error
-	keys := [4]string{entryKey(keyEntry, c.CallKey)}
+	keys := [4]string{entryKey(store.KeyEntry, c.CallKey)}
 	if c.mayBeAsked() {
-		keys[1], keys[2], keys[3] = entryKey(identityEntry, c.Identity), runsAsEntry+c.asked, amendsEntry+c.asked
+		keys[1], keys[2], keys[3] = entryKey(store.IdentityEntry, c.Identity), store.RunsAsEntry+c.asked, store.AmendsEntry+c.asked
 		if s.own, err = l.requestFor(ctx, c.asked); err != nil {
 			return progress{err: err}
 		}
 	}
 	snapshot, err := l.Backend.Read(ctx, store.Query{Entries: keys[:]})
 	found := snapshot.Entries
-	runsAs, err1 := pick[linkFacts](found, runsAsEntry, c.asked)
-	amends, err2 := pick[linkFacts](found, amendsEntry, c.asked)
+	runsAs, err1 := pick[store.LinkFacts](found, store.RunsAsEntry, c.asked)
+	amends, err2 := pick[store.LinkFacts](found, store.AmendsEntry, c.asked)
 	var err3, err4 error
-	s.key, err3 = pick[keyFacts](found, keyEntry, c.CallKey)
-	s.identity, err4 = pick[identityFacts](found, identityEntry, c.Identity)
+	s.key, err3 = pick[store.KeyFacts](found, store.KeyEntry, c.CallKey)
+	s.identity, err4 = pick[store.IdentityFacts](found, store.IdentityEntry, c.Identity)
 	if err = cmp.Or(err, err1, err2, err3, err4); err != nil {
 		return progress{err: err}
 	}

@@ -51,7 +51,7 @@ func (c *Call) consentChange(change *store.Change, a *attempt, given consent) {
 		change.Entries = append(change.Entries, s.identity.put(max(l.outlastRequests(), s.identity.Due.Sub(s.identity.AsOf))))
 	}
 	if asked := a.record.AskedIntent; asked != "" {
-		change.Entries = append(change.Entries, link(runsAsEntry, asked, linkFacts{Life: lifetime{Owner: operation}}, l.Retention))
+		change.Entries = append(change.Entries, link(store.RunsAsEntry, asked, store.LinkFacts{Life: store.Lifetime{Owner: operation}}, l.Retention))
 	}
 }
 

@@ -63,7 +63,7 @@ type Reconciler interface {
 	CallFor(ctx context.Context, r store.Record) (*Call, *errors.Error)
 }
 
-// Sweep prunes, and starts to expire and reconcile the unsettled records in the
+// Sweep starts to expire and reconcile the unsettled records in the
 // background. The function that it returns waits for that, and gives the stores' errors.
 func (l *Ledger) Sweep(ctx context.Context, tools Reconciler) (wait func() error) {
 	var records []store.Record
@@ -80,12 +80,17 @@ func (l *Ledger) Sweep(ctx context.Context, tools Reconciler) (wait func() error
 			return l.sweepGroup(ctx, records, tools)
 		})
 	}
-	err := l.prune(ctx, func(_ context.Context, limit int) (int, error) { return l.sweepEntries(ctx, limit) })
-	if err == nil { // Otherwise a record that an entry keeps could go.
-		err = l.pruneTable(ctx, store.Records)
+	return func() error { return errors.Join(work.Wait(), listErr) }
+}
+
+// Ask asks about one operation, and reports whether that is worth doing again.
+func (l *Ledger) Ask(ctx context.Context, id string, tools Reconciler) bool {
+	r, err := awaitLimited(ctx, l.Get, id)
+	if err != nil || r.Settled() || IsUnderway(r) || !tools.CanReconcile(r) {
+		return ignoreGone(err) != nil
 	}
-	err = errors.Join(listErr, err, l.prune(ctx, l.pruneRequests), l.pruneTable(ctx, store.Charges), l.pruneTable(ctx, store.Events))
-	return func() error { return errors.Join(work.Wait(), err) }
+	_ = guard.Do(func() error { return l.sweepRecord(ctx, r, tools) }) // A sweep reports what goes on failing.
+	return true
 }
 
 // take returns the records that are due, by group, with those that have failed

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
@@ -27,8 +26,10 @@ type Turn struct {
 	waited atomic.Bool
 }
 
-// turnFacts have only a lifetime: that the entry exists says that the turn has waited.
-type turnFacts struct{ Life lifetime }
+// turnFacts have only a store.Lifetime: that the entry exists says that the turn has waited.
+type turnFacts struct {
+	Life store.Lifetime `json:"Life"`
+}
 
 // maxTurnWaits is how many of a turn's latest waits keep its records.
 const maxTurnWaits = 256
@@ -48,7 +49,7 @@ func (t *Turn) Load(ctx context.Context) error {
 	}
 	ctx, cancel := lingerLimited(ctx)
 	defer cancel()
-	e, err := readEntry[turnFacts](ctx, t.ledger, turnEntry, t.key)
+	e, err := readEntry[turnFacts](ctx, t.ledger, store.TurnEntry, t.key)
 	t.waited.Store(e.Version > 0)
 	return err
 }
@@ -62,8 +63,9 @@ func lingerLimited(ctx context.Context) (context.Context, func()) {
 // NoteWait marks this turn, and those above it, as having waited for w.
 func (t *Turn) NoteWait(ctx context.Context, w store.Wait) error {
 	for {
-		e, err := readEntry[turnFacts](ctx, t.ledger, turnEntry, t.key)
+		e, err := readEntry[turnFacts](ctx, t.ledger, store.TurnEntry, t.key)
 		if waits := e.facts.Life.Waits; err == nil && !slices.Contains(waits, w) {
+			e.facts.Life.Retention = t.ledger.Retention
 			e.facts.Life.Waits = slices.Concat(waits[max(len(waits)+1-maxTurnWaits, 0):], []store.Wait{w})
 			_, err = t.ledger.Backend.Apply(ctx, store.Change{Entries: []store.Entry{e.put(t.ledger.Retention)}})
 		}
@@ -98,16 +100,6 @@ func (t *Turn) Postpone(ctx context.Context, w Write, r contract.Result) contrac
 	return r
 }
 
-// finalAnswer is the personal part of a key's entry.
-type finalAnswer struct {
-	Message    string
-	Next       errors.Next
-	Violations []errors.Violation
-	Omitted    int
-	RetryAfter time.Duration
-	Amended    string
-}
-
 // Settle returns a write's first final answer in this turn, which it stores if that is r.
 // again, unless it is nil, makes the call once more.
 //
@@ -134,7 +126,7 @@ func (t *Turn) settleOnce(outer context.Context, w Write, r contract.Result, isL
 	ctx, cancel := lingerLimited(outer)
 	defer cancel()
 	l := t.ledger
-	e, err := readEntry[keyFacts](ctx, l, keyEntry, CallKey(w.Caller, w.Tool, w.Key))
+	e, err := readEntry[store.KeyFacts](ctx, l, store.KeyEntry, CallKey(w.Caller, w.Tool, w.Key))
 	f, code := &e.facts, errors.CodeOf(r.Err)
 	switch {
 	case err != nil:
@@ -163,11 +155,11 @@ func (t *Turn) settleOnce(outer context.Context, w Write, r contract.Result, isL
 			r.Err, r.Operation = run.OutcomeUnknown(r.Err), record.ID
 		}
 	}
-	answer := finalAnswer{Amended: string(r.Amended)}
+	answer := store.Answer{Amended: string(r.Amended)}
 	f.Turn, f.Final, f.Operation, f.Kind, f.Code, f.Life.Parent, f.Life.Keeps = t.key, true, r.Operation, "", "", t.key, r.Operation
 	if failure, failed := errors.AsType[*errors.Error](r.Err); failed {
 		f.Kind, f.Code = failure.Kind, failure.Code
-		answer = finalAnswer{failure.Message, failure.Next, failure.Violations, failure.Omitted, failure.RetryAfter, answer.Amended}
+		answer = store.Answer{Message: failure.Message, Next: failure.Next, Violations: failure.Violations, Omitted: failure.Omitted, RetryAfter: failure.RetryAfter, Amended: answer.Amended}
 	}
 	e.SubjectKey, e.Personal = store.Key(w.Caller.Tenant, w.Caller.Subject), store.Encode(answer)
 	// It is due at once, so that the next sweep makes the record last.
@@ -176,8 +168,8 @@ func (t *Turn) settleOnce(outer context.Context, w Write, r contract.Result, isL
 }
 
 // adopt returns the stored answer in place of r. A caller who is no longer authorised gets no stored result.
-func (t *Turn) adopt(ctx context.Context, e entry[keyFacts], r contract.Result) (contract.Result, error) {
-	var answer finalAnswer
+func (t *Turn) adopt(ctx context.Context, e entry[store.KeyFacts], r contract.Result) (contract.Result, error) {
+	var answer store.Answer
 	err := store.Decode(e.Personal, &answer)
 	stored := contract.Result{CallID: r.CallID, Name: r.Name, MaxText: r.MaxText, Repairs: r.Repairs, Operation: e.facts.Operation}
 	if answer.Amended != "" {
@@ -201,8 +193,8 @@ func (t *Turn) adopt(ctx context.Context, e entry[keyFacts], r contract.Result) 
 	return stored, err
 }
 
-func storedFailure(e entry[keyFacts]) *errors.Error {
-	a := finalAnswer{Message: "The call failed, and the text of that failure is no longer kept."}
+func storedFailure(e entry[store.KeyFacts]) *errors.Error {
+	a := store.Answer{Message: "The call failed, and the text of that failure is no longer kept."}
 	_ = store.Decode(e.Personal, &a) // The kind and the code are what count.
 	return &errors.Error{Kind: e.facts.Kind, Code: e.facts.Code, Message: a.Message, Next: a.Next, Violations: a.Violations, Omitted: a.Omitted, RetryAfter: a.RetryAfter}
 }

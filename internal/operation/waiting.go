@@ -80,7 +80,7 @@ func (c *Call) waitForOperation(answer *errors.Error) *errors.Error {
 // noteOperation tells later executions of the turn which operation the call's key waits for.
 func (c *Call) noteOperation(ctx context.Context, id string) error {
 	for {
-		key, err := readEntry[keyFacts](ctx, c.Ledger, keyEntry, c.CallKey)
+		key, err := readEntry[store.KeyFacts](ctx, c.Ledger, store.KeyEntry, c.CallKey)
 		if f := key.facts; err != nil || f.Turn == c.Turn.key && (f.Final || f.Operation == id) {
 			return err
 		}

@@ -103,7 +103,7 @@ func (l *Ledger) Erase(ctx context.Context, operator contract.Caller, subject st
 			events = append(events, l.endEvents(r, ending{actor: operator.ID}.unlessExpired(r))...)
 		}
 		for _, e := range stripped {
-			if strings.HasPrefix(e.Key, grantEntry) {
+			if strings.HasPrefix(e.Key, store.GrantEntry) {
 				events = append(events, l.grantEnding(e, history.Revoked, operator.ID)...)
 			}
 		}

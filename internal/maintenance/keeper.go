@@ -1,0 +1,111 @@
+// Package maintenance does what an Executor must do when no call is running.
+package maintenance
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/guard"
+	"github.com/toolcontract/toolcontract/internal/operation"
+)
+
+const (
+	// sweepInterval is how often a Keeper sweeps by itself.
+	sweepInterval = time.Minute
+	// firstQuestion is the pause before an Executor first asks about an unknown outcome of its own.
+	firstQuestion = time.Second
+)
+
+// Keeper looks after one Executor's store. Set its exported fields before its first use.
+type Keeper struct {
+	Ledger *operation.Ledger
+	Tools  operation.Reconciler
+	// Manual turns off the sweeps and questions that nobody asked for.
+	Manual bool
+
+	jobs    jobs
+	started atomic.Bool
+	// loops counts the calls of SweepEvery that are running.
+	loops atomic.Int32
+	// isPruning keeps the sweeps of a timer from pruning beside each other.
+	isPruning atomic.Bool
+}
+
+// Start makes the Keeper sweep once a minute from now on. Only the first call counts.
+func (k *Keeper) Start() {
+	if !k.Manual && !k.started.Load() && k.started.CompareAndSwap(false, true) {
+		k.after(sweepInterval, (*Keeper).tick)
+	}
+}
+
+// Stop ends the background work, and waits for it until ctx ends.
+func (k *Keeper) Stop(ctx context.Context) { k.jobs.stop(ctx) }
+
+func (k *Keeper) tick(ctx context.Context) {
+	k.after(sweepInterval, (*Keeper).tick)
+	if k.loops.Load() == 0 {
+		k.sweepAndLog(ctx)
+	}
+}
+
+// Sweep settles what it can, and prunes.
+func (k *Keeper) Sweep(ctx context.Context) error {
+	wait := k.Ledger.Sweep(ctx, k.Tools)
+	return errors.Join(k.Ledger.Prune(ctx), wait())
+}
+
+// sweepAndLog leaves the pruning to an earlier sweep that is still at it.
+func (k *Keeper) sweepAndLog(ctx context.Context) {
+	wait := k.Ledger.Sweep(ctx, k.Tools)
+	var err error
+	if k.isPruning.CompareAndSwap(false, true) {
+		err = k.Ledger.Prune(ctx)
+		k.isPruning.Store(false)
+	}
+	err = errors.Join(err, wait())
+	if err != nil && ctx.Err() == nil {
+		_ = guard.Do(func() error {
+			k.Ledger.Log.ErrorContext(ctx, "sweep failed", "error", err)
+			return nil
+		})
+	}
+}
+
+// SweepEvery sweeps now and at each interval, in place of the Keeper's own timer,
+// until ctx ends or the Keeper is stopped. A slow sweep does not delay the next.
+func (k *Keeper) SweepEvery(ctx context.Context, interval time.Duration) {
+	k.loops.Add(1)
+	defer k.loops.Add(-1)
+	tick := time.NewTicker(interval)
+	defer tick.Stop()
+	var sweeps sync.WaitGroup
+	defer sweeps.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	for ctx.Err() == nil && !k.jobs.isStopped() {
+		sweeps.Go(func() { k.sweepAndLog(ctx) })
+		select {
+		case <-tick.C:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Watch asks about an unknown outcome after 1, 2, 4... seconds, until the sweeps come as often.
+func (k *Keeper) Watch(id string) {
+	if !k.Manual {
+		k.askAfter(firstQuestion, id)
+	}
+}
+
+func (k *Keeper) askAfter(pause time.Duration, id string) {
+	k.after(pause, func(k *Keeper, ctx context.Context) {
+		if k.Ledger.Ask(ctx, id, k.Tools) && 2*pause < sweepInterval {
+			k.askAfter(2*pause, id)
+		}
+	})
+}
