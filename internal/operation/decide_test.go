@@ -146,7 +146,9 @@ func TestEveryConsentDecisionIsSafe(t *testing.T) {
 			covers, handedOn := !has(1) && !has(2) && !has(3), !has(4) && has(5) && (has(0) || has(6))
 			action := DecideConsent(want, view)
 			require.Equal(t, covers && (state == approval.Approved || state == approval.Spent && handedOn), action == Spend, "%+v", r)
-			require.Equal(t, covers && (state == approval.Pending || state == approval.Denied), action == Withhold, "%+v", r)
+			// A denial stands until it expires, whatever the call now says of itself.
+			isDenied := state == approval.Denied && !has(1)
+			require.Equal(t, covers && state == approval.Pending || isDenied, action == Withhold, "%+v", r)
 		}
 	}
 }

@@ -42,6 +42,9 @@ func (w *world) nextFault(e *errand, d dice, kind string) (f fault) {
 	switch {
 	case e.node.crashed, time.Now().Before(w.downUntil):
 		e.troubled = true
+		if w.plan.detailed && !e.node.crashed {
+			w.note(e.name, "%s finds the store down", kind)
+		}
 		return failsBefore
 	case w.storeCalls == w.plan.failCall:
 		f = w.plan.failHow
