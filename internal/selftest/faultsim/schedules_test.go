@@ -241,7 +241,9 @@ func (w *world) checkSlotsAreFree(d dice) {
 
 func (w *world) sweep(d dice) {
 	ctx, e := w.errand(d, "last sweep")
-	require.NoError(w.t, e.node.Sweep(ctx))
+	if err := e.node.Sweep(ctx); err != nil {
+		w.locked(func() { w.violated(keptInTime, "a sweep failed, though the store is well: %v", err) })
+	}
 }
 
 // checkListed wants each operation settled, or else listed for the operator.
