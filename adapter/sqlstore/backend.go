@@ -17,8 +17,14 @@ type backend struct{ db *database }
 var errFirstRecord = fmt.Errorf("%w", store.ErrConflict)
 
 func (b backend) Apply(ctx context.Context, c store.Change) (stored store.Change, err error) {
-	if b.isOneStatement(c) {
+	if isOneRow(c) {
 		return b.apply(ctx, c)
+	}
+	if b.isRecordWithEvent(c) {
+		stored, err = b.applyNested(ctx, c)
+		if !errors.Is(err, errNeedsTransaction) {
+			return stored, err
+		}
 	}
 	err = b.db.transact(ctx, func(tx *database) (err error) {
 		stored, err = backend{tx}.apply(ctx, c)
@@ -27,15 +33,9 @@ func (b backend) Apply(ctx context.Context, c store.Change) (stored store.Change
 	return stored, err
 }
 
-// isOneStatement reports whether the change needs no transaction round it.
-func (b backend) isOneStatement(c store.Change) bool {
-	if c.Subject.Key != "" {
-		return false
-	}
-	if b.isRecordWithEvent(c) {
-		return true
-	}
-	if len(c.Records)+len(c.Requests)+len(c.Entries) != 1 || len(c.Charges)+len(c.Events) != 0 {
+// isOneRow reports whether the change is one statement, which needs no transaction round it.
+func isOneRow(c store.Change) bool {
+	if len(c.Records)+len(c.Requests)+len(c.Entries) != 1 || len(c.Charges)+len(c.Events) != 0 || c.Subject.Key != "" {
 		return false
 	}
 	// A deletion is synced only in a transaction.
@@ -54,17 +54,16 @@ func (b backend) apply(ctx context.Context, c store.Change) (store.Change, error
 	if err := b.lockHolders(ctx, c.Requests); err != nil {
 		return c, err
 	}
-	stored := c
-	var err error
 	if b.isRecordWithEvent(c) {
-		stored.Records = make([]store.Record, 1)
-		stored.Records[0], err = b.putRecordWithEvent(ctx, c.Records[0], c.Events[0])
-		if err != nil {
-			return c, markFirstRecord(err)
-		}
-		return stored, nil
+		checked := c
+		checked.Subject = store.SubjectVersion{}
+		stored, err := b.applyNested(ctx, checked)
+		stored.Subject = c.Subject
+		return stored, markFirstRecord(err)
 	}
 
+	stored := c
+	var err error
 	stored.Records = slices.Clone(c.Records)
 	for i, r := range c.Records {
 		stored.Records[i], err = b.putRecord(ctx, r)

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolcontract/toolcontract/internal/retry"
@@ -60,6 +61,8 @@ type database struct {
 	begin   beginner
 	// groupers has the statements that concurrent writes may share. A transaction has none.
 	groupers map[statement]*grouper
+	// hasStrictIsolation is set once a connection's default isolation level is found to be above READ COMMITTED.
+	hasStrictIsolation *atomic.Bool
 }
 
 func open(ctx context.Context, db *sql.DB, d dialect, opts []Option) (*Store, error) {
@@ -70,7 +73,7 @@ func open(ctx context.Context, db *sql.DB, d dialect, opts []Option) (*Store, er
 	if db == nil {
 		return nil, errors.New("sqlstore: the *sql.DB is nil")
 	}
-	opened := &database{dialect: d}
+	opened := &database{dialect: d, hasStrictIsolation: new(atomic.Bool)}
 	err = d.whileBusy(ctx, func() (err error) {
 		if err := d.check(ctx, db); err != nil {
 			return err

@@ -17,9 +17,9 @@ import (
 // alone, so that only the one that needs the lock is held up.
 const groupLockWait = "50ms"
 
-// forGroup turns claimWithEvent or swapWithEvent into the same write for many rows.
+// forGroup turns claimWithEvent or swapWithEvent into the same write for the many rows that meet the condition.
 // Its one parameter is a JSON array of objects, in which p1 stands for $1, and so on.
-func forGroup(write string, types []string) string {
+func forGroup(write, condition string, types []string) string {
 	var columns []string
 	for i, name := range types {
 		columns = append(columns, fmt.Sprintf("p%d %s", i+1, name))
@@ -27,7 +27,8 @@ func forGroup(write string, types []string) string {
 	// OFFSET 0 and ANY rule out hash joins. A plan that was made for an empty table would go on scanning it.
 	return strings.NewReplacer(
 		"WITH ", `WITH given AS MATERIALIZED (SELECT writes.* FROM set_config('lock_timeout', '`+groupLockWait+`', true),
-			json_to_recordset($1::text::json) AS writes (`+strings.Join(columns, ", ")+`)), `,
+			json_to_recordset($1::text::json) AS writes (`+strings.Join(columns, ", ")+`)
+			WHERE `+strings.ReplaceAll(condition, "$", "p")+`), `,
 		"{unless key taken}", "FROM given WHERE NOT EXISTS (SELECT FROM toolcontract_keys WHERE digest = p2::json ->> 0 OFFSET 0)",
 		"WHERE id = $1 AND version = $21", "FROM given WHERE id = ANY (ARRAY[p1]) AND version = ANY (ARRAY[p21])",
 		"RETURNING ", "RETURNING id, ",
@@ -51,8 +52,8 @@ func (db *database) groupSender(s statement) func(context.Context, []*groupedWri
 		for _, w := range writes {
 			var isWritten bool
 			switch w.stamp, isWritten = stamps[w.id]; {
-			case err != nil && (db.busy(err) || db.duplicate(err) || db.badData(err) || sqlState(err) == lockNotAvailable):
-				w.err = errGoAlone // Nothing was written, and the cause may lie with one row.
+			case err != nil && db.mayLieWithOneRow(err):
+				w.err = errGoAlone
 			case err != nil:
 				w.err = fmt.Errorf("sqlstore: %w", err)
 			case isWritten:
@@ -62,6 +63,15 @@ func (db *database) groupSender(s statement) func(context.Context, []*groupedWri
 			}
 		}
 	}
+}
+
+// mayLieWithOneRow reports whether a group failed whole for a reason that may not hold for all its writes.
+func (db *database) mayLieWithOneRow(err error) bool {
+	switch sqlState(err) {
+	case lockNotAvailable, subjectErased, notReadCommitted:
+		return true
+	}
+	return db.busy(err) || db.duplicate(err) || db.badData(err)
 }
 
 // groupArgument is the parameter of a statement of [forGroup]. Marshalling maps would take a fifth of a write's time.

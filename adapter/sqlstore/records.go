@@ -38,7 +38,7 @@ func addRecordStatements(t *statementTexts) {
 		intent, tool, tenant, caller_id, caller_role, scopes, arguments, parent, version)
 		{row} $1, $2, $3, coalesce($4, {now}), $5, $6, $7, $8, $9, $10, $11,
 		$12, $13, $14, $15, $16, $17, $18, $19, $20,
-		$21, $22, $23, $24, $25, $26, $27, $28, {one} {unless key taken}
+		$21, $22, $23, $24, $25, $26, $27, $28, {one} {unless key taken} {and subject stands}
 		ON CONFLICT DO NOTHING` + withStamp
 	t[swapRecord] = `UPDATE toolcontract_operations SET
 		key_list = $2, state = $3, since = coalesce($4, {now}), ttl = $5, lease_end = $6,
@@ -48,7 +48,7 @@ func addRecordStatements(t *statementTexts) {
 		caller_role = CASE WHEN NOT $11 THEN caller_role END,
 		scopes = CASE WHEN NOT $11 THEN scopes END,
 		arguments = CASE WHEN NOT $11 THEN arguments END
-		WHERE id = $1 AND version = $21` + withStamp
+		WHERE id = $1 AND version = $21 {and subject stands}` + withStamp
 
 	const (
 		prunable = ` since + ttl <= {now}

@@ -101,7 +101,8 @@ func (d dialect) render(prefix string) *statementTexts {
 	if d.hasManyWriters {
 		addLockStatements(&texts)
 	}
-	macros := strings.NewReplacer(d.macros...)
+	// Only [withEvent] puts anything in the place of {and subject stands}.
+	macros := strings.NewReplacer(append([]string{"{and subject stands}", ""}, d.macros...)...)
 	for i, text := range texts {
 		texts[i] = strings.ReplaceAll(macros.Replace(text), defaultPrefix, prefix)
 	}

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"bytes"
 	"context"
 	"iter"
 	"slices"
@@ -31,11 +32,17 @@ func (t *entries) read(q store.Query, now time.Time) (found []store.Entry) {
 	for _, key := range keys {
 		if e, exists := t.byKey[key]; exists && !seen[key] {
 			seen[key] = true
-			e.AsOf = now
-			found = append(found, e)
+			found = append(found, entryAsOf(e, now))
 		}
 	}
 	return found
+}
+
+// entryAsOf returns a copy that shares no bytes with e.
+func entryAsOf(e store.Entry, now time.Time) store.Entry {
+	e.Facts, e.Personal = bytes.Clone(e.Facts), bytes.Clone(e.Personal)
+	e.AsOf = now
+	return e
 }
 
 // withPrefix yields the keys that start with the prefix and follow after, in order.
@@ -78,7 +85,7 @@ func (t *entries) put(e store.Entry, now time.Time) {
 	}
 	e.Version = old.Version + 1
 	e.Due, e.TTL = now.Add(e.TTL), 0
-	t.byKey[e.Key] = e
+	t.byKey[e.Key] = entryAsOf(e, now)
 	t.keys.Add("", e.Key)
 	t.due.Add(e.Due, e.Key)
 	if e.SubjectKey != "" {
@@ -96,7 +103,7 @@ func (t *entries) strip(subjectKey string, now time.Time) (stripped []store.Entr
 		e.SubjectKey, e.Personal = "", nil
 		e.TTL, e.AsOf = e.Due.Sub(now), now
 		t.put(e, now)
-		stripped = append(stripped, t.byKey[key])
+		stripped = append(stripped, entryAsOf(t.byKey[key], now))
 	}
 	return stripped
 }
@@ -113,9 +120,7 @@ func (b *backend) Entries(ctx context.Context, p store.EntryPage) (page []store.
 		if len(page) >= p.Limit {
 			break
 		}
-		e := b.entries.byKey[key]
-		e.AsOf = now
-		page = append(page, e)
+		page = append(page, entryAsOf(b.entries.byKey[key], now))
 	}
 	return page, ctx.Err()
 }

@@ -90,7 +90,7 @@ func (b *backend) check(c store.Change, now time.Time) error {
 		return store.ErrConflict
 	}
 	for _, change := range c.Requests {
-		if change.Most > 0 && b.requests.countUnused(change.Request, c.Requests, now) >= change.Most {
+		if change.Most > 0 && b.requests.countUnused(change.Request.HolderKey(), c.Requests, now) > change.Most {
 			return store.ErrFull
 		}
 	}

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -60,12 +61,20 @@ func (t *requests) conflicts(c store.RequestChange) bool {
 	return old.ID != c.ID || old.Version != c.Request.Version
 }
 
-// countUnused counts the open requests of r's holder, apart from those that the changes replace.
-func (t *requests) countUnused(r store.Request, changes []store.RequestChange, now time.Time) (count int) {
-	for id := range t.unused.After(r.HolderKey(), "") {
-		other := t.byID[id]
+// countUnused counts the requests that the holder would have, once the changes
+// were made, that are unused and have not expired.
+func (t *requests) countUnused(holderKey string, changes []store.RequestChange, now time.Time) (count int) {
+	isLive := func(r *store.Request) bool {
+		return now.Before(cmp.Or(r.Since, now).Add(r.TTL))
+	}
+	for id := range t.unused.After(holderKey, "") {
 		isReplaced := slices.ContainsFunc(changes, func(c store.RequestChange) bool { return c.ID == id })
-		if !isReplaced && now.Before(other.Since.Add(other.TTL)) {
+		if !isReplaced && isLive(t.byID[id]) {
+			count++
+		}
+	}
+	for _, c := range changes {
+		if !c.Delete && c.Request.Unused() && isLive(&c.Request) && c.Request.HolderKey() == holderKey {
 			count++
 		}
 	}

@@ -38,6 +38,25 @@ BEGIN
 END
 $replace$;
 
+-- A write calls this in its own statement. Until the write is committed its subject
+-- cannot be erased, and it fails if that has happened since it was read. Under
+-- READ COMMITTED each query in the function sees what was committed before that
+-- query began, so the second sees an erasure that the first has waited for.
+CREATE FUNCTION toolcontract_check_subject(subject_lock bigint, erasure_key text, erasures bigint) RETURNS boolean
+LANGUAGE plpgsql STRICT VOLATILE AS $$
+BEGIN
+    IF current_setting('transaction_isolation') <> 'read committed' THEN
+        RAISE EXCEPTION 'the write will be sent again, in a transaction that is READ COMMITTED' USING ERRCODE = 'TC002';
+    END IF;
+    PERFORM pg_advisory_xact_lock_shared(subject_lock);
+    IF (SELECT version FROM toolcontract_entries WHERE entry_key = erasure_key) > erasures THEN
+        RAISE EXCEPTION 'the subject has been erased' USING ERRCODE = 'TC001';
+    END IF;
+    RETURN TRUE;
+END
+$$;
+GRANT EXECUTE ON FUNCTION toolcontract_check_subject(bigint, text, bigint) TO PUBLIC;
+
 -- A table without a primary key cannot be updated while a publication has it.
 ALTER TABLE toolcontract_positions ADD COLUMN id integer NOT NULL DEFAULT 1 PRIMARY KEY CHECK (id = 1);
 
