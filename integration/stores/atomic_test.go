@@ -50,7 +50,7 @@ func newJournal(t *testing.T, s source) *journal {
 	})
 	j.Executor, err = toolcontract.New(toolcontract.Config{
 		Tools: []*contract.Tool{contract.MustNew(j.spec()), peek}, Logger: slog.New(slog.DiscardHandler),
-		Store: store.Intercept(j.store, func(ctx context.Context, method string, argument any, call func(context.Context) (any, error)) (any, error) {
+		Store: store.Intercept(store.WithManualSweeps(j.store), func(ctx context.Context, method string, argument any, call func(context.Context) (any, error)) (any, error) {
 			if fault := j.fault.Load(); fault != nil {
 				return (*fault)(ctx, method, argument, call)
 			}

@@ -12,13 +12,14 @@ import (
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/budget"
 	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 // charging returns an Executor whose one tool charges 1 to a budget that has that many charges in its window, and a function that calls it.
 func charging(t testing.TB, s source, earlier int, window time.Duration) (*toolcontract.Executor, func()) {
 	exec, err := toolcontract.New(toolcontract.Config{
-		Store: s.store(t), Logger: slog.New(slog.DiscardHandler), Budgets: []budget.Budget{{Name: "calls", Per: budget.PerTenant, Limit: 1 << 40, Window: window}},
+		Store: store.WithManualSweeps(s.store(t)), Logger: slog.New(slog.DiscardHandler), Budgets: []budget.Budget{{Name: "calls", Per: budget.PerTenant, Limit: 1 << 40, Window: window}},
 		Tools: []*contract.Tool{contract.MustNew(contract.Spec[struct{}, int]{
 			Name: "search", Effect: sideeffect.ReadOnly, Handler: func(context.Context, struct{}) (int, error) { return 0, nil },
 			Charges: func(struct{}) []budget.Charge { return []budget.Charge{{Budget: "calls", Amount: 1}} },

@@ -6,47 +6,39 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolcontract/toolcontract/adapter/sqlstore"
-	"github.com/toolcontract/toolcontract/approval"
-	"github.com/toolcontract/toolcontract/contracttest/storetest"
-	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
+	"github.com/toolcontract/toolcontract/internal/store/storetest"
 )
-
-func runSuites(t *testing.T, newStore func(*testing.T) *sqlstore.Store) {
-	t.Run("operations", func(t *testing.T) {
-		storetest.Operations(t, func(t *testing.T) idempotency.Store { return newStore(t).Operations() })
-	})
-	t.Run("approvals", func(t *testing.T) {
-		storetest.Approvals(t, func(t *testing.T) approval.Store { return newStore(t).Approvals() })
-	})
-}
 
 // pooled keeps its connections, which spares the races a login for each write.
 func pooled(t *testing.T, s source, connections int) *sqlstore.Store {
 	db := s.db(t)
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
-	store, err := s.open(t.Context(), db)
+	opened, err := s.open(t.Context(), db)
 	require.NoError(t, err)
-	return store
+	return opened
 }
 
 func TestSQLiteConforms(t *testing.T) {
+	t.Parallel()
 	t.Run("no settings", func(t *testing.T) {
-		runSuites(t, func(t *testing.T) *sqlstore.Store { return newSQLite(t).store(t) })
+		storetest.Run(t, func(t *testing.T) store.Store { return newSQLite(t).store(t) })
 	})
 	t.Run("one connection", func(t *testing.T) {
-		runSuites(t, func(t *testing.T) *sqlstore.Store { return pooled(t, newSQLite(t), 1) })
+		storetest.Run(t, func(t *testing.T) store.Store { return pooled(t, newSQLite(t), 1) })
 	})
 }
 
 func TestPostgresConforms(t *testing.T) {
+	t.Parallel()
 	for name, settings := range map[string]string{
 		"no settings":            "",
 		"serializable":           "&default_transaction_isolation=serializable",
 		"no prepared statements": "&default_query_exec_mode=exec",
 	} {
 		t.Run(name, func(t *testing.T) {
-			runSuites(t, func(t *testing.T) *sqlstore.Store {
+			storetest.Run(t, func(t *testing.T) store.Store {
 				s := newPostgres(t)
 				s.DSN += settings
 				return pooled(t, s, 8)

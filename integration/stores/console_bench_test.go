@@ -11,6 +11,7 @@ import (
 	"github.com/toolcontract/toolcontract/adapter/console"
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -19,10 +20,9 @@ func BenchmarkConsole(b *testing.B) {
 	for name, empty := range map[string]func(testing.TB) source{"sqlite": newSQLite, "postgres": newPostgres} {
 		s := empty(b)
 		exec, db := fillHistory(b, s, 100_000), s.db(b)
-		_, err := s.store(b).Approvals().Create(b.Context(), approval.Request{
+		apply(b, s.store(b), ofRequest(store.RequestChange{Request: store.Request{
 			ID: "r", Intent: "i", Tool: "pay_draft", Tenant: "acme", CallerID: "ann", Description: "Pay 5.", Consent: sideeffect.Approval, State: approval.Pending, TTL: time.Hour,
-		})
-		require.NoError(b, err)
+		}}))
 		execute(b, db, `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100000)
 			INSERT INTO toolcontract_approvals (id, intent, version, state, since, ttl, consent, operation, attempt, tenant_digest, tool, tenant, caller_id, description)
 			SELECT 'r' || i, 'i' || i, 1, state, since, ttl, consent, '', '', tenant_digest, tool, tenant, caller_id, description

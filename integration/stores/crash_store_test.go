@@ -7,9 +7,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/rpc"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -23,6 +20,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/history"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // auditHistory wants each operation's events to be the very moves that the ledger and its record show.
@@ -44,12 +42,12 @@ func (y *yard) auditHistory(exec *toolcontract.Executor, states map[string]idemp
 
 func TestAnAtomicToolHasExactlyOneEffectThroughCrashes(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
-		y := newYard(t, workerSetup{Source: empty(t), Store: true, Atomic: true})
+		y := newYard(t, workerSetup{Source: empty(t), Atomic: true})
 		db := y.source.db(t)
 		execute(t, db, "CREATE TABLE ledger (number bigint, receipt bigint, operation text)")
 		freezes, _ := y.storm(nil)
 
-		exec, err := payingExecutor(y.source.store(t), nil, y.setup)
+		exec, err := payingExecutor(store.WithManualSweeps(y.source.store(t)), nil, y.setup)
 		require.NoError(t, err)
 		require.NoError(t, exec.Sweep(t.Context()))
 		require.Zero(t, value[int](t, db, "SELECT count(*) FROM toolcontract_operations WHERE state NOT IN ('done', 'released')"))
@@ -71,51 +69,10 @@ func TestAnAtomicToolHasExactlyOneEffectThroughCrashes(t *testing.T) {
 	})
 }
 
-// firstRelease is the commit whose workers know only format 1.
-const firstRelease = "77308d5"
-
-// buildOldWorker compiles this package's tests as they were at that commit.
-func buildOldWorker(t *testing.T) string {
-	if os.Getenv("CI") != "true" || exec.Command("git", "cat-file", "-e", firstRelease).Run() != nil {
-		t.Skip("this test builds the commit " + firstRelease + ", so it needs CI=true and the repository's history")
-	}
-	dir := t.TempDir()
-	build := exec.Command("sh", "-c", `git archive "$0" | tar -xC "$1" && cd "$1" && go test -c -o worker ./integration/stores`, firstRelease, dir)
-	build.Dir = "../.."
-	out, err := build.CombinedOutput()
-	require.NoError(t, err, "%s", out)
-	return filepath.Join(dir, "worker")
-}
-
-func TestOldWorkersRunBesideNewOnesThroughTheMigration(t *testing.T) {
-	oldWorker := buildOldWorker(t)
-	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
-		y := newYard(t, workerSetup{Source: empty(t), Store: true})
-		y.mixed = true
-		old := []*worker{y.startProgram(oldWorker), y.startProgram(oldWorker)}
-		for _, w := range old {
-			y.awaitBusy(w, old)
-		}
-		db := y.source.db(t)
-		require.Equal(t, 1, value[int](t, db, "SELECT max(version) FROM toolcontract_migrations"))
-		y.storm(nil)
-		require.Equal(t, 2, value[int](t, db, "SELECT max(version) FROM toolcontract_migrations"))
-
-		// Only the old workers are left, and they still pay.
-		before := y.desk.count()
-		require.Eventually(t, func() bool { return y.desk.count() > before }, time.Minute, 10*time.Millisecond)
-		for _, w := range old {
-			y.end(w, syscall.SIGTERM)
-		}
-		time.Sleep(workerLease)
-		t.Log(y.audit())
-	})
-}
-
 func TestASubscriberThatIsKilledMissesNothing(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
 		t.Parallel()
-		y := newYard(t, workerSetup{Source: empty(t), Store: true, Subscribe: true})
+		y := newYard(t, workerSetup{Source: empty(t), Subscribe: true})
 		j := newJournal(t, y.source)
 		if y.source.Driver == "pgx" { // An event's number is taken long before its commit.
 			execute(t, j.db, `CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(random() / 10); RETURN NULL; END';
@@ -178,17 +135,17 @@ func TestASubscriberThatIsKilledMissesNothing(t *testing.T) {
 func TestFourProcessesNeverPassABudget(t *testing.T) {
 	const limit = 300
 	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
-		y := newYard(t, workerSetup{Source: empty(t), Store: true, Budget: limit})
+		y := newYard(t, workerSetup{Source: empty(t), Budget: limit})
 		y.desk.crowd = 1000
 		y.storm(nil)
-		execute(t, y.source.db(t), "UPDATE toolcontract_operations SET since = since - 60000000, guard = guard + 100 WHERE state = 'running'")
+		execute(t, y.source.db(t), "UPDATE toolcontract_operations SET since = since - 60000000 WHERE state = 'running'")
 		y.bank.mu.Lock()
 		y.bank.calm = true
 		y.bank.mu.Unlock()
 		bank, err := rpc.Dial("tcp", y.address)
 		require.NoError(t, err)
 		defer func() { require.NoError(t, bank.Close()) }()
-		exec, err := payingExecutor(y.source.store(t), bank, y.setup)
+		exec, err := payingExecutor(store.WithManualSweeps(y.source.store(t)), bank, y.setup)
 		require.NoError(t, err)
 
 		// The workers are gone, so the operator knows that what is not paid never will be.

@@ -22,28 +22,27 @@ import (
 
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/integration/internal/pgtest"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 var kills = flag.Int("kills", 30, "how many workers the crash test kills on each database")
 
 func TestCrashesNeverPayTwice(t *testing.T) {
-	for suffix, withStore := range map[string]bool{"": true, ", without Store": false} {
-		t.Run("sqlite"+suffix, func(t *testing.T) {
-			s := newSQLite(t)
-			crashRun(t, workerSetup{Source: s, Store: withStore}, nil)
-			require.Equal(t, "ok", value[string](t, s.db(t), "PRAGMA integrity_check"))
-		})
-		t.Run("postgres"+suffix, func(t *testing.T) {
-			cluster := pgtest.Start(t)
-			crashRun(t, workerSetup{Source: source{"pgx", cluster.URL()}, Store: withStore}, cluster)
-		})
-	}
+	t.Run("sqlite", func(t *testing.T) {
+		s := newSQLite(t)
+		crashRun(t, workerSetup{Source: s}, nil)
+		require.Equal(t, "ok", value[string](t, s.db(t), "PRAGMA integrity_check"))
+	})
+	t.Run("postgres", func(t *testing.T) {
+		cluster := pgtest.Start(t)
+		crashRun(t, workerSetup{Source: source{"pgx", cluster.URL()}}, cluster)
+	})
 }
 
 func TestCrashesBehindABadProxyNeverPayTwice(t *testing.T) {
 	cluster := pgtest.Start(t)
 	proxy := newBadProxy(t, cluster.URL())
-	y := newYard(t, workerSetup{Source: source{"pgx", proxy.URL}, Store: true})
+	y := newYard(t, workerSetup{Source: source{"pgx", proxy.URL}})
 	y.source.DSN = cluster.URL()
 	freezes, restarts := y.storm(cluster)
 	t.Logf("%d kills, %d freezes, %d server crashes, %s: %s", *kills, freezes, restarts, proxy, y.audit())
@@ -53,10 +52,8 @@ func TestCrashesBehindABadProxyNeverPayTwice(t *testing.T) {
 // yard is the workers of one run, and what they talk to.
 type yard struct {
 	*testing.T
-	source source
-	setup  workerSetup
-	// mixed says that some workers write no history.
-	mixed   bool
+	source  source
+	setup   workerSetup
 	address string
 	bank    Bank
 	desk    Desk
@@ -116,7 +113,7 @@ func (y *yard) storm(cluster *pgtest.Cluster) (freezes, restarts int) {
 		y.end(w, syscall.SIGTERM)
 	}
 	time.Sleep(workerLease)
-	if y.setup.Store && y.source.Driver == "pgx" {
+	if y.source.Driver == "pgx" {
 		t.Logf("%d changes shared a commit", sharedCommits(t, y.source.db(t), "TRUE"))
 	}
 	return freezes, restarts
@@ -140,15 +137,11 @@ func (y *yard) serve() {
 func (y *yard) start() *worker {
 	self, err := os.Executable()
 	require.NoError(y, err)
-	return y.startProgram(self)
-}
-
-func (y *yard) startProgram(path string) *worker {
 	y.started++
 	y.setup.Number, y.setup.Bank = y.started, y.address
 	setup, err := json.Marshal(y.setup)
 	require.NoError(y, err)
-	w := &worker{number: y.started, cmd: exec.Command(path)}
+	w := &worker{number: y.started, cmd: exec.Command(self)}
 	w.cmd.Env, w.cmd.Stderr = append(os.Environ(), workerVariable+"="+string(setup)), &w.stderr
 	require.NoError(y, w.cmd.Start())
 	y.Cleanup(func() {
@@ -211,8 +204,8 @@ func (y *yard) audit() string {
 	bank, err := rpc.Dial("tcp", y.address)
 	require.NoError(y, err)
 	defer func() { require.NoError(y, bank.Close()) }()
-	store := y.source.store(y)
-	executor, err := payingExecutor(store, bank, y.setup)
+	opened := store.WithManualSweeps(y.source.store(y))
+	executor, err := payingExecutor(opened, bank, y.setup)
 	require.NoError(y, err)
 	require.NoError(y, executor.Sweep(y.Context()))
 	listed, err := executor.Unsettled(y.Context(), manager())
@@ -220,9 +213,7 @@ func (y *yard) audit() string {
 
 	states, recorded := map[idempotency.State]int{}, map[string]idempotency.State{}
 	for _, id := range strings.Split(value[string](y, y.source.db(y), "SELECT string_agg(id, ' ') FROM toolcontract_operations"), " ") {
-		found, err := store.Operations().Get(y.Context(), idempotency.Query{ID: id})
-		require.NoError(y, err)
-		r := found[0]
+		r := storedRecord(y, opened, id)
 		states[r.State]++
 		recorded[id] = r.State
 		if r.Settled() {
@@ -234,9 +225,7 @@ func (y *yard) audit() string {
 	for operation := range runs {
 		require.NotEmpty(y, recorded[operation], "operation %s ran, and has no record", operation)
 	}
-	if y.setup.Store && !y.mixed {
-		y.auditHistory(executor, recorded, runs)
-	}
+	y.auditHistory(executor, recorded, runs)
 
 	unrecorded := 0
 	for _, a := range y.desk.acknowledged {

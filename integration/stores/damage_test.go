@@ -50,22 +50,21 @@ func TestListOfOperationsPassesOverDamagedRowsAndNamesThem(t *testing.T) {
 		for _, id := range "abcdefg" {
 			r := running(string(id))
 			r.Tenant = "acme"
-			_, err := opened.Operations().Claim(t.Context(), r)
-			require.NoError(t, err)
+			apply(t, opened, ofRecord(r))
 		}
 		execute(t, db, "UPDATE toolcontract_operations SET scopes = 'cut short' WHERE id IN ('a', 'c', 'g')")
 		execute(t, db, "UPDATE toolcontract_operations SET key_list = '[1]' WHERE id = 'd'")
 
 		for _, all := range []bool{true, false} {
 			requirePages(t, func(after string, limit int) (ids []string, err error) {
-				page, err := opened.Operations().List(t.Context(), idempotency.Page{Tenant: "acme", AllTenants: all, After: after, Limit: limit})
+				page, err := store.BackendOf(opened).Unsettled(t.Context(), store.Page{Tenant: "acme", AllTenants: all, After: after, Limit: limit})
 				for _, r := range page {
 					ids = append(ids, r.ID)
 				}
 				return ids, err
 			})
 		}
-		_, err := opened.Operations().Get(t.Context(), idempotency.Query{Key: "key-a"})
+		_, err := store.BackendOf(opened).Read(t.Context(), store.Query{Keys: []string{"key-a"}})
 		require.ErrorContains(t, err, "damaged", "a call must not take its damaged record for none")
 	})
 }
@@ -73,15 +72,15 @@ func TestListOfOperationsPassesOverDamagedRowsAndNamesThem(t *testing.T) {
 func TestListOfApprovalsPassesOverDamagedRowsAndNamesThem(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
 		s := empty(t)
-		approvals := s.store(t).Approvals()
+		opened := s.store(t)
 		for _, id := range "abcdefg" {
-			_, err := approvals.Create(t.Context(), approval.Request{ID: string(id), Intent: string(id), State: approval.Pending, TTL: time.Hour})
-			require.NoError(t, err)
+			r := store.Request{ID: string(id), Intent: string(id), State: approval.Pending, TTL: time.Hour}
+			apply(t, opened, ofRequest(store.RequestChange{Request: r}))
 		}
 		execute(t, s.db(t), "UPDATE toolcontract_approvals SET consent = -1 WHERE id IN ('a', 'c', 'd', 'g')")
 
 		requirePages(t, func(after string, limit int) (ids []string, err error) {
-			page, err := approvals.List(t.Context(), approval.Page{After: after, Limit: limit})
+			page, err := store.BackendOf(opened).Pending(t.Context(), store.Page{After: after, Limit: limit})
 			for _, r := range page {
 				ids = append(ids, r.ID)
 			}
@@ -90,12 +89,29 @@ func TestListOfApprovalsPassesOverDamagedRowsAndNamesThem(t *testing.T) {
 	})
 }
 
+func TestDamagedRequestsDoNotHideThoseThatExpiredLater(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		s := empty(t)
+		opened := s.store(t)
+		for _, id := range "abcdef" {
+			r := store.Request{ID: string(id), Intent: string(id), Since: time.Unix(int64(id), 0)}
+			apply(t, opened, ofRequest(store.RequestChange{Request: r}))
+		}
+		execute(t, s.db(t), "UPDATE toolcontract_approvals SET consent = -1 WHERE id IN ('a', 'b', 'c')")
+
+		page, err := store.BackendOf(opened).ExpiredRequests(t.Context(), 2)
+		require.Equal(t, []string{"a", "b", "c"}, damagedIDs(t, err))
+		require.Len(t, page, 2)
+		require.Equal(t, []string{"d", "e"}, []string{page[0].ID, page[1].ID})
+	})
+}
+
 func TestListEndsAtASQLiteIDThatIsNotText(t *testing.T) {
 	s := newSQLite(t)
 	opened := s.store(t)
 	claim(t, opened, "a")
 	execute(t, s.db(t), "UPDATE toolcontract_operations SET id = CAST(id AS BLOB), scopes = 'cut short'")
-	page, err := opened.Operations().List(t.Context(), idempotency.Page{AllTenants: true, Limit: 1})
+	page, err := store.BackendOf(opened).Unsettled(t.Context(), store.Page{AllTenants: true, Limit: 1})
 	require.Empty(t, page)
 	require.Contains(t, damagedIDs(t, err), "a")
 }
@@ -103,13 +119,12 @@ func TestListEndsAtASQLiteIDThatIsNotText(t *testing.T) {
 func TestPruneGoesOnAroundDamagedRows(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
 		s := empty(t)
-		operations, db := s.store(t).Operations(), s.db(t)
+		opened, db := s.store(t), s.db(t)
 		for i := range 7 {
 			r := running(fmt.Sprint(i))
 			r.State, r.Since, r.Permanent = idempotency.Done, time.Unix(int64(1+i), 0), i >= 5
 			r.Keys = append(r.Keys, `"<\`+r.ID)
-			_, err := operations.Claim(t.Context(), r)
-			require.NoError(t, err)
+			apply(t, opened, ofRecord(r))
 		}
 		if s.Driver == "sqlite" {
 			execute(t, db, "DROP TRIGGER toolcontract_keys_update")
@@ -119,10 +134,10 @@ func TestPruneGoesOnAroundDamagedRows(t *testing.T) {
 		execute(t, db, `UPDATE toolcontract_operations SET key_list = '["cut' WHERE id = '0'`)
 		execute(t, db, "UPDATE toolcontract_operations SET version = 9223372036854775807 WHERE id = '5'")
 
-		pruned, err := operations.Prune(t.Context(), 3)
+		pruned, err := store.BackendOf(opened).Prune(t.Context(), store.Pruning{Table: store.Records, Limit: 3})
 		require.NoError(t, err, "an error would stop the caller before the last batch")
 		require.Equal(t, 3, pruned)
-		pruned, err = operations.Prune(t.Context(), 3)
+		pruned, err = store.BackendOf(opened).Prune(t.Context(), store.Pruning{Table: store.Records, Limit: 3})
 		require.Equal(t, []string{"0"}, damagedIDs(t, err))
 		require.Equal(t, 2, pruned)
 		require.Equal(t, "0\n5\n", lastColumn(t, db, "SELECT id FROM toolcontract_operations WHERE NOT tombstone ORDER BY id", nil))

@@ -61,15 +61,11 @@ func runStep(ctx context.Context, path string, tools []*contract.Tool, runID, st
 		return err
 	}
 
-	sweeping, stopSweeping := context.WithCancel(ctx)
-	go func() { _ = exec.SweepEvery(sweeping, time.Minute) }()
-
 	caller, call := contract.Caller{ID: "ann"}, contract.Call{Name: "file_ticket"}
 	call.Key = runID + "/" + stepID
 	res := exec.Execute(ctx, caller, call)
 	fmt.Printf("ticket %s, replayed: %t\n", res.Output, res.Replayed)
 
-	stopSweeping()
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	return exec.Shutdown(grace)

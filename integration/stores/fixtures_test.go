@@ -16,21 +16,20 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolcontract/toolcontract"
-	"github.com/toolcontract/toolcontract/adapter/sqlstore"
 	"github.com/toolcontract/toolcontract/approval"
-	"github.com/toolcontract/toolcontract/budget"
 	"github.com/toolcontract/toolcontract/choice"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/integration/internal/pgtest"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 	"github.com/toolcontract/toolcontract/toolset"
 )
 
 // Each folder of testdata holds what one version of the tables stored, through
 // an Executor. It thus pins the digests of keys and intents as well. A folder
-// never changes, and a new migration adds one.
+// never changes, and the release of a new migration adds one.
 var writeFixtures = flag.Bool("write-fixtures", false, "write testdata/vN for the latest migration, if it is not there")
 
 const century = 100 * 365 * 24 * time.Hour
@@ -39,7 +38,7 @@ const century = 100 * 365 * 24 * time.Hour
 type office struct {
 	*toolcontract.Executor
 	t     *testing.T
-	store *sqlstore.Store
+	store store.Store
 	// handle decides how the handler ends.
 	handle func(context.Context) error
 	runs   int
@@ -60,8 +59,8 @@ func fixtureManager() contract.Caller {
 	return contract.Caller{ID: "max", Tenant: fixtureClerk().Tenant, Scopes: []string{"approve:pay", "resolve:note", "erase", "audit:*"}}
 }
 
-func newOffice(t *testing.T, store *sqlstore.Store, retention time.Duration, format2 bool) *office {
-	o := &office{t: t, caller: fixtureClerk(), store: store, handle: func(context.Context) error { return nil }}
+func newOffice(t *testing.T, opened store.Store, retention time.Duration) *office {
+	o := &office{t: t, caller: fixtureClerk(), store: opened, handle: func(context.Context) error { return nil }}
 	note := contract.Spec[memo, memo]{
 		Name: "note", Description: "Files a memo.", Effect: sideeffect.Reversible, Recovery: "Shred it.", Scopes: []string{"pay"},
 		Handler: func(ctx context.Context, in memo) (memo, error) {
@@ -74,13 +73,8 @@ func newOffice(t *testing.T, store *sqlstore.Store, retention time.Duration, for
 	pay.Name, pay.Effect, pay.Recovery = "pay", sideeffect.Irreversible, ""
 	draft := pay
 	draft.Name, draft.Identity, draft.Consent = "draft", func(in memo) string { return in.Name }, func(memo) sideeffect.Consent { return sideeffect.NoConsent }
-	if format2 {
-		note.Undo = func(context.Context, memo, memo) error { return nil }
-	}
-	var budgets []budget.Budget
-	if format2 {
-		budgets = withNewFeatures(&pay)
-	}
+	note.Undo = func(context.Context, memo, memo) error { return nil }
+	budgets := withNewFeatures(&pay)
 	tools := []*contract.Tool{contract.MustNew(note), contract.MustNew(pay), contract.MustNew(draft)}
 	names := []string{"note", "pay", "draft"}
 	config := toolcontract.Config{
@@ -88,11 +82,8 @@ func newOffice(t *testing.T, store *sqlstore.Store, retention time.Duration, for
 			{Name: "clerk", Tools: tools, Shared: names},
 			{Name: "ordered", Tools: tools, Shared: names, First: []string{"note"}},
 		},
-		Operations: store.Operations(), Approvals: store.Approvals(),
+		Store: store.WithManualSweeps(opened), Budgets: budgets,
 		Retention: retention, HistoryRetention: century, ApprovalTTL: century, Logger: slog.New(slog.DiscardHandler),
-	}
-	if format2 {
-		config.Store, config.Operations, config.Approvals, config.Budgets = store, nil, nil, budgets
 	}
 	var err error
 	o.Executor, err = toolcontract.New(config)
@@ -129,14 +120,14 @@ func orderedClerk() contract.Caller {
 // populate leaves a record and a request in every state, and returns a conversation's state.
 func populate(t *testing.T, s source) []byte {
 	db, ctx := s.db(t), t.Context()
-	store, err := s.open(ctx, db)
+	opened, err := s.open(ctx, db)
 	require.NoError(t, err)
-	brief := newOffice(t, store, time.Microsecond, true)
+	brief := newOffice(t, opened, time.Microsecond)
 	brief.call("draft", "tombstone", "", "")
 	time.Sleep(10 * time.Millisecond)
 	require.NoError(t, brief.Sweep(ctx))
 
-	o := newOffice(t, store, century, true)
+	o := newOffice(t, opened, century)
 	o.caller.Subject = fixtureSubject
 	o.populateSubject("hers")
 	o.caller.Subject = ""
@@ -163,11 +154,22 @@ func populate(t *testing.T, s source) []byte {
 	return talk.State()
 }
 
-func TestLatestMigrationHasFixtures(t *testing.T) {
+// releasedFixtures are the folders of the formats that have been released, by version.
+func releasedFixtures() map[int]string { return map[int]string{1: "testdata/v1", 2: "testdata/v2"} }
+
+// The latest migration may still change until it is released, and gets its fixtures then.
+func TestEveryMigrationBeforeTheLatestHasFixtures(t *testing.T) {
 	lite := newSQLite(t)
-	dir := filepath.Join("testdata", fmt.Sprint("v", len(lite.migrations(t))))
-	if _, err := os.Stat(dir); err == nil || !*writeFixtures {
-		require.NoError(t, err, "the latest migration has no fixtures: run this test with -write-fixtures")
+	latest := len(lite.migrations(t))
+	for version := 1; version < latest; version++ {
+		require.DirExists(t, releasedFixtures()[version], "the fixtures of version %d", version)
+	}
+	dir := filepath.Join("testdata", fmt.Sprint("v", latest))
+	if _, err := os.Stat(dir); err == nil {
+		require.Contains(t, releasedFixtures(), latest, "add %s to releasedFixtures", dir)
+		return
+	}
+	if !*writeFixtures {
 		return
 	}
 	cluster := pgtest.Start(t)
@@ -199,32 +201,32 @@ func (s source) restore(t *testing.T, dir string) {
 }
 
 func TestEveryReleasedVersionStillOpens(t *testing.T) {
-	dirs, err := filepath.Glob("testdata/v*")
-	require.NoError(t, err)
-	require.NotEmpty(t, dirs)
-	for _, dir := range dirs {
+	for version, dir := range releasedFixtures() {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
-				for _, format2 := range []bool{false, true} {
-					s := empty(t)
-					s.restore(t, dir)
-					o := newOffice(t, s.store(t), century, format2)
-					o.checkOperations()
-					o.checkApprovals()
-					o.checkConversation(fixture(t, dir, "conversation.json"))
-					require.Equal(t, 3, o.runs, "only the released, the approved and the new call run")
-					if format2 && filepath.Base(dir) != "v1" {
-						o.checkSubject()
-					}
-				}
+				s := empty(t)
+				s.restore(t, dir)
+				checkFixture(t, s, version, dir)
 			})
 		})
 	}
 }
 
+// checkFixture opens a copy of the fixture, and finishes its work.
+func checkFixture(t *testing.T, s source, version int, dir string) {
+	o := newOffice(t, s.store(t), century)
+	o.checkOperations()
+	o.checkApprovals()
+	o.checkConversation(fixture(t, dir, "conversation.json"))
+	require.Equal(t, 3, o.runs, "only the released, the approved and the new call run")
+	if version > 1 {
+		o.checkSubject()
+	}
+}
+
 func (o *office) checkOperations() {
 	t, clerk := o.t, fixtureClerk()
-	unsettled, err := o.store.Operations().List(t.Context(), idempotency.Page{Tenant: clerk.Tenant, Limit: 10})
+	unsettled, err := store.BackendOf(o.store).Unsettled(t.Context(), store.Page{Tenant: clerk.Tenant, Limit: 10})
 	require.NoError(t, err)
 	require.Len(t, unsettled, 2)
 	unknown, running := unsettled[0], unsettled[1]
@@ -236,8 +238,7 @@ func (o *office) checkOperations() {
 
 	// The lease is ended by hand, since this machine's clock may be behind the fixture's.
 	running.Since = running.AsOf.Add(-time.Hour)
-	_, err = o.store.Operations().Swap(t.Context(), running)
-	require.NoError(t, err)
+	apply(t, o.store, ofRecord(running))
 	require.NoError(t, o.Sweep(t.Context()))
 
 	o.replays("note", "done", "key \x00 done")

@@ -10,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolcontract/toolcontract/history"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
@@ -27,22 +26,21 @@ func newGroupWriter(t *testing.T) groupWriter {
 	db.SetMaxIdleConns(16)
 	opened, err := source{Driver: "pgx"}.open(t.Context(), db)
 	require.NoError(t, err)
-	backend, err := store.Open(t.Context(), opened)
-	require.NoError(t, err)
-	return groupWriter{t, backend, db}
+	return groupWriter{t, store.BackendOf(opened), db}
 }
 
 // write replaces the record with the one that was stored.
-func (g groupWriter) write(r *idempotency.Record) error {
-	event := history.Event{Kind: history.Kind(r.State), Tenant: r.Tenant, Operation: r.ID, Subject: r.Subject, Reason: r.Note}
-	c, err := g.Apply(g.Context(), store.Change{Records: []idempotency.Record{*r}, Events: []history.Event{event}})
+func (g groupWriter) write(r *store.Record) error {
+	c := withEvent(*r)
+	c.Subject.Key = store.Key(r.Tenant, r.Subject)
+	c, err := g.Apply(g.Context(), c)
 	if err == nil {
 		*r = c.Records[0]
 	}
 	return err
 }
 
-func (g groupWriter) writeAll(records []idempotency.Record) []error {
+func (g groupWriter) writeAll(records []store.Record) []error {
 	answers := make([]error, len(records))
 	var writers sync.WaitGroup
 	for i := range records {
@@ -58,7 +56,7 @@ func sharedCommits(t testing.TB, db *sql.DB, where string) int {
 		GROUP BY xmin::text HAVING count(DISTINCT operation_key) > 1) AS commits`)
 }
 
-func manyRunning(round, n int) (records []idempotency.Record) {
+func manyRunning(round, n int) (records []store.Record) {
 	for i := range n {
 		records = append(records, running(fmt.Sprint(round, "-", i)))
 	}
@@ -73,16 +71,17 @@ func TestGroupedWritesStoreWhatSingleOnesDo(t *testing.T) {
 		for i := range records {
 			if r := &records[i]; i%2 == 0 {
 				r.Tool, r.Tenant, r.CallerID, r.Role, r.Subject, r.Scopes, r.Arguments = odd+"1", odd+"2", odd+"3", odd+"4", odd+"5", []string{odd}, []byte(odd+"6")
+				r.Parent, r.Releases = "parent", 2
 				r.Approval, r.Approver, r.Permanent, r.LeaseEnd = odd+"7", odd+"8", true, time.UnixMicro(1<<53+1)
 			}
 		}
 		for _, state := range []idempotency.State{idempotency.Running, idempotency.Done} {
 			require.NoError(t, errors.Join(g.writeAll(records)...))
 			for i, want := range records {
-				got, err := g.Operations().Get(t.Context(), idempotency.Query{Key: want.Keys[0]})
+				got, err := g.Read(t.Context(), store.Query{Keys: want.Keys})
 				require.NoError(t, err)
-				want.AsOf = got[0].AsOf
-				require.Equal(t, []idempotency.Record{want}, got)
+				want.AsOf = got.AsOf
+				require.Equal(t, []store.Record{want}, got.Records)
 				events, err := g.Events(t.Context(), store.Selection{Index: store.ByOperation, Key: store.Key(want.Tenant, want.ID), Before: store.Place{Time: 1 << 62}, Limit: 9})
 				require.NoError(t, err)
 				require.Len(t, events, int(want.Version))
@@ -111,11 +110,30 @@ func TestOfRivalsInAGroupOnlyOneWins(t *testing.T) {
 		}
 		answers := g.writeAll(records)
 		for i := 0; i < len(records); i += 2 {
-			require.ElementsMatch(t, []error{nil, idempotency.ErrConflict}, answers[i:i+2])
+			require.ElementsMatch(t, []error{nil, store.ErrConflict}, answers[i:i+2])
 			written++
 		}
 	}
 	require.Equal(t, written, value[int](t, g.db, "SELECT count(*) FROM toolcontract_events"))
+}
+
+func TestWritesForSubjectsShareCommitsAndOnlyTheErasedAreRefused(t *testing.T) {
+	g := newGroupWriter(t)
+	noEvents := func([]store.Request, []store.Entry) []store.Event { return nil }
+	_, err := g.Erase(t.Context(), store.Erasure{Subject: "erased", Events: noEvents, Remember: time.Hour})
+	require.NoError(t, err)
+	for round := 0; round < 6 || sharedCommits(t, g.db, "TRUE") == 0; round++ {
+		require.Less(t, round, 100, "no writes were grouped")
+		records := manyRunning(round, 12)
+		want := make([]error, len(records))
+		for i := range records {
+			records[i].Subject = "ada"
+			if round%2 == 1 && i%4 == 0 {
+				records[i].Subject, want[i] = "erased", store.ErrErased
+			}
+		}
+		require.Equal(t, want, g.writeAll(records))
+	}
 }
 
 func TestALockedRowHoldsUpOnlyItsOwnWrite(t *testing.T) {

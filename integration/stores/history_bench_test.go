@@ -1,7 +1,6 @@
 package stores
 
 import (
-	"database/sql"
 	"fmt"
 	"strings"
 	"testing"
@@ -16,7 +15,7 @@ import (
 
 // fillHistory adds events of the tenant acme, one a second. Each subject has 100, and each operation two.
 func fillHistory(t testing.TB, s source, events int) *toolcontract.Executor {
-	exec, err := toolcontract.New(toolcontract.Config{Store: s.store(t)})
+	exec, err := toolcontract.New(toolcontract.Config{Store: store.WithManualSweeps(s.store(t))})
 	require.NoError(t, err)
 	db, bytes := s.db(t), map[string]string{"sqlite": "BLOB", "pgx": "bytea"}[s.Driver]
 	execute(t, db, fmt.Sprintf(`
@@ -70,12 +69,8 @@ func TestHistoryIsReadThroughAnIndex(t *testing.T) {
 		s := empty(t)
 		fillHistory(t, s, 10_000)
 		db := s.db(t)
-		tap := &tap{s, db.Driver(), map[string][]any{}}
-		tapped := sql.OpenDB(tap)
-		defer func() { require.NoError(t, tapped.Close()) }()
-		opened, err := s.open(t.Context(), tapped)
-		require.NoError(t, err)
-		exec, err := toolcontract.New(toolcontract.Config{Store: opened})
+		opened, tap := openTapped(t, s)
+		exec, err := toolcontract.New(toolcontract.Config{Store: store.WithManualSweeps(opened)})
 		require.NoError(t, err)
 		for by, q := range historyQueries {
 			clear(tap.heard)

@@ -19,6 +19,7 @@ import (
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/history"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/toolset"
 )
 
@@ -39,12 +40,12 @@ type depot struct {
 func newDepot(t *testing.T, s source, notes *depotNotes, changes ...func(*toolcontract.Config)) *depot {
 	d := &depot{depotNotes: notes, t: t, source: s, db: s.db(t)}
 	d.caller = contract.Caller{ID: "ann", Tenant: depotTenant, Role: "clerk", Scopes: []string{"work", "other"}}
-	store, err := s.open(t.Context(), d.db)
+	opened, err := s.open(t.Context(), d.db)
 	require.NoError(t, err)
 
 	config := toolcontract.Config{
 		Roles: []toolset.Role{d.clerkRole()},
-		Store: store,
+		Store: store.WithManualSweeps(opened),
 		Budgets: []budget.Budget{
 			{Name: "tenant", Per: budget.PerTenant, Limit: 1000, Window: century},
 			{Name: "caller", Per: budget.PerCaller, Limit: 1000, Window: century},

@@ -1,7 +1,6 @@
 package stores
 
 import (
-	"context"
 	"database/sql"
 	"fmt"
 	"strings"
@@ -10,8 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolcontract/toolcontract"
-	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/selftest/lifecycle"
 )
 
@@ -52,7 +49,7 @@ func everyCell(t *testing.T, s source) string {
 func TestAfterEraseNoRowHoldsTheSubject(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
 		s := empty(t)
-		o := newOffice(t, s.store(t), century, true)
+		o := newOffice(t, s.store(t), century)
 		o.caller.Subject = "Lovelace"
 		o.populateSubject("Lovelace")
 		before := everyCell(t, s)
@@ -67,19 +64,5 @@ func TestAfterEraseNoRowHoldsTheSubject(t *testing.T) {
 		o.call("draft", "Lovelace identity", "", "key_reused")
 		o.call("pay", "Lovelace spent", "spent", "key_reused")
 		require.Equal(t, runs, o.runs)
-	})
-}
-
-func TestFormat1CannotChangeWhatIsNew(t *testing.T) {
-	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
-		store, ctx := empty(t).store(t), t.Context()
-		old, o := newOffice(t, store, century, false), newOffice(t, store, century, true)
-		require.NoError(t, old.Approve(ctx, fixtureManager(), o.call("pay", "plain", "", "approval_required").Approval))
-
-		o.caller.Subject = "ada"
-		require.ErrorContains(t, errors.Unwrap(old.Approve(ctx, fixtureManager(), o.call("pay", "new", "", "approval_required").Approval)), "format 2")
-		o.handle = func(context.Context) error { return errors.Dependency("lost", "Lost.") }
-		unknown := o.call("note", "new", "", "outcome_unknown").Operation
-		require.ErrorContains(t, errors.Unwrap(old.Resolve(ctx, fixtureManager(), unknown, toolcontract.Resolution{Outcome: idempotency.Done})), "format 2")
 	})
 }

@@ -7,21 +7,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/adapter/sqlstore"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/integration/internal/pgtest"
 )
-
-func running(id string) idempotency.Record {
-	return idempotency.Record{ID: id, Keys: []string{"key-" + id}, Intent: "for-" + id, Open: true, State: idempotency.Running}
-}
-
-func claim(t testing.TB, store *sqlstore.Store, id string) {
-	t.Helper()
-	_, err := store.Operations().Claim(t.Context(), running(id))
-	require.NoError(t, err)
-}
 
 func (s source) migrations(t *testing.T, opts ...sqlstore.Option) []sqlstore.Migration {
 	list := sqlstore.PostgresMigrations
@@ -42,12 +30,7 @@ func TestManyMayMigrateAtOnce(t *testing.T) {
 			for i := range errs {
 				db := s.db(t)
 				db.SetMaxIdleConns(0)
-				starting.Go(func() {
-					var store *sqlstore.Store
-					if store, errs[i] = s.open(t.Context(), db); errs[i] == nil {
-						_, errs[i] = toolcontract.New(toolcontract.Config{Store: store})
-					}
-				})
+				starting.Go(func() { _, errs[i] = s.open(t.Context(), db) })
 			}
 			starting.Wait()
 			require.Equal(t, make([]error, len(errs)), errs)
@@ -120,20 +103,24 @@ func TestDeletedRowFreesItsKeys(t *testing.T) {
 
 func TestPostgresNeedsNoRightToCreateOnceMigrated(t *testing.T) {
 	s := source{"pgx", pgtest.Start(t).URL()}
-	s.store(t)
 	db := s.db(t)
+	execute(t, db, "ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC")
+	s.store(t)
 	execute(t, db, "CREATE ROLE app; REVOKE CREATE ON SCHEMA public FROM PUBLIC; GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO app")
 	s.DSN += "&role=app"
 	require.Equal(t, "app", value[string](t, s.db(t), "SELECT current_user"))
-	claim(t, s.store(t), "a")
+	opened := s.store(t)
+	for _, c := range everyKindOfWrite() {
+		apply(t, opened, c)
+	}
 }
 
-func TestOnlyConfigStoreNeedsFormat2(t *testing.T) {
+func TestWithoutMigratingRefusesAnOlderFormat(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
 		s := empty(t)
-		claim(t, s.store(t), "a")
-		require.Equal(t, 1, value[int](t, s.db(t), "SELECT max(version) FROM toolcontract_migrations"))
-		_, err := toolcontract.New(toolcontract.Config{Store: s.store(t, sqlstore.WithoutMigrating())})
-		require.ErrorContains(t, err, "at version 1, and this release needs version 2")
+		db := migrateByHand(t, s, 2)
+		_, err := s.open(t.Context(), db, sqlstore.WithoutMigrating())
+		require.ErrorContains(t, err, "at version 2, and this release needs version 3")
+		require.Equal(t, 2, value[int](t, db, "SELECT max(version) FROM toolcontract_migrations"))
 	})
 }

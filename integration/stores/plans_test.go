@@ -5,21 +5,33 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolcontract/toolcontract/adapter/sqlstore"
-	"github.com/toolcontract/toolcontract/approval"
-	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // tap opens connections that note each statement with its arguments.
 type tap struct {
 	source
 	driver driver.Driver
-	heard  map[string][]any
+	// heard has the statements that were run, and prepared also those that were not.
+	heard    map[string][]any
+	prepared map[string]bool
+}
+
+// openTapped returns a store that must be used by one goroutine at a time.
+func openTapped(t *testing.T, s source) (store.Store, *tap) {
+	tap := &tap{s, s.db(t).Driver(), map[string][]any{}, map[string]bool{}}
+	db := sql.OpenDB(tap)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	opened, err := s.open(t.Context(), db)
+	require.NoError(t, err)
+	return opened, tap
 }
 
 func (t *tap) Driver() driver.Driver { return t.driver }
@@ -35,12 +47,17 @@ type tappedConn struct {
 }
 
 func (c tappedConn) Prepare(query string) (driver.Stmt, error) {
+	c.tap.prepared[query] = true
 	stmt, err := c.Conn.Prepare(query)
 	return tappedStmt{stmt, c.tap, query}, err
 }
 
 func (c tappedConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
 	return c.Conn.(driver.ExecerContext).ExecContext(ctx, query, args)
+}
+
+func (c tappedConn) BeginTx(ctx context.Context, o driver.TxOptions) (driver.Tx, error) {
+	return c.Conn.(driver.ConnBeginTx).BeginTx(ctx, o)
 }
 
 type tappedStmt struct {
@@ -58,51 +75,108 @@ func (s tappedStmt) QueryContext(ctx context.Context, args []driver.NamedValue) 
 	return s.Stmt.(driver.StmtQueryContext).QueryContext(ctx, args)
 }
 
-func TestNoStatementScansATable(t *testing.T) {
-	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
-		s := empty(t)
-		db := s.db(t)
-		tap := &tap{s, db.Driver(), map[string][]any{}}
-		tapped := sql.OpenDB(tap)
-		defer func() { require.NoError(t, tapped.Close()) }()
-		store, err := s.open(t.Context(), tapped)
-		require.NoError(t, err)
-		execute(t, db, `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10000)
-			INSERT INTO toolcontract_approvals (id, version, state, since, ttl, consent, intent, operation, attempt, tenant_digest)
-			SELECT 'r' || i, 1, 'spent', 9000000000000000 + i, 1, 3, 'i' || i, '', '', '' FROM n`)
-		execute(t, db, "ANALYZE toolcontract_approvals")
-		fill(t, s, db, 10_000)
+// heardStatements runs every statement, except those of groups and those that work round damage.
+func heardStatements(t *testing.T, s source) *tap {
+	opened, tap := openTapped(t, s)
+	clear(tap.heard)
+	useEveryMethod(t, opened)
+	return tap
+}
 
-		clear(tap.heard)
-		useEveryMethod(t, store)
-		require.Len(t, tap.heard, 13)
-		explain, scan := "EXPLAIN QUERY PLAN ", `SCAN toolcontract_\w+\b(\n| USING (COVERING )?INDEX)|TEMP B-TREE|operations USING INDEX sqlite_autoindex\w+ \(id>`
-		if s.Driver == "pgx" {
-			explain, scan = "EXPLAIN ", `Seq Scan|_pkey .*\n.*id > `
+func TestNoSQLiteStatementScansATable(t *testing.T) {
+	s := newSQLite(t)
+	tap := heardStatements(t, s)
+	for query := range tap.prepared {
+		if strings.Contains(query, " toolcontract_") && !regexp.MustCompile("json_valid|sqlite_master|toolcontract_migrations").MatchString(query) {
+			require.Contains(t, tap.heard, query, "useEveryMethod must run this statement")
 		}
+	}
+	db := s.db(t)
+	for query, args := range tap.heard {
+		plan := lastColumn(t, db, "EXPLAIN QUERY PLAN "+query, args)
+		// The index of unplaced events is read from its start, and holds only what is wanted.
+		plan = strings.ReplaceAll(plan, "SCAN toolcontract_events USING INDEX toolcontract_events_unplaced", "")
+		assert.NotRegexp(t, `SCAN (toolcontract_|due_record|elder)|AUTOMATIC|operations USING INDEX sqlite_autoindex\w+ \(id>`, plan, query)
+	}
+}
+
+// A connection keeps a generic plan until the tables are next analysed. So the
+// statements that calls wait for must use indexes even if they were planned for empty tables.
+func TestNoPostgresStatementScansATable(t *testing.T) {
+	tap := heardStatements(t, newPostgres(t))
+	s := newPostgres(t)
+	s.store(t)
+	s.DSN += "&plan_cache_mode=force_generic_plan&default_query_exec_mode=simple_protocol"
+	db := s.db(t)
+	db.SetMaxOpenConns(1)
+	requireIndexes := func(isExempt func(query string) bool) {
 		for query, args := range tap.heard {
-			require.NotRegexp(t, scan, lastColumn(t, db, explain+query, args), query)
+			if isExempt(query) {
+				continue
+			}
+			execute(t, db, "DEALLOCATE ALL; PREPARE heard AS "+query)
+			explain := "EXPLAIN EXECUTE heard"
+			if len(args) > 0 {
+				explain += "(NULL" + strings.Repeat(", NULL", len(args)-1) + ")"
+			}
+			plan := strings.ReplaceAll(lastColumn(t, db, explain, nil), "Seq Scan on toolcontract_positions", "") // It has one row.
+			assert.NotRegexp(t, `Seq Scan|_pkey .*\n.*id > `, plan, query)
 		}
+	}
+	isPruningOrListing := regexp.MustCompile(`SKIP LOCKED|FROM toolcontract_operations\s+WHERE state <> `).MatchString
+	requireIndexes(isPruningOrListing)
+
+	fill(t, s, db, 10_000)
+	fillHistory(t, s, 10_000)
+	requireIndexes(func(string) bool { return false })
+}
+
+func TestAReadIsOneStatement(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		opened, tap := openTapped(t, empty(t))
+		clear(tap.heard)
+		a := []string{"a"}
+		snapshot(t, opened, store.Query{Operations: a, Keys: a, Intents: a, Requests: a, RequestIntents: a, Entries: a, Prefix: "a"})
+		require.Len(t, tap.heard, 1)
 	})
 }
 
-func useEveryMethod(t *testing.T, store *sqlstore.Store) {
-	ctx, operations, approvals := t.Context(), store.Operations(), store.Approvals()
+func useEveryMethod(t *testing.T, opened store.Store) {
+	ctx, b := t.Context(), store.BackendOf(opened)
 	ok := func(_ any, err error) { require.NoError(t, err) }
-	record, err := operations.Claim(ctx, running("a"))
-	require.NoError(t, err)
-	ok(operations.Swap(ctx, record))
-	ok(operations.Get(ctx, idempotency.Query{ID: "a", Key: "key-a", Intent: "for-a"}))
-	ok(operations.List(ctx, idempotency.Page{AllTenants: true, Limit: 500}))
-	ok(operations.List(ctx, idempotency.Page{Tenant: "acme", Limit: 500}))
-	ok(operations.Prune(ctx, 500))
-	request, err := approvals.Create(ctx, approval.Request{ID: "a", Intent: "for-a"})
-	require.NoError(t, err)
-	ok(approvals.Swap(ctx, "a", request))
-	ok(approvals.Get(ctx, approval.Query{ID: "a"}))
-	ok(approvals.Get(ctx, approval.Query{Intent: "for-a"}))
-	ok(approvals.List(ctx, approval.Page{Tenant: "acme", Limit: 500}))
-	ok(approvals.Prune(ctx, 500))
+	for _, c := range everyKindOfWrite() {
+		apply(t, opened, c)
+	}
+	charge := store.Charge{Amount: store.Amount{Key: "total", Value: 1}, Operation: "a", Limit: 1}
+	apply(t, opened, store.Change{
+		Requests: []store.RequestChange{{Request: store.Request{ID: "b", Intent: "b"}, Most: 1}},
+		Charges:  []store.Charge{charge},
+		Subject:  store.SubjectVersion{Key: "subject"},
+	})
+	ok(b.Quote(ctx, charge))
+	charge.Return = true
+	apply(t, opened, store.Change{Charges: []store.Charge{charge}})
+
+	for kinds := range 16 {
+		name := func(kind int) string { return strings.Repeat("a", kinds>>kind&1) }
+		ok(b.Read(ctx, store.Query{Keys: []string{name(0)}, Requests: []string{name(1)}, Entries: []string{name(2)}, Prefix: name(3)}))
+	}
+	ok(b.Unsettled(ctx, store.Page{AllTenants: true, Limit: 500}))
+	ok(b.Unsettled(ctx, store.Page{Tenant: "acme", Limit: 500}))
+	ok(b.Pending(ctx, store.Page{Tenant: "acme", Limit: 500}))
+	ok(b.ExpiredRequests(ctx, 500))
+	ok(b.Entries(ctx, store.EntryPage{Prefix: "a", Limit: 500}))
+	ok(b.Entries(ctx, store.EntryPage{Due: true, Limit: 500}))
+	for index := range store.IndexCount {
+		ok(b.Events(ctx, store.Selection{Index: index, Key: "a", Limit: 500}))
+	}
+	ok(b.Following(ctx, 0))
+	ok(b.Hold(ctx, store.Hold{Name: "a", Holder: "a"}))
+	for _, table := range []store.Table{store.Records, store.Charges, store.Events} {
+		ok(b.Prune(ctx, store.Pruning{Table: table, Limit: 500}))
+	}
+	oneEvent := func([]store.Request, []store.Entry) []store.Event { return []store.Event{{}} }
+	ok(b.Erase(ctx, store.Erasure{Subject: "ada", Events: oneEvent}))
 }
 
 func lastColumn(t *testing.T, db *sql.DB, query string, args []any) string {

@@ -12,10 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolcontract/toolcontract/adapter/sqlstore"
-	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/integration/internal/pgtest"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 func TestSQLiteInMemoryIsRefusedByName(t *testing.T) {
@@ -40,22 +39,15 @@ func TestSQLiteSyncsOnEveryConnectionThatItWritesThrough(t *testing.T) {
 	s.DSN += "?_pragma=synchronous(OFF)"
 	db := s.db(t)
 	db.SetMaxOpenConns(1)
-	store, err := sqlstore.SQLite(t.Context(), db)
+	opened, err := sqlstore.SQLite(t.Context(), db)
 	require.NoError(t, err)
 	require.Equal(t, "wal", value[string](t, db, "PRAGMA journal_mode"))
 
-	ctx, record, request := t.Context(), running("a"), approval.Request{ID: "a", Intent: "a"}
-	for i, write := range []func(){
-		func() { record, err = store.Operations().Claim(ctx, record) },
-		func() { record, err = store.Operations().Swap(ctx, record) },
-		func() { request, err = store.Approvals().Create(ctx, request) },
-		func() { request, err = store.Approvals().Swap(ctx, "a", request) },
-	} {
+	for i, c := range everyKindOfWrite() {
 		db.SetMaxIdleConns(0) // The pool now has to open a new one.
 		db.SetMaxIdleConns(1)
 		require.Zero(t, value[int](t, db, "PRAGMA synchronous"))
-		write()
-		require.NoError(t, err)
+		apply(t, opened, c)
 		require.Equal(t, 2, value[int](t, db, "PRAGMA synchronous"), "write %d", i)
 		require.True(t, value[bool](t, db, "PRAGMA fullfsync"), "write %d", i)
 	}
@@ -77,7 +69,7 @@ func TestSQLiteSyncsInEveryTransaction(t *testing.T) {
 
 func TestSQLiteWaitsForALockUntilTheContextEnds(t *testing.T) {
 	s := newSQLite(t)
-	store := s.store(t)
+	opened := s.store(t)
 	tx, err := s.db(t).Begin()
 	require.NoError(t, err)
 	_, err = tx.Exec("CREATE TABLE mine (x)")
@@ -85,30 +77,28 @@ func TestSQLiteWaitsForALockUntilTheContextEnds(t *testing.T) {
 
 	brief, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	_, err = store.Operations().Claim(brief, running("a"))
-	require.ErrorIs(t, err, context.DeadlineExceeded)
-	_, err = store.Operations().Get(t.Context(), idempotency.Query{ID: "a"})
-	require.NoError(t, err, "a read needs no lock")
+	require.ErrorIs(t, tryApply(brief, opened, ofRecord(running("a"))), context.DeadlineExceeded)
+	require.Empty(t, snapshot(t, opened, store.Query{Operations: []string{"a"}}).Records, "a read needs no lock")
 
 	time.AfterFunc(50*time.Millisecond, func() { _ = tx.Rollback() })
-	claim(t, store, "a")
+	claim(t, opened, "a")
 }
 
 func TestSQLiteServesManyPoolsAndConnections(t *testing.T) {
 	s := newSQLite(t)
 	errs := make([]error, 64)
 	var writers sync.WaitGroup
-	var store *sqlstore.Store
+	var opened *sqlstore.Store
 	for i := range errs {
 		if i%16 == 0 {
-			store = s.store(t)
+			opened = s.store(t)
 		}
-		operations := store.Operations()
+		backend := store.BackendOf(opened)
 		writers.Go(func() {
 			for n := 0; n < 5 && errs[i] == nil; n++ {
 				r := running(fmt.Sprint(i, "-", n))
-				if _, errs[i] = operations.Claim(t.Context(), r); errs[i] == nil {
-					_, errs[i] = operations.Get(t.Context(), idempotency.Query{ID: r.ID})
+				if _, errs[i] = backend.Apply(t.Context(), ofRecord(r)); errs[i] == nil {
+					_, errs[i] = backend.Read(t.Context(), store.Query{Operations: []string{r.ID}})
 				}
 			}
 		})
@@ -144,14 +134,14 @@ func TestClosedDatabaseIsAnErrorAndNoConflict(t *testing.T) {
 		s := empty(t)
 		db, err := sql.Open(s.Driver, s.DSN)
 		require.NoError(t, err)
-		store, err := s.open(t.Context(), db)
+		opened, err := s.open(t.Context(), db)
 		require.NoError(t, err)
 		require.NoError(t, db.Close())
 
-		_, err = store.Operations().Claim(t.Context(), running("a"))
+		err = tryApply(t.Context(), opened, ofRecord(running("a")))
 		require.ErrorContains(t, err, "closed")
-		require.NotErrorIs(t, err, idempotency.ErrConflict)
-		_, err = store.Approvals().Get(t.Context(), approval.Query{ID: "a"})
+		require.NotErrorIs(t, err, store.ErrConflict)
+		_, err = store.BackendOf(opened).Read(t.Context(), store.Query{Requests: []string{"a"}})
 		require.ErrorContains(t, err, "closed")
 	})
 }
@@ -159,14 +149,14 @@ func TestClosedDatabaseIsAnErrorAndNoConflict(t *testing.T) {
 func TestWriteCutOffAtAnyMomentIsWholeOrAbsent(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
 		s := empty(t)
-		operations, witness := s.store(t).Operations(), s.store(t)
+		opened, witness := s.store(t), s.store(t)
 		acknowledged := map[string]bool{}
 		// The patience swings about the time that a write takes on this machine.
 		for i, patience := 0, time.Millisecond; i < 200; i++ {
 			ctx, cancel := context.WithTimeout(t.Context(), patience)
-			_, err := operations.Claim(ctx, running(fmt.Sprint(i)))
+			err := tryApply(ctx, opened, ofRecord(running(fmt.Sprint(i))))
 			cancel()
-			require.NotErrorIs(t, err, idempotency.ErrConflict)
+			require.NotErrorIs(t, err, store.ErrConflict)
 			if acknowledged[fmt.Sprint(i)] = err == nil; err == nil {
 				patience = patience * 3 / 4
 			} else {
@@ -175,10 +165,8 @@ func TestWriteCutOffAtAnyMomentIsWholeOrAbsent(t *testing.T) {
 		}
 		claim(t, witness, "no lock is left")
 		for id, acknowledged := range acknowledged {
-			byID, err := witness.Operations().Get(t.Context(), idempotency.Query{ID: id})
-			require.NoError(t, err)
-			byKey, err := witness.Operations().Get(t.Context(), idempotency.Query{Key: "key-" + id})
-			require.NoError(t, err)
+			byID := snapshot(t, witness, store.Query{Operations: []string{id}}).Records
+			byKey := snapshot(t, witness, store.Query{Keys: []string{"key-" + id}}).Records
 			require.True(t, len(byID) == 1 || !acknowledged, "claim %s was acknowledged and lost", id)
 			require.GreaterOrEqual(t, len(byKey), len(byID), "claim %s has no key", id)
 		}

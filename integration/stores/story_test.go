@@ -141,7 +141,7 @@ func (r storyRun) process(setup storySetup) (killedIn int) {
 	cmd.Env = append(os.Environ(), storyVariable+"="+string(encoded), "GORACE=atexit_sleep_ms=0")
 	out, err := cmd.CombinedOutput()
 	// The leases of the process are ended by hand, to spare the test their minute.
-	execute(r, r.db, "UPDATE toolcontract_operations SET since = since - 3600000000, guard = guard + 100 WHERE state = 'running'")
+	execute(r, r.db, "UPDATE toolcontract_operations SET since = since - 3600000000 WHERE state = 'running'")
 	execute(r, r.db, "UPDATE toolcontract_subscribers SET held_until = 0")
 	if err == nil {
 		return -1
@@ -213,7 +213,7 @@ func TestAnIdleSubscriberAsksLittleAndHearsSoon(t *testing.T) {
 	defer func() { require.NoError(t, db.Close()) }()
 	opened, err := s.open(t.Context(), db)
 	require.NoError(t, err)
-	listener, writer := newOffice(t, opened, century, true), newOffice(t, s.store(t), century, true)
+	listener, writer := newOffice(t, opened, century), newOffice(t, s.store(t), century)
 	ctx, stop := context.WithCancel(t.Context())
 	heard := make(chan history.Kind, 10)
 	var subscribing sync.WaitGroup

@@ -34,8 +34,8 @@ type workerSetup struct {
 	Number int
 	// Bank is the address of the test's Bank and Desk.
 	Bank string
-	// Store sets Config.Store, and Atomic makes the tools write to the table ledger in place of the Bank.
-	Store, Atomic bool
+	// Atomic makes the tools write to the table ledger in place of the Bank.
+	Atomic bool
 	// Subscribe makes it a subscriber, which tells the Desk of each event.
 	Subscribe bool
 	// Budget, unless it is zero, limits the number of payments. Each worker then makes 250 calls at once.
@@ -120,7 +120,7 @@ type receipt struct {
 // payingExecutor has three tools: one keyed by the host, one by its Identity and
 // behind an approval, and one that cannot be reconciled. None has a Settle,
 // since a frozen worker may send its request at any later time.
-func payingExecutor(store *sqlstore.Store, bank *rpc.Client, setup workerSetup) (*toolcontract.Executor, error) {
+func payingExecutor(opened toolcontract.Store, bank *rpc.Client, setup workerSetup) (*toolcontract.Executor, error) {
 	pay := contract.Spec[orderInput, receipt]{
 		Name: "pay", Description: "Pays an order.", Effect: sideeffect.Irreversible, Scopes: []string{"pay"}, Timeout: workerTimeout,
 		Consent: func(orderInput) sideeffect.Consent { return sideeffect.NoConsent },
@@ -157,15 +157,12 @@ func payingExecutor(store *sqlstore.Store, bank *rpc.Client, setup workerSetup) 
 	draft.Name, draft.Consent, draft.Identity = "pay_draft", nil, func(in orderInput) string { return fmt.Sprint(in.Order) }
 	blind.Name, blind.Reconcile = "pay_blind", nil
 	config := toolcontract.Config{
-		Tools:      []*contract.Tool{contract.MustNew(pay), contract.MustNew(draft), contract.MustNew(blind)},
-		Operations: store.Operations(), Approvals: store.Approvals(),
+		Tools:       []*contract.Tool{contract.MustNew(pay), contract.MustNew(draft), contract.MustNew(blind)},
+		Store:       opened,
 		LeaseMargin: workerMargin, Logger: slog.New(slog.DiscardHandler),
 	}
 	if setup.Budget > 0 {
 		config.Budgets = []budget.Budget{{Name: "payments", Per: budget.PerTenant, Limit: setup.Budget, Window: time.Hour}}
-	}
-	if setup.Store {
-		config.Store, config.Operations, config.Approvals = store, nil, nil
 	}
 	return toolcontract.New(config)
 }
