@@ -173,12 +173,6 @@ func (d *Desk) bury(worker int) {
 	d.dead[worker] = true
 }
 
-func (d *Desk) count() int {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return len(d.acknowledged)
-}
-
 func (d *Desk) Hear(id string, _ *struct{}) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -111,6 +111,7 @@ func TestPostgresNeedsNoRightToCreateOnceMigrated(t *testing.T) {
 	require.Equal(t, "app", value[string](t, s.db(t), "SELECT current_user"))
 	opened := s.store(t)
 	for _, c := range everyKindOfWrite() {
+		c.Subject.Key = "ada"
 		apply(t, opened, c)
 	}
 }
