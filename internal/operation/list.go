@@ -69,7 +69,7 @@ func listAll[T any](ctx context.Context, l *Ledger, start string, list func(cont
 func (l *Ledger) Prune(ctx context.Context) (err error) {
 	table := func(table store.Table) func(context.Context, int) (int, error) {
 		return func(ctx context.Context, limit int) (int, error) {
-			return l.Backend.Prune(ctx, store.Pruning{Table: table, Limit: limit, Age: l.HistoryRetention})
+			return awaitLimited(ctx, l.Backend.Prune, store.Pruning{Table: table, Limit: limit, Age: l.HistoryRetention})
 		}
 	}
 	entriesAndRecords := func(ctx context.Context, limit int) (int, error) {
@@ -81,9 +81,7 @@ func (l *Ledger) Prune(ctx context.Context) (err error) {
 	left := []func(context.Context, int) (int, error){entriesAndRecords, l.pruneRequests, table(store.Charges), table(store.Events)}
 	for len(left) > 0 {
 		left = slices.DeleteFunc(left, func(prune func(context.Context, int) (int, error)) bool {
-			limited, cancel := context.WithTimeout(ctx, StoreLimit)
-			defer cancel()
-			n, pageErr := prune(limited, batch)
+			n, pageErr := prune(ctx, batch)
 			err = errors.Join(err, l.passOverDamage(ctx, pageErr))
 			return pageErr != nil || n < batch
 		})
