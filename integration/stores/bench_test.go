@@ -11,9 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dbos-inc/dbos-transact-golang/dbos"
 	"github.com/google/uuid"
-	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolcontract/toolcontract"
@@ -27,6 +25,10 @@ const (
 	benchOutput    = `{"payment_id":"7d1c5a52-1c0e-4a8e-8a43-52f0c9a7e1b4","status":"submitted"}`
 )
 
+// postgresRivals holds the other libraries that BenchmarkWrites measures. The build tag
+// dbos adds DBOS, which the tests would otherwise have to compile and link.
+var postgresRivals = map[string]func(*testing.B, source) func() error{}
+
 // BenchmarkWrites measures the whole Execute of a write, history included, beside
 // bare SQL with the same durability. The contenders take turns in short bursts,
 // so that the ratios hold on a machine whose load changes.
@@ -34,7 +36,9 @@ func BenchmarkWrites(b *testing.B) {
 	b.Run("sqlite", func(b *testing.B) { benchmarkWrites(b, contenders(b, newSQLite), 1, 32) })
 	b.Run("postgres", func(b *testing.B) {
 		all := contenders(b, newPostgres)
-		all["dbos"] = dbosWrite(b, newPostgres(b))
+		for name, newWrite := range postgresRivals {
+			all[name] = newWrite(b, newPostgres(b))
+		}
 		benchmarkWrites(b, all, 1, 8, 32, 128)
 	})
 }
@@ -177,34 +181,6 @@ func toolWrite(b *testing.B, s source, atomic bool, handler func(context.Context
 		id := uuid.NewString()
 		call := contract.Call{Name: "submit_payment", Key: id, Arguments: fmt.Appendf(nil, `{"draft_id":%q,"version":3}`, id)}
 		return exec.Execute(b.Context(), clerk(), call).Err
-	}
-}
-
-func oneStep(ctx dbos.Context, _ draft) (string, error) {
-	return dbos.RunAsStep(ctx, func(context.Context) (string, error) { return benchOutput, nil })
-}
-
-// dbosWrite runs a DBOS workflow of one empty step, under an ID of the caller's, and waits for its result.
-func dbosWrite(b *testing.B, s source) func() error {
-	pool, err := pgxpool.New(context.Background(), fmt.Sprint(s.DSN, "&pool_max_conns=", benchConnections+1)) // One is for its listener.
-	require.NoError(b, err)
-	ctx, err := dbos.NewContext(context.Background(), dbos.Config{
-		AppName: "bench", SystemDBPool: pool, DatabaseSchema: value[string](b, s.db(b), "SELECT current_schema()"), Logger: slog.New(slog.DiscardHandler),
-	})
-	require.NoError(b, err)
-	dbos.RegisterWorkflow(ctx, oneStep)
-	require.NoError(b, dbos.Launch(ctx))
-	b.Cleanup(func() {
-		require.NoError(b, dbos.Shutdown(ctx, time.Minute))
-		pool.Close()
-	})
-	return func() error {
-		id := uuid.NewString()
-		handle, err := dbos.RunWorkflow(ctx, oneStep, draft{id, 3}, dbos.WithWorkflowID(id))
-		if err == nil {
-			_, err = handle.GetResult()
-		}
-		return err
 	}
 }
 
