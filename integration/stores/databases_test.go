@@ -48,10 +48,17 @@ func must(err error) {
 	}
 }
 
-// onEachDatabase runs test with a maker of empty databases of each kind.
+// onEachDatabase runs test with a maker of empty databases of each kind. The kinds run in parallel,
+// once the caller has returned. So test must not call t.Parallel, or change variables outside itself.
 func onEachDatabase(t *testing.T, test func(t *testing.T, empty func(testing.TB) source)) {
-	t.Run("sqlite", func(t *testing.T) { test(t, newSQLite) })
-	t.Run("postgres", func(t *testing.T) { test(t, newPostgres) })
+	t.Run("sqlite", func(t *testing.T) {
+		t.Parallel()
+		test(t, newSQLite)
+	})
+	t.Run("postgres", func(t *testing.T) {
+		t.Parallel()
+		test(t, newPostgres)
+	})
 }
 
 func (s source) db(t testing.TB) *sql.DB {

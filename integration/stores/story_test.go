@@ -16,6 +16,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/jackc/pgx/v5/stdlib"
@@ -169,6 +170,7 @@ func (r storyRun) audit() {
 }
 
 func TestTheSupportStoryTakesANewProcessForEachStep(t *testing.T) {
+	t.Parallel()
 	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
 		r := newStoryRun(t, empty(t))
 		for i := range shop.Story() {
@@ -181,6 +183,7 @@ func TestTheSupportStoryTakesANewProcessForEachStep(t *testing.T) {
 var saves = flag.Int("saves", 16, "kill the support story after every so many saves")
 
 func TestTheSupportStorySurvivesAKillAfterEverySave(t *testing.T) {
+	t.Parallel()
 	stride, end := int32(*saves), len(shop.Story())
 	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
 		var next, killed atomic.Int32
@@ -208,6 +211,11 @@ func TestTheSupportStorySurvivesAKillAfterEverySave(t *testing.T) {
 
 func TestAnIdleSubscriberAsksLittleAndHearsSoon(t *testing.T) {
 	s := newPostgres(t)
+	// The server is real, and the clock is fake. It stands still while a statement is on its way.
+	synctest.Test(t, func(t *testing.T) { testIdleSubscriber(t, s) })
+}
+
+func testIdleSubscriber(t *testing.T, s source) {
 	tap := &countingTap{source: s, driver: s.db(t).Driver()}
 	db := sql.OpenDB(tap)
 	defer func() { require.NoError(t, db.Close()) }()
@@ -226,7 +234,6 @@ func TestAnIdleSubscriberAsksLittleAndHearsSoon(t *testing.T) {
 	<-heard
 	time.Sleep(time.Second)
 
-	// A slow machine only lowers this count.
 	before, began := tap.statements.Load(), time.Now()
 	time.Sleep(6 * time.Second)
 	rate := float64(tap.statements.Load()-before) / time.Since(began).Seconds()
