@@ -1,6 +1,8 @@
 version: "2"
 linters:
   default: standard
+  disable:
+    - govet # .ci/run runs go vet itself.
   enable:
     - bodyclose
     - copyloopvar
@@ -14,6 +16,12 @@ linters:
     - unconvert
     - unparam
     - usestdlibvars
+  exclusions:
+    rules:
+      # A function in a table of test cases must have the table's signature.
+      - linters: [unparam]
+        path: _test\.go$
+        text: '\$\d+ - result \d+ \(error\) is always nil'
   settings:
     nolintlint:
       require-explanation: true
@@ -37,4 +45,6 @@ formatters:
   enable:
     - gofmt
 run:
+  build-tags:
+    - dbos
   allow-serial-runners: true
