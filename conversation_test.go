@@ -179,7 +179,7 @@ func TestAResumedConversationKeepsItsProgressAndKeys(t *testing.T) {
 		require.Equal(t, choice.Any().Serial(), d.Choice())
 		d.requireTurn("2", "save", "replayed")
 
-		for fault, state := range map[string]string{"damaged": string(state[:20]), "version 3": `{"version":3}`, "version 0": `{}`} {
+		for fault, state := range map[string]string{"damaged": string(state[:20]), "version 4": `{"version":4}`, "version 0": `{}`} {
 			_, err = d.exec.Resume([]byte(state), analyst())
 			require.ErrorContains(t, err, fault)
 		}
@@ -192,7 +192,7 @@ func TestAResumedConversationKeepsItsProgressAndKeys(t *testing.T) {
 	})
 }
 
-func TestAStateOfVersion1IsReadAndWrittenAsVersion2(t *testing.T) {
+func TestAStateOfVersion1IsReadAndWrittenAsTheLatest(t *testing.T) {
 	// The first release wrote this, for that caller, once the First tool had succeeded.
 	const released = `{"version":1,"id":"dGFsayD/","owner":"c959c0d7b78e2bc51197c49c6789b081fdfd56153981beb67017dbce8dd9839b",` +
 		`"now":{"done":["note"],"choice":{"type":"any"}},"last_turn":"dHVybi0x","before":{"choice":{"type":"any"}}}`
@@ -204,10 +204,10 @@ func TestAStateOfVersion1IsReadAndWrittenAsVersion2(t *testing.T) {
 	resumed, err := exec.Resume([]byte(released), caller)
 	require.NoError(t, err)
 	require.Equal(t, choice.Any(), resumed.Choice())
-	require.JSONEq(t, strings.Replace(released, `"version":1`, `"version":2`, 1), string(resumed.State()))
+	require.JSONEq(t, strings.Replace(released, `"version":1`, `"version":3`, 1), string(resumed.State()))
 	require.NoError(t, resumed.Execute(t.Context(), "turn-2", []contract.Call{{Name: "look"}})[0].Err)
 
 	fresh, err := exec.Conversation("new", caller)
 	require.NoError(t, err)
-	require.Contains(t, string(fresh.State()), `"version":2`)
+	require.Contains(t, string(fresh.State()), `"version":3`)
 }

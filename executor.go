@@ -1,154 +1,115 @@
 package toolcontract
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
-	"math"
 	"slices"
-	"sync"
-	"sync/atomic"
-	"time"
 
-	"github.com/toolcontract/toolcontract/budget"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/catalog"
+	"github.com/toolcontract/toolcontract/internal/consent"
+	"github.com/toolcontract/toolcontract/internal/events"
 	"github.com/toolcontract/toolcontract/internal/maintenance"
 	"github.com/toolcontract/toolcontract/internal/operation"
+	"github.com/toolcontract/toolcontract/internal/oversight"
+	"github.com/toolcontract/toolcontract/internal/pipeline"
 	"github.com/toolcontract/toolcontract/internal/schema"
+	"github.com/toolcontract/toolcontract/internal/spend"
 	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/internal/store/memory"
+	"github.com/toolcontract/toolcontract/internal/turn"
 	"github.com/toolcontract/toolcontract/sideeffect"
-	"github.com/toolcontract/toolcontract/toolset"
-	"github.com/toolcontract/toolcontract/validate"
 )
-
-// Config configures an [Executor].
-type Config struct {
-	// Tools are for callers without a role.
-	Tools []*contract.Tool
-	// Roles are for the rest: a caller gets the tools of the role that it
-	// names, and none if there is no such role.
-	Roles []toolset.Role
-	// Policy is sideeffect.DefaultPolicy when nil.
-	Policy *sideeffect.Policy
-	// Store holds operations, approvals and history. It is in memory when nil, but
-	// an Irreversible tool needs an explicit choice, because a record that is lost
-	// in a restart permits a second effect. Executors that serve the same callers
-	// must share one store.
-	Store Store
-	// Logger gets one event a call. It is slog.Default() when nil.
-	Logger *slog.Logger
-	// Observe is called as each call begins, for tracing and metrics. The call
-	// runs under the context that it returns, and the function that it returns
-	// gets the result. Secret properties are masked in what both are shown.
-	Observe func(context.Context, contract.Caller, contract.Call) (context.Context, func(contract.Result))
-
-	// Classify gives a kind to errors that have none and that the tool's own
-	// Classify passed, or returns nil. Every kind but unknown and dependency
-	// promises that nothing changed, so never use one as a catch-all.
-	Classify func(error) *errors.Error
-	// StrictArguments refuses the slips that are otherwise repaired.
-	StrictArguments bool
-	// Limits bound arguments and error text. A zero field has its default.
-	// SchemaBytes can only refuse a tool, which was built under its own MaxSchemaBytes.
-	Limits validate.Limits
-	// MaxResultText is the most bytes of a success that the model reads: 100
-	// KiB when zero. The Result's Output stays whole.
-	MaxResultText int
-
-	// Budgets limit the sums of the tools' Charges.
-	Budgets []budget.Budget
-	// MaxRepeats is how many turns in a row a conversation's call may get the same
-	// result, before it is refused. It is off when zero.
-	MaxRepeats int
-
-	// Retention is how long settled records are kept: 7 days when zero. Once a
-	// record is pruned, its key starts a new operation.
-	Retention time.Duration
-	// HistoryRetention is how long events are kept: 400 days when zero.
-	HistoryRetention time.Duration
-	// ApprovalTTL is how long a request waits, and then how long its approval
-	// or denial lasts: 24 hours when zero.
-	ApprovalTTL time.Duration
-	// LeaseMargin is added to a tool's timeout to make its lease: 5 seconds when
-	// zero. A crashed write is taken for running until its lease ends.
-	LeaseMargin time.Duration
-}
 
 // Executor enforces the contracts of a set of tools. It is safe for concurrent use.
 type Executor struct {
-	catalog atomic.Pointer[catalog]
-	// config has no tools or roles.
-	config    Config
-	replacing sync.Mutex
-	followers []func() bool
-
-	ledger  *operation.Ledger
-	keeper  *maintenance.Keeper
-	log     *slog.Logger
-	observe func(context.Context, contract.Caller, contract.Call) (context.Context, func(contract.Result))
-
-	readMode, writeMode schema.Mode
-	policy              sideeffect.Policy
+	policy   sideeffect.Policy
+	tools    *catalog.Current
+	ledger   *operation.Ledger
+	pipeline *pipeline.Pipeline
+	keeper   *maintenance.Keeper
+	turns    *turn.Engine
+	desk     *oversight.Desk
 }
 
 // New checks the configuration and reports every fault of it at once. It does no I/O.
 func New(c Config) (*Executor, error) {
-	policy := sideeffect.DefaultPolicy()
-	if c.Policy != nil {
-		policy = *c.Policy
-	}
+	c = c.withDefaults()
 	limits, limitsErr := schema.Limits(c.Limits).Resolve()
-	tools, toolsErr := newCatalog(c, policy, outputLimits(limits), new(catalog))
-	faults := append([]error{policy.Validate(), limitsErr, toolsErr}, budgetFaults(c)...)
-	if c.MaxResultText < 0 || c.MaxRepeats < 0 || c.Retention < 0 || c.HistoryRetention < 0 || c.ApprovalTTL < 0 || c.LeaseMargin < 0 {
-		faults = append(faults, errors.New("MaxResultText, MaxRepeats, Retention, HistoryRetention, ApprovalTTL and LeaseMargin must not be negative"))
-	}
-	backend := store.BackendOf(c.Store)
-	if c.Store == nil {
-		backend = store.BackendOf(memory.New())
-	} else if backend == nil {
-		faults = append(faults, errors.New("the Config's Store is a nil or zero value: make it with NewMemoryStore or package sqlstore"))
-	}
+	tools := catalog.NewCurrent(catalog.Settings{
+		Policy:       *c.Policy,
+		Classify:     c.Classify,
+		OutputLimits: limits.ForOutput(),
+		SchemaBytes:  c.Limits.SchemaBytes,
+		BudgetsAsk:   spend.Budgets(c.Budgets).MayAsk(),
+		Store:        c.Store,
+		Log:          c.Logger,
+	})
+	faults := append([]error{c.Policy.Validate(), limitsErr, tools.Replace(c.Tools, c.Roles)}, c.faults()...)
 	if err := errors.Join(faults...); err != nil {
 		return nil, fmt.Errorf("toolcontract: %w", err)
 	}
+	if c.Store == nil {
+		c.Store = memory.New()
+	}
+	return assemble(c, tools, limits), nil
+}
 
-	e := &Executor{config: c}
-	e.config.Tools, e.config.Roles, e.config.Budgets = nil, nil, slices.Clone(c.Budgets)
-	e.catalog.Store(tools)
-	e.log, e.observe, e.policy = cmp.Or(c.Logger, slog.Default()), c.Observe, policy
-	tools.warnOfMismatches(e.log, new(catalog))
-	e.readMode = schema.Mode{Strict: c.StrictArguments, Limits: limits}
-	e.writeMode = schema.Mode{Strict: c.StrictArguments, Limits: limits, Write: true}
+// assemble puts the parts of an Executor together, from the lowest up.
+func assemble(c Config, tools *catalog.Current, limits schema.Limits) *Executor {
+	raw := store.BackendOf(c.Store)
+	backend := store.Bounded(raw)
+	writer := events.Writer{Retention: c.HistoryRetention, Mask: tools.Mask}
+	rules := consent.Rules{Events: writer, Retention: c.Retention, ApprovalTTL: c.ApprovalTTL}
+
+	e := &Executor{policy: *c.Policy, tools: tools}
 	e.ledger = operation.NewLedger(operation.Settings{
-		Backend:          backend,
-		Retention:        cmp.Or(c.Retention, 7*24*time.Hour),
-		HistoryRetention: cmp.Or(c.HistoryRetention, 400*24*time.Hour),
-		ApprovalTTL:      cmp.Or(c.ApprovalTTL, 24*time.Hour),
-		LeaseMargin:      cmp.Or(c.LeaseMargin, 5*time.Second),
-		Mask:             func(tool string, arguments []byte) []byte { return e.catalog.Load().mask(tool, arguments) },
-		Log:              e.log,
+		Backend: raw, Consent: rules, Events: writer, Retention: c.Retention, LeaseMargin: c.LeaseMargin, Log: c.Logger,
 	})
-	e.keeper = &maintenance.Keeper{Ledger: e.ledger, Tools: reconciler{e}, Manual: store.HasManualSweeps(c.Store)}
-	return e, nil
+	e.pipeline = &pipeline.Pipeline{
+		Tools: tools, Backend: backend, Ledger: e.ledger, Consent: rules, Budgets: slices.Clone(c.Budgets),
+		Log: c.Logger, Observe: c.Observe, MaxResultText: c.MaxResultText,
+		ReadMode:  schema.Mode{Strict: c.StrictArguments, Limits: limits},
+		WriteMode: schema.Mode{Strict: c.StrictArguments, Limits: limits, Write: true},
+	}
+	e.keeper = &maintenance.Keeper{
+		Ledger: e.ledger, Pipeline: e.pipeline, Backend: backend, Consent: rules, Log: c.Logger,
+		Retention: c.Retention, HistoryRetention: c.HistoryRetention, Manual: store.HasManualSweeps(c.Store),
+	}
+	e.turns = &turn.Engine{
+		Pipeline: e.pipeline, Keeper: e.keeper, MaxRepeats: c.MaxRepeats, Retention: c.Retention, MarkRetention: c.HistoryRetention,
+	}
+	e.desk = &oversight.Desk{
+		Pipeline: e.pipeline, Keeper: e.keeper, Ledger: e.ledger, Backend: backend, Consent: rules, Tools: tools, Log: c.Logger,
+	}
+	return e
 }
 
-// outputLimits returns the limits for outputs. Limits are there for what models
-// send. An output is the host's own, so its size is free, and no limit that was
-// lowered applies to it.
-func outputLimits(limits schema.Limits) *schema.Limits {
-	defaults := schema.DefaultLimits()
-	limits.DocumentBytes = math.MaxInt32
-	limits.Depth = max(limits.Depth, defaults.Depth)
-	limits.NumberLength = max(limits.NumberLength, defaults.NumberLength)
-	limits.Work = max(limits.Work, defaults.Work)
-	return &limits
+// Execute takes one call through every check, and runs it if all pass. It never
+// panics, and returns within a second of the tool's deadline or the end of ctx,
+// even if the handler, a hook or the store does not. What a write's handler
+// returns later is recorded. A write may first wait, for one more timeout at
+// most, for an earlier operation. Classify, Observe, the logger and a type's own
+// marshaling methods have no deadline, and must not block.
+//
+// Every failure kind but unknown means that this call had no effect.
+//
+// Execute remembers nothing of a role's First, so of such a role it runs only
+// the first tool. Use a [Conversation].
+func (e *Executor) Execute(ctx context.Context, caller contract.Caller, request contract.Call) contract.Result {
+	answer := e.pipeline.Execute(ctx, caller, request, pipeline.Turn{})
+	e.keeper.FollowUp(answer.FollowUp)
+	return answer.Result
 }
 
-// Shutdown refuses new writes, as a dependency failure, and waits until every
+// Await blocks until the call that gave a waiting result is worth sending again,
+// or ctx ends. It returns at once for a result that is not waiting.
+func (e *Executor) Await(ctx context.Context, caller contract.Caller, waiting contract.Result) error {
+	return e.desk.Await(ctx, caller, waiting)
+}
+
+// Shutdown stops the sweeps, refuses new writes, as a dependency failure, and waits until every
 // running write has returned and been recorded, also those whose callers have
 // given up or whose store is down. Reads and replays go on. If ctx ends first, the writes that are left
 // become unknown when their leases run out.

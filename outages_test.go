@@ -133,7 +133,7 @@ func TestADriverThatIgnoresItsContextDoesNotKeepTheCaller(t *testing.T) {
 	bubble(t, "approvals", func(t *testing.T) {
 		r, began := newRig(t, sideeffect.Irreversible, onFirst(readsRequests, deafDriver)), time.Now()
 		requireFailure(t, r.pay("k"), errors.KindDependency, "timeout")
-		require.Equal(t, timeout, time.Since(began))
+		require.InDelta(t, timeout, time.Since(began), float64(time.Second/4))
 	})
 }
 

@@ -1,7 +1,6 @@
 package toolcontract
 
 import (
-	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/internal/store/memory"
 )
@@ -13,11 +12,3 @@ type Store interface{ store.Store }
 // NewMemoryStore returns a Store that lives in this process. When the process
 // ends, so does the promise of at most one effect.
 func NewMemoryStore() Store { return memory.New() }
-
-// mask returns a tool's arguments for an event. Those of a tool that is not here may hold any secret.
-func (cat *catalog) mask(tool string, arguments []byte) []byte {
-	if t := cat.known(tool); t != nil && arguments != nil {
-		return safetext.MaskJSON(arguments, t.Secrets)
-	}
-	return nil
-}

@@ -74,21 +74,20 @@ func TestAMarkOutlastsItsTurnAndARepeatOfALaterOne(t *testing.T) {
 	require.Equal(t, "ok ok", k.turn("1", "fetch look"))
 	resumed, err := r.Resume(k.State(), clerk())
 	require.NoError(t, err)
-	require.Contains(t, string(k.State()), `"version":2`, "an older release must not drop the mark")
+	require.Contains(t, string(k.State()), `"version":3`, "an older release must not drop the mark")
 	for range 2 {
-		require.Equal(t, "approval_required ok", talk{resumed, t}.turn("2", "pay:a fetch"))
+		require.Equal(t, "approval_required skipped", talk{resumed, t}.turn("2", "pay:a fetch"))
 	}
 }
 
 func TestARepeatedTurnIsJudgedWithoutTheMarkThatItBrought(t *testing.T) {
-	r := newRig(t, sideeffect.Reversible, withControls, withReads)
-	k := r.talk()
-	r.will(fails(errNotSent()), fails(errNotSent()))
-	for range 2 {
-		require.Equal(t, "bank_closed ok", k.turn("1", "pay:a fetch"))
+	for want, between := range map[string]func(talk){"ok ok": func(talk) {}, "approval_required ok": talk.Distrust} {
+		r := newRig(t, sideeffect.ReadOnly, withControls, withReads)
+		k := r.talk()
+		require.Equal(t, "ok ok", k.turn("1", "pay:a fetch"))
+		between(k)
+		require.Equal(t, want, k.turn("1", "pay:a fetch"))
 	}
-	k.Distrust()
-	require.Equal(t, "approval_required ok", k.turn("1", "pay:a fetch"))
 }
 
 func TestAChildOfAMarkedCallIsMarked(t *testing.T) {
@@ -126,7 +125,7 @@ func TestWritesStaySkippedAfterAFailedOneAndReadsGoOn(t *testing.T) {
 func TestReadsGoOnAfterAnAmendedWrite(t *testing.T) {
 	r := newRig(t, sideeffect.Irreversible, withControls, withReads)
 	k := r.talk()
-	require.Equal(t, "approval_required ok skipped", k.turn("1", "pay:a look pay:b"))
+	require.Equal(t, "approval_required skipped skipped", k.turn("1", "pay:a look pay:b"))
 	pending, err := r.Pending(t.Context(), chief())
 	require.NoError(t, err)
 	amended, err := r.Amend(t.Context(), chief(), pending[0].ID, []byte(lowered))
@@ -135,12 +134,12 @@ func TestReadsGoOnAfterAnAmendedWrite(t *testing.T) {
 	require.Equal(t, "ok ok skipped", k.turn("1", "pay:a look pay:b"))
 }
 
-func TestATurnWhoseAnswersCannotBeReadRunsOnlyItsReads(t *testing.T) {
+func TestATurnWhoseAnswersCannotBeReadRunsNothing(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		var down outage
 		r := newRig(t, sideeffect.Reversible, withControls, withReads, down.install)
 		down.begin(readsEntries)
-		require.Equal(t, "ok store_unavailable", r.talk().turn("1", "look pay:a"))
+		require.Equal(t, "store_unavailable store_unavailable", r.talk().turn("1", "look pay:a"))
 		r.requireCounts(0, 0)
 	})
 }
@@ -218,7 +217,7 @@ func TestOnlyTheSameFailureInNewTurnsCountsAsARepeat(t *testing.T) {
 
 func TestResumeSaysWhatIsWrongWithAState(t *testing.T) {
 	r := newRig(t, sideeffect.ReadOnly)
-	for state, want := range map[string]string{`{"version":3,"new":1}`: "reads versions 1 to 2", `{}`: "has version 0", `{`: "damaged"} {
+	for state, want := range map[string]string{`{"version":4,"new":1}`: "reads versions 1 to 3", `{}`: "has version 0", `{`: "damaged"} {
 		require.ErrorContains(t, errOf(r.Resume([]byte(state), clerk())), want)
 	}
 }

@@ -8,6 +8,8 @@ const (
 	CodeOutOfOrder             = "out_of_order"
 	CodeRepeatedCall           = "repeated_call"
 	CodeSkipped                = "skipped"
+	CodeNotRun                 = "not_run"
+	CodeErased                 = "erased"
 	CodeIncompleteCall         = "incomplete_call"
 	CodeDuplicateCall          = "duplicate_call"
 	CodeInvalidArguments       = "invalid_arguments"

@@ -14,7 +14,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/json/bind"
-	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/invoke"
 )
 
 const (
@@ -95,7 +95,7 @@ func New[In, Out any](e Endpoint) (func(context.Context, In) (Out, error), error
 		if err != nil {
 			return out, notSent(err)
 		}
-		req, err := r.request(ctx, asGiven(reflect.ValueOf(&in), arguments, run.Arguments(ctx)))
+		req, err := r.request(ctx, asGiven(reflect.ValueOf(&in), arguments, invoke.Arguments(ctx)))
 		if err != nil {
 			return out, err
 		}
@@ -120,7 +120,7 @@ func MustNew[In, Out any](e Endpoint) func(context.Context, In) (Out, error) {
 func (e *Endpoint) exchange(req *http.Request) (int, []byte, error) {
 	key := contract.OperationFrom(req.Context())
 	if key != "" {
-		if releases := run.Releases(req.Context()); e.FreshKey && releases > 0 {
+		if releases := invoke.Releases(req.Context()); e.FreshKey && releases > 0 {
 			key += "-" + strconv.Itoa(releases)
 		}
 		req.Header.Set(keyHeader, key)
@@ -143,7 +143,7 @@ func (e *Endpoint) exchange(req *http.Request) (int, []byte, error) {
 	case readErr != nil: // Classify might have needed the rest to see an effect.
 		return 0, nil, noAnswer(readErr)
 	case !whole:
-		return 0, nil, run.WithNext(errors.Unknown("response_too_large", fmt.Sprintf("The service answered %d, with more than %d bytes.", resp.StatusCode, e.MaxBytes)), errors.NextDoNotRetry)
+		return 0, nil, invoke.WithNext(errors.Unknown("response_too_large", fmt.Sprintf("The service answered %d, with more than %d bytes.", resp.StatusCode, e.MaxBytes)), errors.NextDoNotRetry)
 	}
 	if e.Classify != nil {
 		if err := e.Classify(resp.StatusCode, resp.Header, body); err != nil {

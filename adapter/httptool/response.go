@@ -13,7 +13,7 @@ import (
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/json/bind"
 	"github.com/toolcontract/toolcontract/internal/json/scan"
-	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 )
 
@@ -46,7 +46,7 @@ func invalidResponse(cause error) error {
 	if cause == nil {
 		return nil
 	}
-	return run.WithNext(errors.Unknown("invalid_response", "The service reported success, but its answer could not be read.").Wrap(cause), errors.NextDoNotRetry)
+	return invoke.WithNext(errors.Unknown("invalid_response", "The service reported success, but its answer could not be read.").Wrap(cause), errors.NextDoNotRetry)
 }
 
 // checkNoFailure refuses a body that would leave a struct empty, and that reports

@@ -11,7 +11,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/operation"
+	"github.com/toolcontract/toolcontract/internal/consent"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -92,7 +92,7 @@ func (x exchange) question(ctx context.Context, result contract.Result) *mcp.Eli
 		return nil
 	}
 	// The plain rule is no news to the user. Any other cause is.
-	causes := slices.DeleteFunc(request.Causes, func(cause string) bool { return cause == operation.RuleCause("").Text })
+	causes := slices.DeleteFunc(request.Causes, func(cause string) bool { return cause == consent.PlainRule })
 	return &mcp.ElicitParams{Mode: "form", Message: strings.Join(append([]string{request.Description}, causes...), "\n\n"), RequestedSchema: json.RawMessage(confirmForm)}
 }
 

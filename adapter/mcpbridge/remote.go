@@ -16,7 +16,7 @@ import (
 	"github.com/toolcontract/toolcontract/internal/ambient"
 	"github.com/toolcontract/toolcontract/internal/json/bind"
 	"github.com/toolcontract/toolcontract/internal/json/scan"
-	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
 
@@ -80,7 +80,7 @@ func (t *remoteTool) call(ctx context.Context, arguments json.RawMessage) (json.
 	}
 	said, _ := splitText(result.Content)
 	if result.IsError && t.classify != nil {
-		if meaning := run.ReadError(errors.New(said), t.classify); meaning.Err != nil {
+		if meaning := invoke.ReadError(errors.New(said), t.classify); meaning.Err != nil {
 			return nil, meaning.Err
 		}
 	}

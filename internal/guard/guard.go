@@ -2,7 +2,9 @@
 package guard
 
 import (
+	"context"
 	"fmt"
+	"log/slog"
 	"runtime/debug"
 )
 
@@ -25,4 +27,12 @@ func Do(f func() error) (err error) {
 		}
 	}()
 	return f()
+}
+
+// Log ignores a panic of the logger, which must not stop an outcome from being recorded.
+func Log(ctx context.Context, log *slog.Logger, level slog.Level, message string, attrs ...any) {
+	_ = Do(func() error {
+		log.Log(ctx, level, message, attrs...)
+		return nil
+	})
 }

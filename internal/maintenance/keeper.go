@@ -1,15 +1,20 @@
-// Package maintenance does what an Executor must do when no call is running.
+// Package maintenance does what an Executor must do when no call is running: it sweeps
+// up unsettled operations, prunes old rows, delivers events, and wakes conversations.
 package maintenance
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/consent"
 	"github.com/toolcontract/toolcontract/internal/guard"
 	"github.com/toolcontract/toolcontract/internal/operation"
+	"github.com/toolcontract/toolcontract/internal/pipeline"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 const (
@@ -21,13 +26,20 @@ const (
 
 // Keeper looks after one Executor's store. Set its exported fields before its first use.
 type Keeper struct {
-	Ledger *operation.Ledger
-	Tools  operation.Reconciler
+	Ledger   *operation.Ledger
+	Pipeline *pipeline.Pipeline
+	// Backend is bounded: see [store.Bounded].
+	Backend store.Backend
+	Consent consent.Rules
+	// Retention and HistoryRetention are for rows of format 2, which do not carry their own.
+	Retention, HistoryRetention time.Duration
+	Log                         *slog.Logger
 	// Manual turns off the sweeps and questions that nobody asked for.
 	Manual bool
 
-	jobs    jobs
-	started atomic.Bool
+	jobs      jobs
+	questions questions
+	started   atomic.Bool
 	// loops counts the calls of SweepEvery that are running.
 	loops atomic.Int32
 	// isPruning keeps the sweeps of a timer from pruning beside each other.
@@ -53,24 +65,21 @@ func (k *Keeper) tick(ctx context.Context) {
 
 // Sweep settles what it can, and prunes.
 func (k *Keeper) Sweep(ctx context.Context) error {
-	wait := k.Ledger.Sweep(ctx, k.Tools)
-	return errors.Join(k.Ledger.Prune(ctx), wait())
+	wait := k.reconcileAll(ctx)
+	return errors.Join(k.prune(ctx), wait())
 }
 
 // sweepAndLog leaves the pruning to an earlier sweep that is still at it.
 func (k *Keeper) sweepAndLog(ctx context.Context) {
-	wait := k.Ledger.Sweep(ctx, k.Tools)
+	wait := k.reconcileAll(ctx)
 	var err error
 	if k.isPruning.CompareAndSwap(false, true) {
-		err = k.Ledger.Prune(ctx)
+		err = k.prune(ctx)
 		k.isPruning.Store(false)
 	}
 	err = errors.Join(err, wait())
 	if err != nil && ctx.Err() == nil {
-		_ = guard.Do(func() error {
-			k.Ledger.Log.ErrorContext(ctx, "sweep failed", "error", err)
-			return nil
-		})
+		guard.Log(ctx, k.Log, slog.LevelError, "sweep failed", "error", err)
 	}
 }
 
@@ -93,19 +102,4 @@ func (k *Keeper) SweepEvery(ctx context.Context, interval time.Duration) {
 		case <-ctx.Done():
 		}
 	}
-}
-
-// Watch asks about an unknown outcome after 1, 2, 4... seconds, until the sweeps come as often.
-func (k *Keeper) Watch(id string) {
-	if !k.Manual {
-		k.askAfter(firstQuestion, id)
-	}
-}
-
-func (k *Keeper) askAfter(pause time.Duration, id string) {
-	k.after(pause, func(k *Keeper, ctx context.Context) {
-		if k.Ledger.Ask(ctx, id, k.Tools) && 2*pause < sweepInterval {
-			k.askAfter(2*pause, id)
-		}
-	})
 }

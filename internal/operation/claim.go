@@ -1,151 +1,125 @@
 package operation
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"math"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/events"
+	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/retry"
-	"github.com/toolcontract/toolcontract/internal/run"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/store"
-	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
-// claim stores the operation as running under the attempt, and sets a.claim. If
-// it lost a race, it returns the view that it lost to.
-func (c *Call) claim(a *attempt, step Step, given consent) progress {
-	l := c.Ledger
+// Start returns r as the attempt would claim it. r is new, released, or unknown if its tool is idempotent.
+func (a *Attempt) Start(r store.Record, key string) (store.Record, error) {
+	if r.State != idempotency.Unknown {
+		r.RecordProgress = store.RecordProgress{} // Nothing carries over from an attempt that had no effect.
+	}
+	r.Atomic = a.Tool.Atomic
+	r.Unaware = events.WithWaiter(r.Unaware, a.Waiter)
+	margin := a.ledger.settings.LeaseMargin
+	lease := min(a.Tool.Timeout, math.MaxInt64-margin) + margin
+	return withKey(r, key).Start(a.ID, lease, a.Tool.Idempotent)
+}
+
+// Claim is what an attempt writes before its handler may run.
+type Claim struct {
+	// Step is the one that starts the operation, and Key the call's.
+	Step Step
+	Key  string
+	// Record comes from [Attempt.Start].
+	Record store.Record
+	// Description is the text that was approved, if any.
+	Description string
+	// With is written in the same transaction: what the claim spends, and its position in a journal.
+	With store.Change
+}
+
+// Claim stores the operation as running under the attempt. The handler may run only if it returns nil.
+func (a *Attempt) Claim(ctx context.Context, c Claim) error {
+	l := a.ledger
 	defer l.local.endClaim(a)
-	if err := c.freeKey(step); err != nil {
-		return progress{err: err}
+	if err := l.freeKey(ctx, c.Step, c.Key); err != nil {
+		return err
 	}
-	lease := min(c.Tool.Timeout, math.MaxInt64-l.LeaseMargin) + l.LeaseMargin
-	r, err := c.recordToStart(step, given).Start(a.id, lease, c.Tool.Idempotent)
-	if err != nil {
-		return answered(run.OutcomeUnknown(err))
+	if a.Tool.Atomic {
+		// This is read now, because during the transaction the pool may have no connection left.
+		var err error
+		if a.undone, err = l.undone(ctx, c.Record); err != nil {
+			return err
+		}
 	}
-	a.record, a.claim = r, maybeClaimed
-	r, err = a.sendClaim(c.storeContext(), c.claimChange(a, given))
-	if a.began = time.Now(); err == nil {
-		a.record, a.claim = r, claimed
-		return progress{}
-	}
+	change := l.transition(store.Record{}, c.Record, cause{})
+	change.Events[0].Description = safetext.Escape(c.Description)
+	change.Add(c.With)
+
+	a.record, a.claim = c.Record, maybeClaimed
+	stored, err := a.send(ctx, change)
 	if store.IsRefused(err) {
 		a.claim = unclaimed
-	}
-
-	// The write may have happened and its answer been lost. Only the sight of
-	// this very attempt permits a run.
-	var view View
-	if readErr := retry.Do(c.storeContext(), func(ctx context.Context) (err error) {
-		view, err = l.look(ctx, c.query())
 		return err
-	}); readErr != nil {
-		return progress{err: fmt.Errorf("reading back a claim that failed with %q: %w", err.Error(), readErr)}
 	}
-	switch own := view.ByIntent; {
-	case own != nil && own.Attempt == a.id && own.State == idempotency.Running:
-		a.record, a.claim, a.began = *own, claimed, time.Now()
-		return progress{}
-	case a.claim == unclaimed:
-		c.trail.LostClaim, c.isSightStale = true, true
-		return progress{view: view}
+	if err != nil {
+		stored, err = a.readBack(ctx, err)
 	}
-	return progress{err: err}
+	if err != nil {
+		return err
+	}
+	a.record, a.claim, a.began = stored, claimed, time.Now()
+	return nil
 }
 
-// recordToStart returns the step's record, or a new one, with the call's key and approval.
-func (c *Call) recordToStart(step Step, given consent) store.Record {
-	var r store.Record
-	if step.Record != nil {
-		r = *step.Record
-	} else {
-		caller := c.Scope.Caller
-		r = store.Record{
-			ID:        newID(),
-			Intent:    c.Intent,
-			Tool:      c.Tool.Base.Name,
-			Tenant:    caller.Tenant,
-			CallerID:  caller.ID,
-			Role:      caller.Role,
-			Scopes:    slices.Clone(caller.Scopes),
-			Arguments: bytes.Clone(c.Scope.Arguments),
-			Permanent: c.Tool.Effect == sideeffect.Irreversible && c.Tool.Identity != nil,
-		}
-	}
-	if step.Record == nil {
-		r.Subject, r.Conversation = c.Scope.Caller.Subject, c.Root.Conversation
-	}
-	if r.Atomic = c.Tool.Atomic; c.Undoing != nil {
-		r.Undoes, r.Approver = c.Undoing.Operation, c.Undoing.Actor
-	}
-	if r.State != idempotency.Unknown { // Nothing carries over from an attempt that had no effect.
-		r.RecordProgress = store.RecordProgress{}
-	}
-	for _, reservation := range c.reservations {
-		r.Charges = append(r.Charges, reservation.Charge)
-	}
-	if r.Grant = ""; given.grant != nil {
-		r.Approval, r.Approver, r.Grant = given.grant.Request, given.grant.Approver, given.grant.ID
-	}
-	if request := given.request; request != nil {
-		if r.Approval, r.Approver = request.ID, request.Approver; request.AmendedIntent != "" {
-			r.AskedIntent = request.Intent
-		}
-	}
-	if c.sight != nil && c.mayBeAsked() {
-		r.Identity = c.Identity
-	}
-	return withKey(r, c.request.Key)
-}
-
-// claimChange returns the claim with its event, and with all that it spends.
-func (c *Call) claimChange(a *attempt, given consent) (change store.Change) {
-	change = c.Ledger.recordChange(store.Record{}, a.record, "")
-	if c.consentChange(&change, a, given); given != (consent{}) {
-		change.Events[0].Description = safetext.Escape(given.shown(c, a).Description)
-	}
-	return change
-}
-
-// sendClaim writes the attempt's record. The write is not cancelled as soon as
-// the call is, because a database may still commit a cancelled statement.
-func (a *attempt) sendClaim(ctx context.Context, change store.Change) (store.Record, error) {
-	r := a.record
-	write := func(ctx context.Context, r store.Record) (store.Record, error) {
-		stored, err := a.ledger.raw.Apply(ctx, change)
-		if err != nil {
-			return r, err
-		}
-		return stored.Records[0], nil
-	}
-	if a.ledger.inMemory {
-		return write(context.WithoutCancel(ctx), r)
+// send applies the claim. The write is not cancelled as soon as the call is,
+// because a database may still commit a cancelled statement.
+func (a *Attempt) send(ctx context.Context, change store.Change) (store.Record, error) {
+	l := a.ledger
+	if l.isInProcess {
+		return firstRecord(l.backend.Apply(context.WithoutCancel(ctx), change))
 	}
 	ctx, cancel := retry.Linger(ctx, claimGrace)
 	defer cancel()
-	drop := a.ledger.local.hold(a)
-	stored, err := retry.Await(ctx, func() (store.Record, error) { return write(ctx, r) }, func() {
+	drop := l.local.hold(a)
+	sent := change
+	stored, err := retry.Await(ctx, func() (store.Change, error) { return l.settings.Backend.Apply(ctx, sent) }, func() {
 		a.disown()
 		drop()
 	})
 	if !errors.Is(err, retry.ErrAbandoned) {
 		drop()
 	}
-	return stored, err
+	return firstRecord(stored, err)
 }
 
-// lateClaimWindow is how long a claim that failed is looked for, in case the
-// database commits it after all.
+func firstRecord(stored store.Change, err error) (store.Record, error) {
+	if err != nil {
+		return store.Record{}, err
+	}
+	return stored.Records[0], nil
+}
+
+// readBack looks for a claim whose answer was lost. Only a record that is running under this very attempt permits a run.
+func (a *Attempt) readBack(ctx context.Context, claimErr error) (store.Record, error) {
+	var found store.Record
+	err := retry.Do(ctx, func(ctx context.Context) (err error) {
+		found, err = a.ledger.Get(ctx, a.record.ID)
+		return IgnoreGone(err)
+	})
+	switch {
+	case err != nil:
+		return found, fmt.Errorf("reading back a claim that failed with %q: %w", claimErr.Error(), err)
+	case found.Attempt != a.ID || found.State != idempotency.Running:
+		return found, claimErr
+	}
+	return found, nil
+}
+
+// lateClaimWindow is how long a claim that failed is looked for, in case the database commits it after all.
 const lateClaimWindow = 30 * time.Second
 
 var errNotSeen = errors.New("the claim has not been seen")
@@ -153,34 +127,36 @@ var errNotSeen = errors.New("the claim has not been seen")
 // disown releases a claim that may have been stored, though its handler will
 // never run. Shutdown waits until the store has answered once. The channel is
 // closed then, or after five failed tries.
-func (a *attempt) disown() <-chan struct{} {
+func (a *Attempt) disown() <-chan struct{} {
 	l, sent, began := a.ledger, a.record, time.Now()
-	checked, drop := make(chan struct{}), l.local.hold(a)
+	checked := make(chan struct{})
 	tell := sync.OnceFunc(func() { close(checked) })
+	drop := l.local.hold(a)
 	failures := 0
-	retry.Keep(a.ctx, sent.TTL, func(ctx context.Context) error {
+	release := func(ctx context.Context) error {
 		r, err := l.Get(ctx, sent.ID)
 		switch {
-		case err == nil && r.Attempt == a.id:
-			err = l.finish(ctx, r, report{Outcome: run.Outcome{State: idempotency.Released}})
-		case err == nil && r.Version > sent.Version: // The claim can no longer be stored.
-		case err == nil, errors.Is(err, ErrGone):
+		case err == nil && r.Attempt == a.ID:
+			_, err = l.finish(ctx, r, report{Outcome: invoke.Outcome{State: idempotency.Released}})
+		case err == nil && r.Version > sent.Version:
+			// The claim can no longer be stored.
+		case IgnoreGone(err) == nil:
 			drop()
-			if tell(); time.Since(began) < lateClaimWindow {
+			tell()
+			if time.Since(began) < lateClaimWindow {
 				return errNotSeen
 			}
 			return nil
 		}
-		if failures++; failures == retry.QuickTries {
+		failures++
+		if failures == retry.QuickTries {
 			tell()
 		}
 		return err
-	}, func(error) {
+	}
+	retry.Keep(a.ctx, sent.TTL, release, func(error) {
 		drop()
 		tell()
 	})
 	return checked
 }
-
-// newID returns a UUID that sorts by time, which keeps a store's index compact.
-func newID() string { return uuid.Must(uuid.NewV7()).String() }

@@ -30,26 +30,8 @@ type Request struct {
 type View struct {
 	// ByKey has the call's key, and ByIntent is the open record of its intent.
 	ByKey, ByIntent *store.Record
-	// Followed is the record that the call's [Trail] names.
+	// Followed is the record that the call's [Progress] names.
 	Followed *store.Record
-}
-
-// With returns the view after the store has answered q with r.
-func (v View) With(q Lookup, r store.Record) View {
-	pick := func(old *store.Record, matches bool) *store.Record {
-		switch {
-		case matches:
-			return &r
-		case old != nil && old.ID == r.ID:
-			return nil
-		}
-		return old
-	}
-	return View{
-		ByKey:    pick(v.ByKey, slices.Contains(r.Keys, q.Key)),
-		ByIntent: pick(v.ByIntent, r.Open && r.Intent == q.Intent),
-		Followed: pick(v.Followed, r.ID == q.ID),
-	}
 }
 
 // Same reports whether the key and the intent lead to the same records, unchanged, in both views.
@@ -60,8 +42,8 @@ func (v View) Same(w View) bool {
 	return same(v.ByKey, w.ByKey) && same(v.ByIntent, w.ByIntent)
 }
 
-// Trail is what a call has done so far.
-type Trail struct {
+// Progress is what a call has done so far.
+type Progress struct {
 	// Follows is the operation that the call last waited for or joined, and
 	// Joined says that the call is that operation's retry.
 	Follows string
@@ -74,20 +56,25 @@ type Trail struct {
 	Queued bool
 }
 
-// After returns the trail once the step has been taken.
-func (t Trail) After(s Step) Trail {
-	if s.Record != nil && s.Record.ID != t.Follows && (s.Action == Queue || s.Action == Wait || s.Action == Join) {
-		t.Follows, t.Joined = s.Record.ID, false
+// After returns the progress once the step has been taken.
+func (p Progress) After(s Step) Progress {
+	follows := s.Action == Queue || s.Action == Wait || s.Action == Join
+	if follows && s.Record != nil && s.Record.ID != p.Follows {
+		p.Follows, p.Joined = s.Record.ID, false
 	}
-	t.Joined = t.Joined || s.Action == Join
-	t.Queued = t.Queued || s.Action == Queue
-	if s.Action == Reconcile {
-		t.Reconciled = s.Record.Attempt
+	switch s.Action {
+	case Join:
+		p.Joined = true
+	case Queue:
+		p.Queued = true
+	case Reconcile:
+		p.Reconciled = s.Record.Attempt
 	}
-	return t
+	return p
 }
 
-func (t Trail) joined(r *store.Record) bool { return t.Joined && t.Follows == r.ID }
+// HasJoined reports whether the call is the retry of r.
+func (p Progress) HasJoined(r *store.Record) bool { return p.Joined && p.Follows == r.ID }
 
 // Action is a kind of step.
 type Action string
@@ -116,40 +103,40 @@ type Step struct {
 }
 
 // Decide returns a call's next step. The first case that matches decides.
-func Decide(request Request, view View, trail Trail) Step {
+func Decide(request Request, view View, progress Progress) Step {
 	own, open := view.ByKey, view.ByIntent
 	var stale *store.Record
 	if own != nil && own.State == idempotency.Released && (own.Intent != request.Intent || open != nil && open.ID != own.ID) {
 		stale, own = own, nil // It had no effect, so its key is free to mean something else.
 	}
-	shared := sharedResult(request, view.Followed, trail)
+	shared := SharedResult(request, view.Followed, progress)
 	r := cmp.Or(own, shared, open)
 
 	// A tool that overwrites never collects another key's result, so it joins only to run again.
 	overwrites := request.Overwrites && own == nil
-	mustAsk := r != nil && r.State == idempotency.Unknown && request.CanReconcile && trail.Reconciled != r.Attempt
+	mustAsk := r != nil && r.State == idempotency.Unknown && request.CanReconcile && progress.Reconciled != r.Attempt
 
 	var action Action
 	switch {
 	case own != nil && own.Intent != request.Intent:
 		action = RefuseReused
-	case r == nil && trail.LostClaim && !trail.Queued:
-		action = Queue // Otherwise a crowd would race for every claim.
+	case r == nil && progress.LostClaim && !progress.Queued:
+		action = Queue // Otherwise many calls would race for every claim.
 	case r == nil:
 		action = Start
-	case own == nil && shared == nil && !awaitsRetry(*r), overwrites && r.State == idempotency.Done:
+	case own == nil && shared == nil && !AwaitsRetry(*r), overwrites && r.State == idempotency.Done:
 		action = Close
-	case r.State == idempotency.Running && r.Expired(), isOverdue(*r):
+	case r.State == idempotency.Running && r.Expired(), IsOverdue(*r):
 		action = Expire
-	case r.State == idempotency.Running && own == nil && !request.Keyless && !trail.Queued:
-		action = Queue // Otherwise a crowd would wake up after every run.
+	case r.State == idempotency.Running && own == nil && !request.Keyless && !progress.Queued:
+		action = Queue // Otherwise many calls would wake up after every run.
 	case r.State == idempotency.Running:
 		action = Wait
 	case overwrites && mustAsk:
 		action = Reconcile
 	case overwrites && r.State == idempotency.Unknown && !request.Idempotent:
 		action = RefuseUnknown
-	case own == nil && !trail.joined(r):
+	case own == nil && !progress.HasJoined(r):
 		action = Join
 	case mustAsk:
 		action = Reconcile
@@ -165,16 +152,20 @@ func Decide(request Request, view View, trail Trail) Step {
 	return Step{Action: action, Record: r, Stale: stale}
 }
 
-// sharedResult returns the followed record if it is done and the call belongs to
+// SharedResult returns the followed record if it is done and the call belongs to
 // it. A call with a key of its own that waited for a clean run is another operation.
-func sharedResult(request Request, followed *store.Record, trail Trail) *store.Record {
-	if !request.Overwrites && followed != nil && followed.ID == trail.Follows && followed.State == idempotency.Done && (request.Keyless || followed.WasUnknown || trail.Joined) {
+func SharedResult(request Request, followed *store.Record, progress Progress) *store.Record {
+	if request.Overwrites || followed == nil || followed.ID != progress.Follows || followed.State != idempotency.Done {
+		return nil
+	}
+	if request.Keyless || followed.WasUnknown || progress.Joined {
 		return followed
 	}
 	return nil
 }
 
-func awaitsRetry(r store.Record) bool {
+// AwaitsRetry reports whether a call with r's intent and a new key belongs to r.
+func AwaitsRetry(r store.Record) bool {
 	return r.AwaitsRetry() || r.State == idempotency.Done && isFull(r)
 }
 

@@ -8,10 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/store"
-	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 var now = time.Unix(1e9, 0)
@@ -63,17 +61,17 @@ func TestEveryDecisionIsSafe(t *testing.T) {
 		for bits := range 1 << 8 {
 			has := func(bit int) bool { return bits&(1<<bit) != 0 }
 			request := Request{Intent: "mine", Keyless: has(0), Idempotent: has(1), CanReconcile: has(2), Overwrites: has(7)}
-			trail := Trail{LostClaim: has(3), Queued: has(4)}
+			progress := Progress{LostClaim: has(3), Queued: has(4)}
 			if view.Followed != nil {
-				trail.Follows, trail.Joined = view.Followed.ID, has(5)
+				progress.Follows, progress.Joined = view.Followed.ID, has(5)
 			}
 			if r := cmp.Or(view.ByKey, view.ByIntent); r != nil && has(6) {
-				trail.Reconciled = r.Attempt
+				progress.Reconciled = r.Attempt
 			}
-			step := Decide(request, view, trail)
+			step := Decide(request, view, progress)
 			reached[step.Action]++
-			if rule := brokenRule(request, view, trail, step); rule != "" {
-				t.Fatalf("%s\n%s on %+v\n%+v %+v\nby key %+v\nby intent %+v", rule, step.Action, step.Record, request, trail, view.ByKey, view.ByIntent)
+			if rule := brokenRule(request, view, progress, step); rule != "" {
+				t.Fatalf("%s\n%s on %+v\n%+v %+v\nby key %+v\nby intent %+v", rule, step.Action, step.Record, request, progress, view.ByKey, view.ByIntent)
 			}
 		}
 	}
@@ -81,7 +79,7 @@ func TestEveryDecisionIsSafe(t *testing.T) {
 	require.Len(t, reached, 10, "every action is reached")
 }
 
-func brokenRule(request Request, view View, trail Trail, step Step) string {
+func brokenRule(request Request, view View, progress Progress, step Step) string {
 	r, own, open := step.Record, view.ByKey, view.ByIntent
 	if step.Stale != nil {
 		own = nil
@@ -102,9 +100,9 @@ func brokenRule(request Request, view View, trail Trail, step Step) string {
 		return "only a released record, or an idempotent tool's unknown one, runs again"
 	case does == Replay && !is(idempotency.Done):
 		return "only a done record replays"
-	case (does == Replay || does == Start) && r != nil && r != own && !trail.joined(r):
+	case (does == Replay || does == Start) && r != nil && r != own && !progress.HasJoined(r):
 		return "a new key is joined before it is answered"
-	case does == Join && r != open && !request.Keyless && !r.WasUnknown && !trail.Joined:
+	case does == Join && r != open && !request.Keyless && !r.WasUnknown && !progress.Joined:
 		return "a new key does not share a clean run"
 	case request.Overwrites && own == nil && is(idempotency.Done):
 		if does != Close {
@@ -114,41 +112,10 @@ func brokenRule(request Request, view View, trail Trail, step Step) string {
 		return "an intent stays open while a retry may come"
 	case (does == Expire) != (is(idempotency.Running) && r.Expired()):
 		return "a lease ends when it is over, and only then"
-	case (does == Start || does == RefuseUnknown) && is(idempotency.Unknown) && request.CanReconcile && trail.Reconciled != r.Attempt:
+	case (does == Start || does == RefuseUnknown) && is(idempotency.Unknown) && request.CanReconcile && progress.Reconciled != r.Attempt:
 		return "Reconcile is asked before a rerun or a refusal"
-	case (does == Queue || does == Join || does == Reconcile) && Decide(request, view, trail.After(step)) == step:
+	case (does == Queue || does == Join || does == Reconcile) && Decide(request, view, progress.After(step)) == step:
 		return "a step that may leave the store unchanged is not taken twice"
 	}
 	return ""
-}
-
-func TestEveryConsentDecisionIsSafe(t *testing.T) {
-	want := store.Request{Description: "Pay 5", Consent: sideeffect.Approval}
-	require.Equal(t, Ask, DecideConsent(want, ConsentView{SpenderReleased: true}))
-	for _, state := range []approval.State{approval.Pending, approval.Approved, approval.Denied, approval.Spent, "damaged"} {
-		for bits := range 1 << 7 {
-			has := func(bit int) bool { return bits&(1<<bit) != 0 }
-			r := want
-			r.State, r.Since, r.AsOf, r.TTL, r.ValidUntil = state, now, now, time.Hour, now.Add(time.Hour)
-			view := ConsentView{Current: &r, SpenderReleased: has(0)}
-			for bit, change := range []func(){
-				1: func() { r.TTL = 0 },
-				2: func() { r.Description = "Pay 50" },
-				3: func() { r.Consent = sideeffect.Confirmation },
-				4: func() { r.ValidUntil = now },
-				5: func() { r.Operation = "a" },
-				6: func() { view.Rerun = "a" },
-			} {
-				if change != nil && has(bit) {
-					change()
-				}
-			}
-			covers, handedOn := !has(1) && !has(2) && !has(3), !has(4) && has(5) && (has(0) || has(6))
-			action := DecideConsent(want, view)
-			require.Equal(t, covers && (state == approval.Approved || state == approval.Spent && handedOn), action == Spend, "%+v", r)
-			// A denial stands until it expires, whatever the call now says of itself.
-			isDenied := state == approval.Denied && !has(1)
-			require.Equal(t, covers && state == approval.Pending || isDenied, action == Withhold, "%+v", r)
-		}
-	}
 }

@@ -1,14 +1,9 @@
-// Package operation is the protocol that gives a write at most one effect, and
-// lets no call run without the consent that it needs.
+// Package operation is the protocol that gives a write at most one effect.
 //
-// It has three parts:
+// [Decide] is pure: from the records that a call's key and intent lead to, it says
+// what the call does next. A [Ledger] makes the changes to records, each in one
+// transaction with its events and charges. An [Attempt] owns the concurrency slot,
+// the rate token and the claim of one run, and gives them up however the run ends.
 //
-//   - [Decide] and [DecideConsent] are pure. From one look at the store, they say
-//     what a call does next.
-//   - [Call.Run] is the one loop. It takes those steps, and is the only place
-//     that goes round again or handles a store's error.
-//   - An attempt owns the concurrency slot, the rate token and the claim of one
-//     run, and settles them however the run ends.
-//
-// [Ledger] makes the store calls for all three, and for sweeps and operators.
+// The package calls none of a tool's hooks. Package pipeline does, and tells it what they returned.
 package operation

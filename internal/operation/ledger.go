@@ -5,84 +5,66 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/google/uuid"
+
+	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/consent"
+	"github.com/toolcontract/toolcontract/internal/events"
 	"github.com/toolcontract/toolcontract/internal/guard"
-	"github.com/toolcontract/toolcontract/internal/retry"
-	"github.com/toolcontract/toolcontract/internal/run"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
-// Settings are an Executor's stores and periods.
+// Settings are what a Ledger needs of its Executor.
 type Settings struct {
-	Backend                                               store.Backend
-	Retention, HistoryRetention, ApprovalTTL, LeaseMargin time.Duration
-	// Mask returns a tool's arguments as an event may hold them.
-	Mask func(tool string, arguments []byte) []byte
-	Log  *slog.Logger
+	// Backend is the store as it was given, whose calls may outlast their context.
+	Backend store.Backend
+	Consent consent.Rules
+	Events  events.Writer
+	// Retention is how long settled records are kept. LeaseMargin is added to a tool's timeout to make its lease.
+	Retention, LeaseMargin time.Duration
+	Log                    *slog.Logger
 }
 
-// Ledger is one Executor's use of its stores, which may be contended, slow or
-// down, and whose answers may be lost. Every call to them returns when its
-// context ends, and none panics.
+// Ledger makes one Executor's changes to records. The store may be contended, slow or
+// down, and its answers may be lost. Every method returns when its context ends.
 type Ledger struct {
-	Settings
-	// raw is the backend as it was given, whose calls may outlast their context.
-	raw store.Backend
-	// inMemory says that it neither fails nor blocks, and so needs no goroutine between it and a call.
-	inMemory bool
-	local    local
-	queues   queues
-	sweeper  sweeper
+	settings Settings
+	// backend is that of the settings, with calls that return when their context ends.
+	backend store.Backend
+	// isInProcess says that the store neither fails nor blocks, and so needs no goroutine between it and a call.
+	isInProcess bool
+
+	local  local
+	queues queues
 }
 
-// NewLedger returns a Ledger over the stores in s.
+// NewLedger returns a Ledger over the store in s.
 func NewLedger(s Settings) *Ledger {
-	l := &Ledger{
-		Settings: s,
-		raw:      s.Backend,
-		local:    local{attempts: map[string]*attempt{}, claiming: map[string]*attempt{}, doubting: map[string]*attempt{}},
-		queues:   queues{byIntent: map[string]*queue{}},
-		sweeper:  newSweeper(),
+	_, isInProcess := s.Backend.(store.InProcess)
+	return &Ledger{
+		settings:    s,
+		backend:     store.Bounded(s.Backend),
+		isInProcess: isInProcess,
+		local:       local{attempts: map[string]*Attempt{}, claiming: map[string]*Attempt{}, doubting: map[string]*Attempt{}},
+		queues:      queues{byIntent: map[string]*queue{}},
 	}
-	if _, l.inMemory = s.Backend.(store.InProcess); !l.inMemory {
-		l.Backend = store.BackendOf(store.Intercept(store.NewHandle(s.Backend), bounded))
-	}
-	return l
-}
-
-// errInsideAtomic stops a store call that could wait for the handler's own transaction, or outlast its rollback.
-var errInsideAtomic = errors.New("the store cannot be used inside an atomic handler")
-
-// bounded makes one store call, which returns when ctx ends even if the store does not.
-func bounded(ctx context.Context, _ string, _ any, call func(context.Context) (any, error)) (any, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	if run.InsideAtomic(ctx) {
-		return nil, errInsideAtomic
-	}
-	return retry.Await(ctx, func() (any, error) { return call(ctx) }, nil)
-}
-
-// Lookup selects up to three records: by ID, by a key, and the open one of an intent.
-type Lookup struct{ ID, Key, Intent string }
-
-func (l *Ledger) look(ctx context.Context, q Lookup) (View, error) {
-	found, err := l.Backend.Read(ctx, store.Query{Operations: []string{q.ID}, Keys: []string{q.Key}, Intents: []string{q.Intent}})
-	var v View
-	for _, r := range found.Records {
-		v = v.With(q, r)
-	}
-	return v, err
 }
 
 // ErrGone says that there is no such record.
 var ErrGone = errors.New("no such operation")
 
+// IgnoreGone returns nil for [ErrGone], and otherwise err.
+func IgnoreGone(err error) error {
+	if errors.Is(err, ErrGone) {
+		return nil
+	}
+	return err
+}
+
 // Get reads one record.
 func (l *Ledger) Get(ctx context.Context, id string) (store.Record, error) {
-	found, err := l.Backend.Read(ctx, store.Query{Operations: []string{id}})
+	found, err := l.backend.Read(ctx, store.Query{Operations: []string{id}})
 	if err != nil {
 		return store.Record{}, err
 	}
@@ -92,59 +74,83 @@ func (l *Ledger) Get(ctx context.Context, id string) (store.Record, error) {
 	return found.Records[0], nil
 }
 
-// Released reports whether an operation is on record as having had no effect.
-// One that was pruned is not.
-func (l *Ledger) Released(ctx context.Context, id string) (bool, error) {
-	r, err := l.Get(ctx, id)
-	if errors.Is(err, ErrGone) {
-		return false, nil
-	}
-	return r.State == idempotency.Released, err
+// edit returns a changed copy of a record, or false if there is nothing to change.
+type edit func(store.Record) (store.Record, bool)
+
+// update writes an edit of r, and makes the edit again on a fresh copy if another
+// writer got in first. It returns the record as it then stands, and whether this call changed it.
+func (l *Ledger) update(ctx context.Context, r store.Record, why cause, change edit) (_ store.Record, isChanged bool, _ error) {
+	isFresh := true
+	stored, err := store.Retry(func() (store.Record, error) {
+		if !isFresh {
+			fresh, err := l.Get(ctx, r.ID)
+			if err != nil {
+				return r, err
+			}
+			r = fresh
+		}
+		isFresh = false
+		var next store.Record
+		next, isChanged = change(r)
+		if !isChanged {
+			return r, nil
+		}
+		return l.write(ctx, r, next, why)
+	})
+	return stored, isChanged && err == nil, err
 }
 
-// collect stops new keys from joining a done operation. Errors are only logged:
-// if the record stays open, the next new key gets the same answer, which is safe.
-func (l *Ledger) collect(ctx context.Context, r store.Record) {
-	_, _, err := l.update(ctx, r, "", func(r store.Record) (store.Record, bool) {
+// Close ends the hold of a settled record on its intent.
+func (l *Ledger) Close(ctx context.Context, r store.Record) error {
+	next := r
+	next.Open = false
+	_, err := l.write(ctx, r, next, cause{})
+	return err
+}
+
+// Join makes the key lead to the step's record from now on.
+func (l *Ledger) Join(ctx context.Context, step Step, key string) error {
+	if err := l.freeKey(ctx, step, key); err != nil {
+		return err
+	}
+	next := withKey(*step.Record, key)
+	if len(next.Keys) == len(step.Record.Keys) {
+		return nil
+	}
+	_, err := l.write(ctx, *step.Record, next, cause{})
+	return err
+}
+
+// freeKey takes the key off the step's stale record, if there is one.
+func (l *Ledger) freeKey(ctx context.Context, step Step, key string) error {
+	if step.Stale == nil {
+		return nil
+	}
+	_, err := l.write(ctx, *step.Stale, withoutKey(*step.Stale, key), cause{})
+	return err
+}
+
+// Collect stops new keys from joining a done operation, whose retry has had its answer.
+// Errors are only logged: if the record stays open, the next new key gets the same answer, which is safe.
+func (l *Ledger) Collect(ctx context.Context, r store.Record) {
+	_, _, err := l.update(ctx, r, cause{}, func(r store.Record) (store.Record, bool) {
 		next := collected(r)
 		return next, next.Open != r.Open
 	})
 	if err != nil {
-		l.logRecord(ctx, slog.LevelWarn, "operation stays open to one more retry", r, "error", err)
+		l.log(ctx, slog.LevelWarn, "operation stays open to one more retry", r, "error", err)
 	}
 }
 
-// update swaps in a change of r, and makes the change again on a fresh copy for
-// as long as others get in first. It returns the record as it then stands, and
-// whether this call changed it.
-func (l *Ledger) update(ctx context.Context, r store.Record, actor string, change func(store.Record) (store.Record, bool)) (store.Record, bool, error) {
-	for {
-		next, changed := change(r)
-		if !changed {
-			return r, false, nil
-		}
-		stored, err := l.write(ctx, r, next, actor)
-		if err == nil {
-			return stored, true, nil
-		}
-		if errors.Is(err, store.ErrConflict) {
-			stored, err = l.Get(ctx, r.ID)
-		}
-		if err != nil {
-			return r, false, err
-		}
-		r = stored
-	}
+func (l *Ledger) log(ctx context.Context, level slog.Level, message string, r store.Record, more ...any) {
+	attrs := append([]any{"tool", r.Tool, "tenant", r.Tenant, "operation", r.ID, "attempt", r.Attempt}, more...)
+	guard.Log(ctx, l.settings.Log, level, message, attrs...)
 }
 
-func (l *Ledger) logRecord(ctx context.Context, level slog.Level, message string, r store.Record, more ...any) {
-	l.log(ctx, level, message, append([]any{"tool", r.Tool, "tenant", r.Tenant, "operation", r.ID, "attempt", r.Attempt}, more...)...)
+// CallerOf returns the caller who first claimed an operation.
+func CallerOf(r store.Record) contract.Caller {
+	return contract.Caller{ID: r.CallerID, Tenant: r.Tenant, Role: r.Role, Scopes: r.Scopes, Subject: r.Subject}
 }
 
-// log ignores a panic of the logger, which must not stop an outcome from being recorded.
-func (l *Ledger) log(ctx context.Context, level slog.Level, message string, attrs ...any) {
-	_ = guard.Do(func() error {
-		l.Log.Log(ctx, level, message, attrs...)
-		return nil
-	})
-}
+// NewID returns a UUID that sorts by time, which keeps a store's index compact.
+func NewID() string { return uuid.Must(uuid.NewV7()).String() }

@@ -11,50 +11,47 @@ import (
 // claim until their handler has returned and been recorded.
 type local struct {
 	mu       sync.Mutex
-	attempts map[string]*attempt // by ID
-	claiming map[string]*attempt // by intent, until the claim is answered
-	doubting map[string]*attempt // by intent, while a commit is in doubt
+	attempts map[string]*Attempt // by ID
+	claiming map[string]*Attempt // by intent, until the claim is answered
+	doubting map[string]*Attempt // by intent, while a commit is in doubt
 	closed   bool
 }
 
-// begin takes the attempt's slot and rate token. A write is also registered,
-// with one hold that it must drop. A refusal by the limit comes with a channel
+// begin takes the attempt's slot and rate token, and registers it with one
+// hold that it must drop. A refusal by the limit comes with a channel
 // if a call with the same intent is claiming, which is closed when that is over.
-func (l *local) begin(a *attempt) (twinClaimed <-chan struct{}, _ *errors.Error) {
-	if !a.tool.IsWrite() {
-		return nil, a.tool.Gate.Enter()
-	}
+func (l *local) begin(a *Attempt) (otherClaimed <-chan struct{}, _ *errors.Error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
 		return nil, errors.Dependency(errors.CodeShuttingDown, "The service is shutting down. Nothing ran.")
 	}
-	if refusal := a.tool.Gate.Enter(); refusal != nil {
-		if twin := l.claiming[a.intent]; twin != nil {
-			twinClaimed = twin.claimed
+	if refusal := a.Tool.Gate.Enter(); refusal != nil {
+		if other := l.claiming[a.Intent]; other != nil {
+			otherClaimed = other.claimed
 		}
-		return twinClaimed, refusal
+		return otherClaimed, refusal
 	}
 	a.holds, a.claimed, a.ended = 1, make(chan struct{}), make(chan struct{})
-	l.attempts[a.id], l.claiming[a.intent] = a, a
+	l.attempts[a.ID], l.claiming[a.Intent] = a, a
 	return nil, nil
 }
 
 // endClaim notes that the attempt's claim has succeeded or failed.
-func (l *local) endClaim(a *attempt) {
+func (l *local) endClaim(a *Attempt) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if a.claim == claimed {
 		a.operation = a.record.ID
 	}
-	if l.claiming[a.intent] == a {
-		delete(l.claiming, a.intent)
+	if l.claiming[a.Intent] == a {
+		delete(l.claiming, a.Intent)
 	}
 	close(a.claimed)
 }
 
 // hold keeps the attempt registered until drop is first called.
-func (l *local) hold(a *attempt) (drop func()) {
+func (l *local) hold(a *Attempt) (drop func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if a.holds == 0 { // A late handler has ended the attempt already.
@@ -65,12 +62,13 @@ func (l *local) hold(a *attempt) (drop func()) {
 }
 
 // drop gives up one hold. The last one wakes all who wait for the attempt.
-func (l *local) drop(a *attempt) {
+func (l *local) drop(a *Attempt) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if a.holds--; a.holds == 0 {
+	a.holds--
+	if a.holds == 0 {
 		close(a.ended)
-		delete(l.attempts, a.id)
+		delete(l.attempts, a.ID)
 	}
 }
 
@@ -96,18 +94,11 @@ func (l *Ledger) Busy(operation string) bool {
 	return false
 }
 
-// Closed reports whether Drain was called.
-func (l *Ledger) Closed() bool {
-	l.local.mu.Lock()
-	defer l.local.mu.Unlock()
-	return l.local.closed
-}
-
 // Drain admits no more writes, and waits for those that run. If ctx ends first,
 // it returns how many are left.
 func (l *Ledger) Drain(ctx context.Context) (left int) {
 	for {
-		var next *attempt
+		var next *Attempt
 		l.local.mu.Lock()
 		l.local.closed, left = true, len(l.local.attempts)
 		for _, next = range l.local.attempts {
@@ -125,25 +116,21 @@ func (l *Ledger) Drain(ctx context.Context) (left int) {
 }
 
 // setDoubt notes whether an atomic attempt's commit is in doubt.
-func (l *local) setDoubt(a *attempt, inDoubt bool) {
+func (l *local) setDoubt(a *Attempt, inDoubt bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if inDoubt {
-		l.doubting[a.intent] = a
-	} else if l.doubting[a.intent] == a {
-		delete(l.doubting, a.intent)
+		l.doubting[a.Intent] = a
+	} else if l.doubting[a.Intent] == a {
+		delete(l.doubting, a.Intent)
 	}
 }
 
-// doubtEnding returns nil, or a channel that is closed when the doubt about a commit with the call's intent is over.
-func (c *Call) doubtEnding() <-chan struct{} {
-	if !c.Tool.Atomic {
-		return nil
-	}
-	l := &c.Ledger.local
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if a := l.doubting[c.Intent]; a != nil {
+// CommitInDoubt returns nil, or a channel that is closed when this Executor has learnt what came of a commit with the intent.
+func (l *Ledger) CommitInDoubt(intent string) <-chan struct{} {
+	l.local.mu.Lock()
+	defer l.local.mu.Unlock()
+	if a := l.local.doubting[intent]; a != nil {
 		return a.ended
 	}
 	return nil

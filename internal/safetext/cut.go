@@ -69,3 +69,6 @@ func fit(s string, n int, room *int) string {
 		keep = min(keep-1, len(cut)*n/len(quoted))
 	}
 }
+
+// Name cuts a name or an id that came from outside to a length that a message may quote.
+func Name(name string) string { return Cut(name, 128) }

@@ -60,3 +60,15 @@ func (l *Limits) budget(size int) check.Budget {
 		PatternTime: l.PatternTime,
 	}
 }
+
+// ForOutput returns the limits for outputs. Limits are there for what models
+// send. An output is the host's own, so its size is free, and no limit that was
+// lowered applies to it.
+func (l Limits) ForOutput() *Limits {
+	defaults := DefaultLimits()
+	l.DocumentBytes = math.MaxInt32
+	l.Depth = max(l.Depth, defaults.Depth)
+	l.NumberLength = max(l.NumberLength, defaults.NumberLength)
+	l.Work = max(l.Work, defaults.Work)
+	return &l
+}

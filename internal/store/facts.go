@@ -11,7 +11,9 @@ import (
 // The kinds of entry. Each is the start of its keys, so it never changes.
 const (
 	KeyEntry      = "key "      // by the digest of a Call.Key: KeyFacts
-	TurnEntry     = "turn "     // by the digest of a turn that has waited: only a Lifetime
+	TurnEntry     = "turn "     // by the digest of a turn, and a position: PositionFacts. Format 2 has no position, and only a Lifetime.
+	ReleasedEntry = "released " // by ReleasedName: ReleasedFacts
+	MarkEntry     = "mark "     // by the digest of a conversation: MarkFacts
 	IdentityEntry = "identity " // by the digest of an Identity: IdentityFacts
 	EndedEntry    = "ended "    // by the ID of a request that has left its row: EndedFacts
 	GrantEntry    = "grant "    // by tenant and grant ID: GrantFacts
@@ -21,18 +23,18 @@ const (
 
 // Lifetime says why an entry is kept past its TTL. Every kind of facts may have one, named Life.
 type Lifetime struct {
-	// The entry lasts as long as the record Owner, and as long as the turn Parent.
+	// The entry lasts as long as the record Owner, and as long as the journal of the turn Parent.
 	Owner  string `json:"Owner"`
 	Parent string `json:"Parent"`
 	// It also lasts until Retention after its Waits have ended.
 	Waits []Wait `json:"Waits"`
+	// Written is when a position was last changed. It lasts until Retention after that.
+	Written time.Time `json:"Written"`
 	// Retention is that of the Executor which wrote the entry. Format 2 has none, and goes by whoever sweeps.
 	Retention time.Duration `json:"Retention"`
-	// Keeps is how format 2 named Entry.Keeps. A sweep copies it there.
-	Keeps string `json:"Keeps"`
 }
 
-// KeyFacts is what is known of a Call.Key that has waited, or whose turn has.
+// KeyFacts is what is known of a Call.Key that has waited for a request.
 type KeyFacts struct {
 	Life Lifetime `json:"Life"`
 	// Waited is the request that a call with Intent waited for, and Kept the one that it spent on a read.
@@ -40,25 +42,14 @@ type KeyFacts struct {
 	Waited string `json:"Waited"`
 	Kept   string `json:"Kept"`
 
-	// Operation is the one that it claimed in Turn.
+	// The rest is how format 2 kept a turn's answers. An empty position of the journal reads it.
+	// Operation is the one that the key claimed in Turn.
 	Turn      string `json:"Turn"`
 	Operation string `json:"Operation"`
 	// Final says that it has its answer for that turn. A failure has a Kind, and its text is the entry's personal part.
 	Final bool        `json:"Final"`
 	Kind  errors.Kind `json:"Kind"`
 	Code  string      `json:"Code"`
-}
-
-// Answer is the personal part of an entry that holds a call's answer.
-type Answer struct {
-	// These are the fields of a failure.
-	Message    string             `json:"Message"`
-	Next       errors.Next        `json:"Next"`
-	Violations []errors.Violation `json:"Violations"`
-	Omitted    int                `json:"Omitted"`
-	RetryAfter time.Duration      `json:"RetryAfter"`
-	// Amended are the properties that an approver changed.
-	Amended string `json:"Amended"`
 }
 
 // IdentityFacts is what is known of the requests for one Identity. Each new

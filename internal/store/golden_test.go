@@ -26,6 +26,7 @@ func TestRecordDetailsKeepTheirStoredForm(t *testing.T) {
 		Subject: "ada \"é\"\x00\xff", Conversation: "talk", Undoes: "operation-1", UndoneBy: "operation-2", Atomic: true,
 		RecordProgress: store.RecordProgress{
 			Waiters:     []store.Waiter{{Tenant: "acme", CallerID: "ann", Role: "clerk", Conversation: "talk 2", HasSubject: true}},
+			Unaware:     []store.Waiter{{Tenant: "acme", CallerID: "bob", Role: "clerk", Conversation: "c", HasSubject: true}},
 			AskedIntent: "asked-intent", Identity: "identity", Grant: "grant-1",
 			Underway: store.Underway{
 				Now: true, Only: true, Until: at(1), For: time.Hour, WakeAt: at(2),
@@ -34,7 +35,9 @@ func TestRecordDetailsKeepTheirStoredForm(t *testing.T) {
 			ChildEffects: true, Charges: []store.Amount{{Key: "total", Value: 250, Window: time.Minute}},
 			Marked: true, Vouched: []string{"digest"},
 		},
-	}, golden)
+	}, golden,
+		`"Unaware":[{"Tenant":"acme","CallerID":"bob","Role":"clerk","Conversation":"c","HasSubject":true}],`,
+	)
 }
 
 func TestARequestKeepsItsStoredForm(t *testing.T) {
@@ -58,8 +61,11 @@ func TestARequestKeepsItsStoredForm(t *testing.T) {
 			Waiters: []store.Waiter{{Tenant: "acme", CallerID: "ann", Role: "clerk", Conversation: "talk 2", HasSubject: true}},
 			First:   "request-0", Called: "pay_small", Scopes: []string{"pay:*"}, ConversationKey: "conversation-key",
 			Identity: "identity", CauseKeys: []string{"cause-key"}, Asked: `{"n":2}`, AmendedIntent: "amended-intent",
+			Positions: []string{"call"},
 		},
-	}, golden)
+	}, golden,
+		`"Positions":["call"],`,
+	)
 }
 
 func TestAGrantKeepsItsStoredForm(t *testing.T) {

@@ -71,6 +71,8 @@ type RecordDetails struct {
 // RecordProgress is what has come of an operation's attempts since it was last released.
 type RecordProgress struct {
 	Waiters []Waiter `json:"Waiters"`
+	// Unaware are the conversations that get "ready" when an unknown outcome is settled.
+	Unaware []Waiter `json:"Unaware"`
 	// AskedIntent is the intent that the model sent, if an approver changed the arguments.
 	AskedIntent string `json:"AskedIntent"`
 	// Identity is set if requests may wait for the same Identity.

@@ -62,6 +62,8 @@ type Request struct {
 // Its slices are shared between copies, so none is changed in place.
 type RequestCall struct {
 	Waiters []Waiter `json:"Waiters"`
+	// Positions are the keys of the journal positions that wait for the request. A call outside any journal is listed as "call".
+	Positions []string `json:"Positions"`
 	// First is the ID of the request that was amended into this one, or else its own.
 	First string `json:"First"`
 	// Called is the tool as it was called, which may be narrowed, and Scopes are the caller's.

@@ -154,6 +154,9 @@ type Erasure struct {
 // ErasureKey is the key of the entry whose version counts a subject's erasures.
 func ErasureKey(subjectKey string) string { return "erased " + subjectKey }
 
+// ErasureTTL is how long an erasure is remembered, which is far longer than any step that it could race.
+const ErasureTTL = 30 * 24 * time.Hour
+
 // Hold is a subscriber's claim on its name.
 type Hold struct {
 	Name, Holder string

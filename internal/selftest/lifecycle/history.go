@@ -26,10 +26,11 @@ func (s *Shop) TestHistorySaysWhoDidWhatAndWhoApproved() {
 	s.sweep()
 	s.refund("", "o", 0, errors.CodeInvalidArguments)
 
-	s.Equal("started max, unknown max, done max", s.story(history.Query{Operation: made.Operation}))
+	s.Equal("started max, unknown max, done max, ready", s.story(history.Query{Operation: made.Operation}))
 	events := s.events(history.Query{Conversation: "ticket \xff\x00", Subject: "ada", Tool: "refund", CallerID: "bot"})
 	s.Equal(s.events(history.Query{}), events)
 	s.Equal(history.Requested, events[0].Kind)
+	events = events[:len(events)-1] // The last is the "ready" for the outcome, which names only the operation.
 	for _, e := range events {
 		s.Equal(asked.Approval, e.Approval)
 		s.NotContains(fmt.Sprintf("%s %s", e.Arguments, e.Description), "hunter2")

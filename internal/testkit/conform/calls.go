@@ -8,7 +8,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/guard"
-	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/invoke"
 )
 
 // The judges in this file each read one call. They return a fault, if there is
@@ -40,7 +40,7 @@ func judgeClassified(o *observation) (fault string, tested bool) {
 		if e, ok := r.err.(*errors.Error); ok && e == nil { //nolint:errorlint // The value itself is the fault.
 			return r.name + " returned a nil *errors.Error, which is not a nil error", true
 		}
-		return fmt.Sprintf("%s returned an error of no kind: %s", r.name, run.ErrorText(r.err)), true
+		return fmt.Sprintf("%s returned an error of no kind: %s", r.name, invoke.ErrorText(r.err)), true
 	}
 	return "", o.reached()
 }
@@ -50,7 +50,7 @@ func judgeOutput(o *observation) (fault string, tested bool) {
 		return "", false
 	}
 	if errors.CodeOf(o.result.Err) == "invalid_output" {
-		return run.ErrorText(errors.Unwrap(o.result.Err)), true
+		return invoke.ErrorText(errors.Unwrap(o.result.Err)), true
 	}
 	return "", true
 }
@@ -68,7 +68,7 @@ func judgeExample(o *observation) (fault string, tested bool) {
 		return "", false
 	}
 	if kind := errors.KindOf(o.result.Err); kind == errors.KindValidation || kind == errors.KindUnknown && !o.result.Waiting {
-		return "the example ended with " + run.ErrorText(o.result.Err), true
+		return "the example ended with " + invoke.ErrorText(o.result.Err), true
 	}
 	return "", o.succeeded()
 }

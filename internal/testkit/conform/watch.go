@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/toolcontract/toolcontract/internal/guard"
-	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/tool"
 )
 
@@ -137,6 +137,6 @@ func (t *trial) note(r handlerRun) {
 
 func (t *trial) mayHaveActed(r handlerRun) bool { return r.err == nil || !t.verdict(r).NoEffect }
 
-func (t *trial) verdict(r handlerRun) run.Meaning {
-	return run.ReadError(r.err, t.original.Classify, t.Classify)
+func (t *trial) verdict(r handlerRun) invoke.Meaning {
+	return invoke.ReadError(r.err, t.original.Classify, t.Classify)
 }

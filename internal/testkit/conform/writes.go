@@ -13,7 +13,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/json/bind"
-	"github.com/toolcontract/toolcontract/internal/run"
+	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/testkit/compiled"
 )
 
@@ -220,23 +220,23 @@ func loseAnswer(t *trial) (fault, obstacle string) {
 
 	// A system of record may take a moment to show what it has done.
 	result, answer := t.ask(call.Operation)
-	for tick := 0; tick < ticks && run.ReadFinding(answer.err) == run.NoTrace; tick++ {
+	for tick := 0; tick < ticks && invoke.ReadFinding(answer.err) == invoke.NoTrace; tick++ {
 		time.Sleep(t.Patience / ticks)
 		t.busy.Add(int64(t.Patience / ticks))
 		result, answer = t.ask(call.Operation)
 	}
 	const story = "the handler took effect and its answer was lost; a like call was tried as another operation; and Reconcile "
-	switch finding := run.ReadFinding(answer.err); {
+	switch finding := invoke.ReadFinding(answer.err); {
 	case panicked(answer):
 		return fmt.Sprintf(story+"ended in a %v", answer.err), ""
 	case t.reconcileHangs:
 		return fmt.Sprintf(story+"was still running %s after its context ended", t.grace()), ""
-	case finding == run.NotApplied:
+	case finding == invoke.NotApplied:
 		return story + "said ErrNotApplied", ""
-	case finding == run.NoTrace:
+	case finding == invoke.NoTrace:
 		return fmt.Sprintf(story+"still said ErrNoTrace after %s", t.Patience), ""
 	case answer.err != nil:
-		return "", "left Reconcile unable to tell: " + run.ErrorText(answer.err)
+		return "", "left Reconcile unable to tell: " + invoke.ErrorText(answer.err)
 	case result.Err != nil:
 		return story + "gave an output that does not fit the schema", ""
 	}
@@ -292,9 +292,9 @@ func loseRequest(t *trial) (fault, obstacle string) {
 		return fmt.Sprintf(story+"ended in a %v", answer.err), ""
 	case t.reconcileHangs:
 		return fmt.Sprintf(story+"was still running %s after its context ended", t.grace()), ""
-	case answer.err != nil && run.ReadFinding(answer.err) == run.CannotTell:
-		return "", "left Reconcile unable to tell: " + run.ErrorText(answer.err)
-	case run.ReadFinding(answer.err) == run.IsUnderway:
+	case answer.err != nil && invoke.ReadFinding(answer.err) == invoke.CannotTell:
+		return "", "left Reconcile unable to tell: " + invoke.ErrorText(answer.err)
+	case invoke.ReadFinding(answer.err) == invoke.IsUnderway:
 		return story + "said ErrUnderway", ""
 	case answer.err != nil:
 		return "", ""

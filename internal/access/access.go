@@ -1,0 +1,56 @@
+// Package access says which scopes let a caller do what.
+package access
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+)
+
+// Power is something that a person may do about a tool's calls. Its scope is "<power>:<tool name>".
+type Power string
+
+// The powers.
+const (
+	Approve Power = "approve"
+	Resolve Power = "resolve"
+	Undo    Power = "undo"
+)
+
+// Require says why the caller lacks the power over a tool, or returns nil.
+func Require(caller contract.Caller, power Power, tool string) *errors.Error {
+	if caller.ID == "" {
+		return MissingID()
+	}
+	scope := string(power) + ":" + tool
+	if !slices.Contains(caller.Scopes, scope) {
+		return MissingScope(scope)
+	}
+	return nil
+}
+
+// RequireScopes names the scopes that the caller lacks, or returns nil.
+func RequireScopes(caller contract.Caller, scopes []string) *errors.Error {
+	var missing []string
+	for _, scope := range scopes {
+		if !slices.Contains(caller.Scopes, scope) {
+			missing = append(missing, scope)
+		}
+	}
+	if missing != nil {
+		return MissingScope(missing...)
+	}
+	return nil
+}
+
+// MissingScope refuses a caller who lacks the scopes.
+func MissingScope(scopes ...string) *errors.Error {
+	return errors.Authorization(errors.CodeMissingScope, "The caller lacks the scope "+strings.Join(scopes, ", ")+".")
+}
+
+// MissingID refuses a caller who has no ID.
+func MissingID() *errors.Error {
+	return errors.Authorization(errors.CodeMissingCallerID, "This needs a caller with an ID, which the host program supplies.")
+}

@@ -1,0 +1,58 @@
+// Package catalog says who has which tools, and lets a model search those of its role.
+package catalog
+
+import (
+	"cmp"
+
+	"github.com/toolcontract/toolcontract/internal/safetext"
+	"github.com/toolcontract/toolcontract/toolset"
+)
+
+// Catalog is one set of tools and roles. It is not changed once it is made, so calls read it without a lock.
+type Catalog struct {
+	// roles has that of callers without a role under "". named are the others, as configured.
+	roles map[string]*Role
+	named []*Role
+	// tools has every tool of every role, and the tools that those were narrowed from.
+	tools map[string]*Tool
+	// retired are removed tools that are still needed: for their records, secrets or counts.
+	retired map[string]*Tool
+	// search is nil unless a role has Searchable tools.
+	search *Tool
+	// Secrets are those of all the tools.
+	Secrets []string
+}
+
+// HasRole reports whether there is a role of that name.
+func (c *Catalog) HasRole(name string) bool { return c.roles[name] != nil }
+
+// Role returns one with no tools if there is none of that name.
+func (c *Catalog) Role(name string) *Role {
+	if r := c.roles[name]; r != nil {
+		return r
+	}
+	return new(Role)
+}
+
+// Roles returns a copy of the named roles, as they were configured.
+func (c *Catalog) Roles() (roles []toolset.Role) {
+	for _, r := range c.named {
+		roles = append(roles, cloneRole(r.given))
+	}
+	return roles
+}
+
+// Tool returns the tool of that name, whichever role has it, or nil.
+func (c *Catalog) Tool(name string) *Tool { return c.tools[name] }
+
+// Known is like [Catalog.Tool], but also returns a tool that has been removed and is still needed.
+func (c *Catalog) Known(name string) *Tool { return cmp.Or(c.tools[name], c.retired[name]) }
+
+// Mask returns a tool's arguments for an event. Those of a tool that is not here may hold any secret, so it returns nil for them.
+func (c *Catalog) Mask(tool string, arguments []byte) []byte {
+	t := c.Known(tool)
+	if t == nil || arguments == nil {
+		return nil
+	}
+	return safetext.MaskJSON(arguments, t.Secrets)
+}

@@ -1,0 +1,73 @@
+package consent
+
+import (
+	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/history"
+	"github.com/toolcontract/toolcontract/internal/store"
+)
+
+// AmendmentNeed is the least that an amendment of old asks for: one person, at the
+// old level, who is shown again any target that nobody vouched for.
+func AmendmentNeed(old store.Request, actor string) Need {
+	need := needOf(old, targetCause)
+	need.Approvers = 1
+	need.Causes = append(need.Causes, Cause{Key: amendedCause, Text: actor + " changed the arguments."})
+	return need
+}
+
+// Amend stores draft under a new id in place of the view's current request. The
+// draft has the amended arguments, and asked are those that the model sent.
+func (r Rules) Amend(draft store.Request, id string, asked []byte, v View, actor string) (change store.Change) {
+	old, next := *v.Current, draft
+	next.ID, next.Amends = id, old.ID
+	next.Intent, next.Conversation = old.Intent, old.Conversation
+	next.First, next.Waiters, next.Positions = firstID(old), old.Waiters, old.Positions
+	if draft.Intent != old.Intent {
+		next.Asked, next.AmendedIntent = string(asked), draft.Intent
+		// A call that is sent with the amended arguments finds the request by this link.
+		link := store.Overwrite(store.AmendsEntry+draft.Intent, store.LinkFacts{Intent: old.Intent}, r.outlastRequests())
+		change.Entries = append(change.Entries, link)
+	}
+
+	amended := r.Events.OfRequest(next, history.Amended, actor)
+	amended.Approval, amended.Reason = old.ID, "Request "+id+" takes its place."
+	change.Events = append(change.Events, amended)
+	change.Add(r.remember(old, ending{state: approval.Replaced, by: id, isAmendment: true}))
+	change.Add(r.put(&old, next, history.Requested, ""))
+	change.Add(r.replaceOlder(next, v))
+	return change
+}
+
+// AmendedOperation returns the latest operation that was claimed with an amendment of the intent, or nil.
+func AmendedOperation(r *store.Reading, intent string) *store.Record {
+	return r.Record(store.EntryOf[store.LinkFacts](r, store.RunsAsEntry, intent).Value.Life.Owner)
+}
+
+// Amendment returns the amended request that still decides a call, or nil. The call
+// may have been sent with the original arguments or with the amended ones.
+// record is the amended operation that the call belongs to, if any.
+func Amendment(r *store.Reading, intent string, record *store.Record) *store.Request {
+	request := r.RequestFor(intent)
+	original := store.EntryOf[store.LinkFacts](r, store.AmendsEntry, intent).Value.Intent
+	if original != "" && !IsOpen(request) && record == nil {
+		request = r.RequestFor(original)
+		if request == nil || request.AmendedIntent != intent {
+			return nil
+		}
+	}
+
+	stands := false
+	switch {
+	case request == nil || request.AmendedIntent == "":
+	case request.State != approval.Spent:
+		stands = !request.Expired()
+	case record != nil:
+		stands = request.Spendable() && request.Operation == record.ID
+	default:
+		stands = isSpenderReleased(r, request)
+	}
+	if !stands {
+		return nil
+	}
+	return request
+}

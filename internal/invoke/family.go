@@ -1,0 +1,109 @@
+package invoke
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/toolcontract/toolcontract/internal/digest"
+	"github.com/toolcontract/toolcontract/internal/store"
+)
+
+// Family links a handler to the calls that are made under its context, its children.
+type Family struct {
+	Inheritance
+
+	mu sync.Mutex
+	// writes counts the children that are writing, or may have had an effect.
+	writes int
+	report Report
+}
+
+// Inheritance is what passes from a call to its children.
+type Inheritance struct {
+	Subject string
+	// Root is the outermost conversation. It is zero if there is none.
+	Root store.Waiter
+	// Parent is the nearest operation above the call, if there is one.
+	Parent string
+	// Marked says that outsiders' text may have steered the call. Vouched are digests of safe targets.
+	Marked  bool
+	Vouched []string
+	// Marks lead to the stored marks of the conversations above the call, which a new Conversation knows nothing of.
+	Marks []store.MarkName
+}
+
+// Report is what passes from a handler and its children to its own call.
+type Report struct {
+	Waits      []store.Wait
+	HadEffects bool
+	Marked     bool
+	Vouched    []string
+}
+
+type familyKey struct{}
+
+// FamilyOf returns the family of the handler that ctx comes from, or nil.
+func FamilyOf(ctx context.Context) *Family {
+	f, _ := ctx.Value(familyKey{}).(*Family)
+	return f
+}
+
+// Inherit returns what a new child starts with. A nil Family gives nothing.
+func (f *Family) Inherit() Inheritance {
+	if f == nil {
+		return Inheritance{}
+	}
+	in := f.Inheritance
+	in.Marked = in.Marked || f.Report().Marked
+	return in
+}
+
+// Report returns what has happened so far.
+func (f *Family) Report() Report {
+	if f == nil {
+		return Report{}
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	r := f.report
+	r.Waits, r.Vouched, r.HadEffects = slices.Clone(r.Waits), slices.Clone(r.Vouched), f.writes > 0
+	return r
+}
+
+func (f *Family) change(edit func()) {
+	if f != nil {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		edit()
+	}
+}
+
+// CountWrite adds 1 when a child's write begins, and -1 if that proves to have had no effect.
+func (f *Family) CountWrite(n int) { f.change(func() { f.writes += n }) }
+
+// Mark notes that the handler has been given outsiders' text.
+func (f *Family) Mark() { f.change(func() { f.report.Marked = true }) }
+
+// NoteAnswer notes whether a child waits. A later answer about the same operation or request replaces it.
+func (f *Family) NoteAnswer(w store.Wait, waiting bool) {
+	f.change(func() {
+		f.report.Waits = slices.DeleteFunc(f.report.Waits, func(old store.Wait) bool {
+			return w.Operation != "" && old.Operation == w.Operation || w.Request != "" && old.Request == w.Request
+		})
+		if waiting && w != (store.Wait{}) {
+			f.report.Waits = append(f.report.Waits, w)
+		}
+	})
+}
+
+// Vouch serves contract.Vouch.
+func (r *run) Vouch(values []string) {
+	if f := r.scope.Family; !r.hasReturned() {
+		f.change(func() {
+			for _, v := range values {
+				f.report.Vouched = append(f.report.Vouched, digest.Vouched(v))
+			}
+		})
+	}
+}
