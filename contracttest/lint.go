@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/internal/testkit/review"
+	"github.com/toolcontract/toolcontract/contracttest/internal/review"
 )
 
 // Severity says how sure a [Finding] is to matter.
