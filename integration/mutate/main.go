@@ -1,4 +1,4 @@
-// Command mutate drops each condition of the root package and internal/operation
+// Command mutate drops each condition of the write path's packages
 // in turn, and says which test, if any, then fails. Run it from the repository's root.
 package main
 
@@ -24,10 +24,14 @@ import (
 )
 
 var (
-	mutatedPackages = []string{".", "internal/operation"}
+	mutatedPackages = []string{
+		"internal/pipeline", "internal/turn", "internal/journal", "internal/operation", "internal/consent", "internal/spend",
+	}
 	// testedPackages has an expression for the names of the tests that each contributes.
 	testedPackages = map[string]string{
-		".": "", "internal/operation": "", "internal/selftest/faultsim": "", "adapter/console": "", "toolset": "", "examples/support": "",
+		".": "", "internal/pipeline": "", "internal/turn": "", "internal/journal": "", "internal/operation": "",
+		"internal/consent": "", "internal/spend": "", "internal/selftest/faultsim": "", "internal/selftest/interleave": "",
+		"adapter/console": "", "toolset": "", "examples/support": "",
 		"adapter/mcpbridge": "", "integration/stores": "^Test(AnAtomicToolCommits|AnAtomicHandler|ACommit)",
 	}
 

@@ -3,7 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"log"
 	"os"
 	"os/exec"
@@ -38,6 +40,9 @@ func survey(scratch, dir string, reaching map[int][]test) error {
 	program := filepath.Join(scratch, filepath.Base(dir)+".test")
 	if out, err := exec.Command("go", "test", "-c", "-vet=off", "-overlay", filepath.Join(scratch, "overlay.json"), "-o", program, "./"+dir).CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
+	}
+	if _, err := os.Stat(program); errors.Is(err, fs.ErrNotExist) {
+		return nil // For a package without tests, go test succeeds and writes no program.
 	}
 	names, err := exec.Command(program, "-test.list", cmp.Or(testedPackages[dir], "^(Test|Example)")).Output()
 	if err != nil {
