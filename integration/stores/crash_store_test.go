@@ -41,6 +41,7 @@ func (y *yard) auditHistory(exec *toolcontract.Executor, states map[string]idemp
 }
 
 func TestAnAtomicToolHasExactlyOneEffectThroughCrashes(t *testing.T) {
+	t.Parallel()
 	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
 		y := newYard(t, workerSetup{Source: empty(t), Atomic: true})
 		db := y.source.db(t)
@@ -70,8 +71,8 @@ func TestAnAtomicToolHasExactlyOneEffectThroughCrashes(t *testing.T) {
 }
 
 func TestASubscriberThatIsKilledMissesNothing(t *testing.T) {
+	t.Parallel()
 	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
-		t.Parallel()
 		y := newYard(t, workerSetup{Source: empty(t), Subscribe: true})
 		j := newJournal(t, y.source)
 		if y.source.Driver == "pgx" { // An event's number is taken long before its commit.
@@ -133,6 +134,7 @@ func TestASubscriberThatIsKilledMissesNothing(t *testing.T) {
 }
 
 func TestFourProcessesNeverPassABudget(t *testing.T) {
+	t.Parallel()
 	const limit = 300
 	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
 		y := newYard(t, workerSetup{Source: empty(t), Budget: limit})

@@ -28,18 +28,22 @@ import (
 var kills = flag.Int("kills", 30, "how many workers the crash test kills on each database")
 
 func TestCrashesNeverPayTwice(t *testing.T) {
+	t.Parallel()
 	t.Run("sqlite", func(t *testing.T) {
+		t.Parallel()
 		s := newSQLite(t)
 		crashRun(t, workerSetup{Source: s}, nil)
 		require.Equal(t, "ok", value[string](t, s.db(t), "PRAGMA integrity_check"))
 	})
 	t.Run("postgres", func(t *testing.T) {
+		t.Parallel()
 		cluster := pgtest.Start(t)
 		crashRun(t, workerSetup{Source: source{"pgx", cluster.URL()}}, cluster)
 	})
 }
 
 func TestCrashesBehindABadProxyNeverPayTwice(t *testing.T) {
+	t.Parallel()
 	cluster := pgtest.Start(t)
 	proxy := newBadProxy(t, cluster.URL())
 	y := newYard(t, workerSetup{Source: source{"pgx", proxy.URL}})

@@ -13,6 +13,7 @@ import (
 )
 
 func TestLifecycle(t *testing.T) {
+	t.Parallel()
 	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
 		lifecycle.Run(t, false, func(t *testing.T) toolcontract.Store { return empty(t).store(t) })
 	})
