@@ -12,8 +12,8 @@
 //  5. Ask the tool's Authorize.
 //  6. For a write, replay or settle an earlier operation.
 //  7. Ask the tool's Check.
-//  8. See that a person has consented, where that is needed.
-//  9. For a write, claim the operation, then spend the approval.
+//  8. See that a person has consented, where that is needed, and that the budgets have room.
+//  9. For a write, claim the operation, together with its approval and charges.
 //  10. Run the handler, under the timeout.
 //  11. Validate the output, record it, and log the call.
 //
@@ -39,4 +39,8 @@
 // [Executor.Execute] runs a single call. A [Conversation] runs a model's whole
 // turns: it remembers a role's First tools, says what the next tool choice is,
 // and gives each write an idempotency key.
+//
+// A named turn that holds a write, or a call that waits, has a journal in the
+// store. Executing it again, in any process, gives the recorded answers and goes
+// on with the calls that have none. [Conversation.End] gives up on such a turn.
 package toolcontract
