@@ -47,6 +47,8 @@ type Request struct {
 	Role, Subject, Conversation string
 	// Arguments are those that the handler will be given.
 	Arguments json.RawMessage
+	// Secrets are the properties that were secret when the arguments were stored. Mask them, as well as today's, before showing those.
+	Secrets []string
 	// Description is what the approver is shown, and approves.
 	Description string
 	// Consent says who may decide.
@@ -57,6 +59,8 @@ type Request struct {
 	Votes  []string
 	// Causes say why the call needs consent. Show them with the Description.
 	Causes []string
+	// Earlier are the operations that the call may repeat. Each has its line among Causes.
+	Earlier []string
 	// Amends is the request that an approver changed into this one, and
 	// ReplacedBy the one that took this one's place.
 	Amends, ReplacedBy string

@@ -22,7 +22,10 @@ type Definition struct {
 	// HasIdentity and HasReconcile say whether the Spec sets those functions.
 	HasIdentity  bool `json:"has_identity,omitempty"`
 	HasReconcile bool `json:"has_reconcile,omitempty"`
-	// NarrowedFrom is the first tool in a narrowed one's line, whose name its records and scopes go by.
+	// OriginalName and Repeatable are as in the Spec.
+	OriginalName string `json:"original_name,omitempty"`
+	Repeatable   bool   `json:"repeatable,omitempty"`
+	// NarrowedFrom is the first tool in a narrowed one's line, by the name that its records and scopes go by.
 	NarrowedFrom string `json:"narrowed_from,omitempty"`
 	// HasAuthorize, HasCheck and HasConsent say whether the Spec sets those functions.
 	HasAuthorize bool `json:"has_authorize,omitempty"`

@@ -19,9 +19,12 @@ import (
 // another sees. All run under the call's deadline and must be safe for
 // concurrent use. One that errs or panics stops the call.
 type Spec[In, Out any] struct {
-	// Name is 1 to 128 ASCII letters, digits, '_', '-' or '.'. Operation records
-	// go by it, so a renamed write forgets what it has done.
+	// Name is 1 to 128 ASCII letters, digits, '_', '-' or '.'.
 	Name string
+	// OriginalName is the Name that the tool had before it was first renamed. Its records,
+	// requests and history, and scopes such as "approve:<tool name>", go by that name, and
+	// calls under it still reach the tool. Without it a renamed write forgets what it has done.
+	OriginalName string
 	// Title is for people.
 	Title string
 	// Description is for the model: what the tool does, and when not to use it.
@@ -84,6 +87,14 @@ type Spec[In, Out any] struct {
 	// is harmless, even while an earlier run is under way. An unknown outcome
 	// is then settled by running again.
 	Idempotent bool
+	// IdempotentFor is how long the system downstream remembers a key: 23 hours when zero.
+	// Later than that after its first attempt, an operation is left to Reconcile or an operator.
+	// So is one whose first attempt was made before the tool became Idempotent.
+	IdempotentFor time.Duration
+	// Repeatable says that to do the same thing twice is normal for this Irreversible tool. Otherwise,
+	// within a conversation, a call needs approval while an earlier one's outcome is in doubt, and
+	// confirmation if the same call was done in the last 10 minutes.
+	Repeatable bool
 	// Reconcile asks the system of record what became of an operation whose
 	// outcome is unknown. It returns the output if the effect happened,
 	// [ErrNotApplied] if it did not and never will, [ErrNoTrace] if it found

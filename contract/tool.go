@@ -17,7 +17,11 @@ import (
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
-const defaultTimeout = 60 * time.Second
+const (
+	defaultTimeout = 60 * time.Second
+	// defaultIdempotentFor is just under the day for which many services keep a key.
+	defaultIdempotentFor = 23 * time.Hour
+)
 
 // Tool is a checked contract, made by [New]. It never changes, and may serve
 // several Executors at once.
@@ -45,6 +49,9 @@ func New[In, Out any](s Spec[In, Out]) (*Tool, error) {
 		Limit:       tool.Limit(s.Limit),
 		Classify:    s.Classify,
 
+		OriginalName:   s.OriginalName,
+		IdempotentFor:  cmp.Or(s.IdempotentFor, defaultIdempotentFor),
+		Repeatable:     s.Repeatable,
 		Amendable:      slices.Clone(s.Amendable),
 		GrantIgnores:   slices.Clone(s.GrantIgnores),
 		Targets:        slices.Clone(s.Targets),
@@ -54,6 +61,9 @@ func New[In, Out any](s Spec[In, Out]) (*Tool, error) {
 	}
 	s.bind(t)
 	faults := settingFaults(t)
+	if s.IdempotentFor < 0 || s.IdempotentFor > 0 && !s.Idempotent {
+		faults = append(faults, errors.New("IdempotentFor is for an Idempotent tool, and must not be negative"))
+	}
 
 	limits := schema.Limits{SchemaBytes: s.MaxSchemaBytes}
 	inferring := infer.Options{Types: s.Types, ValidatorTags: s.ValidatorTags}
@@ -115,10 +125,12 @@ func (t *Tool) Definition() Definition {
 	}
 	narrowedFrom := ""
 	if e.Narrowing != nil {
-		narrowedFrom = e.Root().Name
+		narrowedFrom = e.StoredName()
 	}
 	return Definition{
 		NarrowedFrom: narrowedFrom,
+		OriginalName: e.OriginalName,
+		Repeatable:   e.Repeatable,
 		HasAuthorize: e.Authorize != nil,
 		HasCheck:     e.Check != nil,
 		HasConsent:   e.Consent != nil,
@@ -171,6 +183,7 @@ func settingFaults(t *tool.Tool) []error {
 			faults = append(faults, errors.New(fault))
 		}
 	}
+	refuse(t.OriginalName != "" && tool.CheckName(t.OriginalName) != nil, "OriginalName must be a name that a tool could have had")
 	refuse(!t.Effect.Valid(), "Effect must be sideeffect.ReadOnly, Reversible or Irreversible")
 	refuse(t.Handler == nil, "Handler is required")
 	refuse(slices.ContainsFunc(t.Scopes, func(s string) bool { return strings.TrimSpace(s) == "" }), "Scopes holds a blank scope")

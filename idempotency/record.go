@@ -41,6 +41,8 @@ type Record struct {
 	Tenant, CallerID, Role string
 	Scopes                 []string
 	Arguments              json.RawMessage
+	// Secrets are the properties that were secret when the arguments were stored. Mask them, as well as today's, before showing those.
+	Secrets []string
 
 	// Subject and Conversation say for whom and where the operation was first claimed.
 	Subject, Conversation string

@@ -52,6 +52,7 @@ func Narrow[In any](parent *contract.Tool, n Narrowing[In]) (*contract.Tool, err
 	}
 	t := *from
 	t.Name, t.Title, t.Description = n.Name, n.Title, strings.TrimSpace(n.Description+" "+n.Escalation)
+	t.OriginalName = ""
 	t.Examples = tool.CloneAll(n.Examples)
 	t.Narrowing = &tool.Narrowing{Parent: from, Escalation: n.Escalation, Fixed: map[string]json.RawMessage{}}
 	if n.Check != nil {

@@ -21,9 +21,9 @@ func TestRequestDetailsKeepTheirStoredForm(t *testing.T) {
 			Waiters: []store.Waiter{{Tenant: "acme", CallerID: "ann", Role: "clerk", Conversation: "talk 2", HasSubject: true}},
 			First:   "request-0", Called: "pay_small", Scopes: []string{"pay:*"}, ConversationKey: "conversation-key",
 			Identity: "identity", CauseKeys: []string{"cause-key"}, Asked: `{"n":2}`, AmendedIntent: "amended-intent",
-			Positions: []string{"call"},
+			Positions: []string{"call"}, Parents: []store.Principal{{ID: "eve", Subject: "ada"}}, Secrets: []string{"pin"}, Grant: "grant-1",
 		},
 	}), golden,
-		`"Positions":["call"],`,
+		`"Positions":["call"],"Parents":[{"ID":"eve","Subject":"ada"}],"Secrets":["pin"],"Grant":"grant-1",`,
 	)
 }

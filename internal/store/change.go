@@ -18,6 +18,10 @@ type Change struct {
 	// Subject, unless it is zero, refuses the change with [ErrErased] if that subject
 	// has been erased since it was read.
 	Subject SubjectVersion
+	// Repeats, unless it is zero, makes the change a conflict if it selects a record that is
+	// neither among KnownRepeats nor among the change's own. It is checked after those are written.
+	Repeats      Repeats
+	KnownRepeats []string
 }
 
 // SubjectVersion is a subject's key, with the version that its entry [ErasureKey] had: zero if there was none.
@@ -44,6 +48,9 @@ func (c *Change) Add(more Change) {
 	c.Entries = append(c.Entries, more.Entries...)
 	c.Charges = append(c.Charges, more.Charges...)
 	c.Events = append(c.Events, more.Events...)
+	if more.Repeats != (Repeats{}) {
+		c.Repeats, c.KnownRepeats = more.Repeats, more.KnownRepeats
+	}
 	if more.Subject.Key != "" {
 		c.Subject = more.Subject
 	}

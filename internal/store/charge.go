@@ -9,6 +9,8 @@ type Amount struct {
 	Value int64  `json:"Amount"`
 	// Window is how long it counts. Zero is for good.
 	Window time.Duration `json:"Window"`
+	// At is when it was charged again for a rerun. It is zero for the charge of the first attempt.
+	At time.Time `json:"At"`
 }
 
 // Never is the window that a store gives to an amount which counts for good.

@@ -23,7 +23,7 @@ func TestRecordDetailsKeepTheirStoredForm(t *testing.T) {
 		`"ChildEffects":true,"Charges":[{"Key":"total","Amount":250,"Window":60000000000}],"Marked":true,` +
 		`"Vouched":["digest"]}}`
 	storetest.RequireGolden(t, store.RecordDetails{
-		Subject: "ada \"é\"\x00\xff", Conversation: "talk", Undoes: "operation-1", UndoneBy: "operation-2", Atomic: true,
+		Subject: "ada \"é\"\x00\xff", Conversation: "talk", Undoes: "operation-1", UndoneBy: "operation-2", Atomic: true, Secrets: []string{"pin"},
 		RecordProgress: store.RecordProgress{
 			Waiters:     []store.Waiter{{Tenant: "acme", CallerID: "ann", Role: "clerk", Conversation: "talk 2", HasSubject: true}},
 			Unaware:     []store.Waiter{{Tenant: "acme", CallerID: "bob", Role: "clerk", Conversation: "c", HasSubject: true}},
@@ -32,10 +32,13 @@ func TestRecordDetailsKeepTheirStoredForm(t *testing.T) {
 				Now: true, Only: true, Until: at(1), For: time.Hour, WakeAt: at(2),
 				Children: []store.Wait{{Request: "request-2", Operation: "operation-3"}},
 			},
-			ChildEffects: true, Charges: []store.Amount{{Key: "total", Value: 250, Window: time.Minute}},
+			Began: at(3), BeganIdempotent: true, WaitsForChild: true,
+			ChildEffects: true, Charges: []store.Amount{{Key: "total", Value: 250, Window: time.Minute, At: at(4)}},
 			Marked: true, Vouched: []string{"digest"},
 		},
 	}, golden,
+		`"Secrets":["pin"],`, `,"At":"2026-01-04T04:05:06.789012Z"`,
+		`"Began":"2026-01-03T04:05:06.789012Z","BeganIdempotent":true,"WaitsForChild":true,`,
 		`"Unaware":[{"Tenant":"acme","CallerID":"bob","Role":"clerk","Conversation":"c","HasSubject":true}],`,
 	)
 }
@@ -61,10 +64,10 @@ func TestARequestKeepsItsStoredForm(t *testing.T) {
 			Waiters: []store.Waiter{{Tenant: "acme", CallerID: "ann", Role: "clerk", Conversation: "talk 2", HasSubject: true}},
 			First:   "request-0", Called: "pay_small", Scopes: []string{"pay:*"}, ConversationKey: "conversation-key",
 			Identity: "identity", CauseKeys: []string{"cause-key"}, Asked: `{"n":2}`, AmendedIntent: "amended-intent",
-			Positions: []string{"call"},
+			Positions: []string{"call"}, Parents: []store.Principal{{ID: "eve", Subject: "ada"}}, Secrets: []string{"pin"}, Grant: "grant-1",
 		},
 	}, golden,
-		`"Positions":["call"],`,
+		`"Positions":["call"],"Parents":[{"ID":"eve","Subject":"ada"}],"Secrets":["pin"],"Grant":"grant-1",`,
 	)
 }
 

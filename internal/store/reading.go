@@ -55,6 +55,8 @@ const (
 	requestID
 	requestIntent
 	entryKey
+	alias
+	parentID
 )
 
 const missing = -1
@@ -126,6 +128,52 @@ func (r *Reading) RecordByKey(key string) *Record {
 // OpenRecord returns the open record of the intent, or nil.
 func (r *Reading) OpenRecord(intent string) *Record {
 	return rowAt(r.snapshot.Records, r.index(openIntent, intent, &r.query.Intents))
+}
+
+// matching returns the records that a name of a kind selects, of which there may be several.
+func (r *Reading) matching(kind nameKind, text string, list *[]string, matches func(*Record) bool) (found []*Record) {
+	if text == "" {
+		return nil
+	}
+	r.index(kind, text, list)
+	return r.records(matches)
+}
+
+// records returns those of the snapshot that match, in order of ID.
+func (r *Reading) records(matches func(*Record) bool) (found []*Record) {
+	for i := range r.snapshot.Records {
+		if record := &r.snapshot.Records[i]; matches(record) {
+			found = append(found, record)
+		}
+	}
+	slices.SortFunc(found, func(a, b *Record) int { return cmp.Compare(a.ID, b.ID) })
+	return found
+}
+
+// OpenByAlias returns the open records that have the intent as their SentIntent or BareIntent.
+func (r *Reading) OpenByAlias(intent string) []*Record {
+	return r.matching(alias, intent, &r.query.Aliases, func(record *Record) bool {
+		return record.Open && (record.SentIntent == intent || record.BareIntent == intent)
+	})
+}
+
+// Children returns the records whose Parent is one of the operations.
+func (r *Reading) Children(ids []string) []*Record {
+	isParent := make(map[string]bool, len(ids))
+	for _, id := range ids {
+		isParent[id] = true
+		r.index(parentID, id, &r.query.Parents)
+	}
+	return r.records(func(record *Record) bool { return isParent[record.Parent] })
+}
+
+// Repeats returns the records that q selects. A Reading serves one such query.
+func (r *Reading) Repeats(q Repeats) []*Record {
+	if r.query.Repeats != q {
+		r.query.Repeats, r.wantsMore = q, true
+		return nil
+	}
+	return r.records(func(record *Record) bool { return q.Selects(*record) })
 }
 
 // Request returns the request with that ID if it is still in its row, or else nil.

@@ -34,6 +34,7 @@ type Record struct {
 	// Parent is the operation whose handler first claimed this one, if any. It never changes.
 	Parent string
 
+	RecordIndex
 	RecordDetails
 
 	State   idempotency.State
@@ -57,14 +58,30 @@ type Record struct {
 	AsOf    time.Time
 }
 
+// RecordIndex are the digests by which a record is found, besides its ID, keys and intent.
+// Each is printable ASCII of at most 64 characters, and may be empty. A swap may change them.
+type RecordIndex struct {
+	// Holder is the [HolderKey] of its caller and subject, and Origin the [ConversationKey] of its outermost conversation.
+	Holder, Origin string
+	// SameCall is equal for the irreversible operations of one conversation that have the same tool and arguments, whoever called.
+	SameCall string
+	// SentIntent is the intent of the arguments as they were sent, before defaults, if that differs from Intent.
+	// BareIntent is the intent without the subject, if there is one.
+	SentIntent, BareIntent string
+	// Doubted says that a caller may not have heard of the outcome. See [Record.IsDoubted].
+	Doubted bool
+}
+
 // RecordDetails are the fields of a record that are stored together, as JSON.
 // Their slices are shared between copies, so none is changed in place.
 type RecordDetails struct {
-	Subject        string `json:"Subject"`
-	Conversation   string `json:"Conversation"`
-	Undoes         string `json:"Undoes"`
-	UndoneBy       string `json:"UndoneBy"`
-	Atomic         bool   `json:"Atomic"`
+	Subject      string `json:"Subject"`
+	Conversation string `json:"Conversation"`
+	Undoes       string `json:"Undoes"`
+	UndoneBy     string `json:"UndoneBy"`
+	Atomic       bool   `json:"Atomic"`
+	// Secrets are the properties that were secret when the arguments were stored.
+	Secrets        []string `json:"Secrets"`
 	RecordProgress `json:"Internal"`
 }
 
@@ -80,6 +97,12 @@ type RecordProgress struct {
 	// Grant is the one that the latest attempt ran under.
 	Grant    string   `json:"Grant"`
 	Underway Underway `json:"Underway"`
+	// Began is when the first attempt did. It is set when that attempt ends, and format 2 has none.
+	Began time.Time `json:"Began"`
+	// BeganIdempotent says that the first attempt's tool was Idempotent.
+	BeganIdempotent bool `json:"BeganIdempotent"`
+	// WaitsForChild says that, when it was last underway, it waited for a call of its own.
+	WaitsForChild bool `json:"WaitsForChild"`
 	// ChildEffects says that a call made by the handler had an effect.
 	ChildEffects bool     `json:"ChildEffects"`
 	Charges      []Amount `json:"Charges"`
@@ -138,7 +161,7 @@ func (r Record) Clone() Record {
 // AsTombstone returns what pruning leaves of a record that is done and Permanent. It is never pruned again.
 func (r Record) AsTombstone() Record {
 	r = r.withoutContent()
-	r.Open = false
+	r.Open, r.Doubted = false, false
 	return r
 }
 
@@ -164,6 +187,6 @@ func (r Record) View() idempotency.Record {
 		Subject: r.Subject, Conversation: r.Conversation, Atomic: r.Atomic, Undoes: r.Undoes, UndoneBy: r.UndoneBy,
 		State: r.State, Attempt: r.Attempt, InDoubt: r.InDoubt, WasUnknown: r.WasUnknown, LeaseEnd: r.LeaseEnd,
 		Output: r.Output, Content: r.Content, Approval: r.Approval, Approver: r.Approver, Note: r.Note,
-		Tombstone: r.Tombstone, Since: r.Since, TTL: r.TTL, AsOf: r.AsOf,
+		Secrets: r.Secrets, Tombstone: r.Tombstone, Since: r.Since, TTL: r.TTL, AsOf: r.AsOf,
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/toolcontract/toolcontract/approval"
@@ -64,6 +65,12 @@ type RequestCall struct {
 	Waiters []Waiter `json:"Waiters"`
 	// Positions are the keys of the journal positions that wait for the request. A call outside any journal is listed as "call".
 	Positions []string `json:"Positions"`
+	// Parents are the callers of the calls that this one was made under, the outermost first.
+	Parents []Principal `json:"Parents"`
+	// Secrets are the properties that were secret when the arguments were stored.
+	Secrets []string `json:"Secrets"`
+	// Grant is the ID of the grant that was given with the request, if any.
+	Grant string `json:"Grant"`
 	// First is the ID of the request that was amended into this one, or else its own.
 	First string `json:"First"`
 	// Called is the tool as it was called, which may be narrowed, and Scopes are the caller's.
@@ -78,6 +85,28 @@ type RequestCall struct {
 	// Asked are the arguments that the model sent, and AmendedIntent the intent of those in their place.
 	Asked         string `json:"Asked"`
 	AmendedIntent string `json:"AmendedIntent"`
+}
+
+// Principal is a caller of a tenant, with the subject that it acts for.
+type Principal struct {
+	ID      string `json:"ID"`
+	Subject string `json:"Subject"`
+}
+
+// RepeatCause starts the key of a cause that names an earlier operation, whose ID follows.
+// NoteCause does the same for one that is only mentioned, and asks for nothing.
+const RepeatCause, NoteCause = "repeat ", "note "
+
+// earlier returns the operations that the request's causes name.
+func (r Request) earlier() (ids []string) {
+	for _, key := range r.CauseKeys {
+		for _, prefix := range []string{RepeatCause, NoteCause} {
+			if id, found := strings.CutPrefix(key, prefix); found {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return ids
 }
 
 // Expired reports whether TTL had run out, on the store's clock, when r was read.
@@ -120,6 +149,7 @@ func (r Request) View() approval.Request {
 	return approval.Request{
 		ID: r.ID, Tool: r.Tool, Tenant: r.Tenant, CallerID: r.CallerID, Role: r.Role, Subject: r.Subject, Conversation: r.Conversation,
 		Arguments: r.Arguments, Description: safetext.Escape(r.Description), Consent: r.Consent,
+		Secrets: slices.Clone(r.Secrets), Earlier: r.earlier(),
 		Needed: max(r.Needed, 1), Votes: r.Votes, Causes: r.Causes, Amends: r.Amends, ReplacedBy: r.ReplacedBy,
 		State: r.State, Approver: r.Approver, Reason: r.Reason, ValidUntil: r.ValidUntil, Operation: r.Operation, Attempt: r.Attempt,
 		Since: r.Since, TTL: r.TTL, AsOf: r.AsOf,

@@ -11,6 +11,11 @@ type Query struct {
 	// Operations are IDs of records. Keys match the record that has one among its
 	// Keys, and Intents the open record with that intent.
 	Operations, Keys, Intents []string
+	// Aliases match each open record that has one as its SentIntent or BareIntent.
+	// Parents match each record whose Parent is one.
+	Aliases, Parents []string
+	// Repeats selects more records.
+	Repeats Repeats
 	// Requests are IDs of requests, and RequestIntents their intents. Expired ones match too.
 	Requests, RequestIntents []string
 	// Entries are keys of entries.

@@ -109,6 +109,8 @@ type Page struct {
 	// Tenant selects one tenant, which may be the empty one, unless AllTenants is set.
 	Tenant     string
 	AllTenants bool
+	// Holder, unless it is empty, selects only the tenant's records with that Holder.
+	Holder string
 	// After is the last ID of the page before. IDs are ordered byte by byte.
 	After string
 	// Limit is the most rows to return. It is positive.

@@ -2,6 +2,7 @@ package tool
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -33,6 +34,12 @@ func (t *Tool) Root() *Tool {
 		t = t.Narrowing.Parent
 	}
 	return t
+}
+
+// StoredName returns the name that the tool's records, requests and scopes go by.
+func (t *Tool) StoredName() string {
+	root := t.Root()
+	return cmp.Or(root.OriginalName, root.Name)
 }
 
 // Prepare turns a model's arguments into the root tool's: repaired, completed

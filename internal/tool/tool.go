@@ -25,14 +25,18 @@ type Func func(ctx context.Context, in any) (any, error)
 // Tool is a checked contract. It is not changed once it is in a Handle.
 type Tool struct {
 	Name, Title, Description string
-	Input, Output            *schema.Schema
+	// OriginalName is empty unless the tool has been renamed. A narrowed tool has none of its own.
+	OriginalName  string
+	Input, Output *schema.Schema
 	// Imported says that another server runs the tool.
-	Imported bool
+	Imported           bool
 	MaxSchemaBytes     int
 	Effect             sideeffect.Class
 	Scopes, Secrets    []string
 	Examples           []json.RawMessage
 	Idempotent         bool
+	IdempotentFor      time.Duration
+	Repeatable         bool
 	Atomic, Overwrites bool
 	Recovery           string
 	Settle, Timeout    time.Duration

@@ -94,6 +94,12 @@ func (b *backend) check(c store.Change, now time.Time) error {
 			return store.ErrFull
 		}
 	}
+	for _, id := range b.records.repeats(c.Repeats, now) {
+		isOwn := slices.ContainsFunc(c.Records, func(r store.Record) bool { return r.ID == id })
+		if !isOwn && !slices.Contains(c.KnownRepeats, id) {
+			return store.ErrConflict
+		}
+	}
 	for _, charge := range c.Charges {
 		if !charge.Return && !charge.IsFact && !charge.Fits(b.totals.current(charge.Key, now).sum) {
 			return store.ErrOverBudget

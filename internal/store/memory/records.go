@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -15,6 +16,12 @@ type records struct {
 	// unsettled has the unsettled records, all in the group "", and byTenant the same ones by tenant.
 	unsettled, byTenant listing
 	bySubject           listing
+	// byParent is grouped by Parent, and byAlias has the open records by their other intents.
+	byParent, byAlias listing
+	// watched has the unsettled and the doubted records, by Origin and by Holder.
+	watched listing
+	// bySameCall has the done records, in the order in which they were done.
+	bySameCall listing
 	// prunable has the settled records, apart from tombstones.
 	prunable expiry
 }
@@ -27,6 +34,10 @@ func newRecords() records {
 		unsettled:    newListing(),
 		byTenant:     newListing(),
 		bySubject:    newListing(),
+		byParent:     newListing(),
+		byAlias:      newListing(),
+		watched:      newListing(),
+		bySameCall:   newListing(),
 		prunable:     newExpiry(),
 	}
 }
@@ -44,7 +55,58 @@ func (t *records) read(q store.Query, now time.Time) (found []store.Record) {
 	look(t.byID, q.Operations)
 	look(t.byKey, q.Keys)
 	look(t.openByIntent, q.Intents)
+	for _, name := range q.Aliases {
+		look(t.byID, slices.Collect(t.byAlias.After(name, "")))
+	}
+	for _, id := range q.Parents {
+		look(t.byID, slices.Collect(t.byParent.After(id, "")))
+	}
+	look(t.byID, t.repeats(q.Repeats, now))
 	return found
+}
+
+// repeats returns the IDs of the records that q selects. One may come twice.
+func (t *records) repeats(q store.Repeats, now time.Time) (ids []string) {
+	if q == (store.Repeats{}) {
+		return nil
+	}
+	candidates := slices.Collect(t.watched.After(q.Origin, ""))
+	candidates = slices.AppendSeq(candidates, t.watched.After(q.Holder, ""))
+	for name := range t.bySameCall.After(q.SameCall, doneAt(now.Add(-store.SameCallWindow), "")) {
+		candidates = append(candidates, name[len(doneAt(now, "")):])
+	}
+	for _, id := range candidates {
+		r := *t.byID[id]
+		r.AsOf = now
+		if q.Selects(r) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// doneAt returns a name for an ID that sorts by time.
+func doneAt(t time.Time, id string) string { return fmt.Sprintf("%020d", t.UnixNano()) + id }
+
+// inOtherListings calls edit with each listing, group and name under which r is found by its RecordIndex or its Parent.
+func (t *records) inOtherListings(r *store.Record, edit func(listing, string, string)) {
+	in := func(l listing, group, name string) {
+		if group != "" {
+			edit(l, group, name)
+		}
+	}
+	in(t.byParent, r.Parent, r.ID)
+	if r.Open {
+		in(t.byAlias, r.SentIntent, r.ID)
+		in(t.byAlias, r.BareIntent, r.ID)
+	}
+	if !r.Settled() || r.Doubted {
+		in(t.watched, r.Origin, r.ID)
+		in(t.watched, r.Holder, r.ID)
+	}
+	if r.State == idempotency.Done && r.SameCall != "" {
+		in(t.bySameCall, r.SameCall, doneAt(r.Since, r.ID))
+	}
 }
 
 func recordAsOf(r *store.Record, now time.Time) store.Record {
@@ -77,6 +139,7 @@ func (t *records) put(r store.Record, now time.Time) store.Record {
 	}
 	stored := new(r.Clone())
 	t.byID[r.ID] = stored
+	t.inOtherListings(stored, listing.Add)
 	for _, key := range r.Keys {
 		t.byKey[key] = stored
 	}
@@ -97,6 +160,7 @@ func (t *records) put(r store.Record, now time.Time) store.Record {
 
 func (t *records) remove(r *store.Record) {
 	delete(t.byID, r.ID)
+	t.inOtherListings(r, listing.Remove)
 	for _, key := range r.Keys {
 		delete(t.byKey, key)
 	}
@@ -141,11 +205,16 @@ func (b *backend) Unsettled(ctx context.Context, p store.Page) (page []store.Rec
 	if p.AllTenants {
 		ids = b.records.unsettled.After("", p.After)
 	}
+	if p.Holder != "" {
+		ids = b.records.watched.After(p.Holder, p.After)
+	}
 	for id := range ids {
 		if len(page) >= p.Limit {
 			break
 		}
-		page = append(page, recordAsOf(b.records.byID[id], time.Now()))
+		if r := b.records.byID[id]; !r.Settled() {
+			page = append(page, recordAsOf(r, time.Now()))
+		}
 	}
 	return page, ctx.Err()
 }
