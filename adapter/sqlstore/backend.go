@@ -38,6 +38,9 @@ func isOneRow(c store.Change) bool {
 	if len(c.Records)+len(c.Requests)+len(c.Entries) != 1 || len(c.Charges)+len(c.Events) != 0 || c.Subject.Key != "" {
 		return false
 	}
+	if c.Repeats != (store.Repeats{}) {
+		return false
+	}
 	// A deletion is synced only in a transaction.
 	return !slices.ContainsFunc(c.Requests, func(r store.RequestChange) bool { return r.Delete || r.Most != 0 }) &&
 		!slices.ContainsFunc(c.Entries, func(e store.Entry) bool { return e.Delete })
@@ -90,6 +93,9 @@ func (b backend) apply(ctx context.Context, c store.Change) (store.Change, error
 		if err := b.checkRoom(ctx, r); err != nil {
 			return c, err
 		}
+	}
+	if err := b.checkRepeats(ctx, c); err != nil {
+		return c, err
 	}
 	for _, charge := range sortedBy(c.Charges, func(c store.Charge) string { return c.Key }) {
 		if err := b.charge(ctx, charge); err != nil {

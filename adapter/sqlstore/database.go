@@ -21,6 +21,7 @@ type dialect struct {
 	// listValues is a format for a FROM clause, with a row for each string in the JSON array %s, in the column "value".
 	listValues string
 	// joinByName is a format that joins to each row of "wanted" the row of the table %s whose column %s is wanted.name.
+	// Other conditions may come before the column, each followed by AND.
 	joinByName string
 	// hasManyWriters says that transactions which write can overlap.
 	hasManyWriters bool
@@ -84,6 +85,9 @@ func open(ctx context.Context, db *sql.DB, d dialect, opts []Option) (*Store, er
 		opened.runOnce, opened.begin, err = d.connect(ctx, db, s, d.render(s.prefix))
 		return err
 	})
+	if err == nil {
+		err = backend{opened}.backfill(ctx)
+	}
 	if err != nil {
 		if ctx.Err() != nil && !errors.Is(err, ctx.Err()) { // A driver may report only that it was interrupted.
 			err = fmt.Errorf("%w: %w", ctx.Err(), err)

@@ -16,7 +16,7 @@ import (
 // The types of [recordArguments] and [subjectArguments] in PostgreSQL.
 const (
 	changeableTypes = "text text text bigint bigint bigint boolean boolean boolean boolean boolean " +
-		"text bytea bytea bytea bytea bytea bytea text bigint "
+		"text bytea bytea bytea bytea bytea bytea text bigint text text text text text boolean "
 	claimTypes   = changeableTypes + "text bytea bytea bytea bytea bytea bytea text"
 	swapTypes    = changeableTypes + "bigint"
 	subjectTypes = "bigint text bigint"
@@ -60,7 +60,8 @@ func subjectArguments(s store.SubjectVersion) []any {
 
 // isRecordWithEvent reports whether the change has the shape that [backend.applyNested] takes.
 func (b backend) isRecordWithEvent(c store.Change) bool {
-	return b.db.nestsWrites && len(c.Records) == 1 && len(c.Events) == 1 && len(c.Requests)+len(c.Entries)+len(c.Charges) == 0
+	return b.db.nestsWrites && len(c.Records) == 1 && len(c.Events) == 1 && len(c.Requests)+len(c.Entries)+len(c.Charges) == 0 &&
+		c.Repeats == (store.Repeats{})
 }
 
 // applyNested makes the change in one statement, if it can together with concurrent ones.

@@ -11,7 +11,8 @@ import (
 // recordColumns are in the order that a snapshot needs.
 const recordColumns = `id, {now}, state, attempt, version, since, details, arguments,
 	intent, key_list, ttl, lease_end, releases, tool, tenant, caller_id, approver, note, approval,
-	parent, caller_role, scopes, output, content, is_open, in_doubt, was_unknown, permanent, tombstone`
+	parent, caller_role, scopes, output, content, is_open, in_doubt, was_unknown, permanent, tombstone,
+	holder, origin, same_call, sent_intent, bare_intent, doubted`
 
 func scanRecord(scan scanFunc) (r store.Record, err error) {
 	err = scan(
@@ -22,6 +23,7 @@ func scanRecord(scan scanFunc) (r store.Record, err error) {
 		(*text)(&r.Approver), (*text)(&r.Note), (*text)(&r.Approval),
 		(*text)(&r.Parent), (*text)(&r.Role), (*textList)(&r.Scopes), (*[]byte)(&r.Output), (*[]byte)(&r.Content),
 		&r.Open, &r.InDoubt, &r.WasUnknown, &r.Permanent, &r.Tombstone,
+		(*text)(&r.Holder), (*text)(&r.Origin), (*text)(&r.SameCall), (*text)(&r.SentIntent), (*text)(&r.BareIntent), &r.Doubted,
 	)
 	return r, err
 }
@@ -31,24 +33,31 @@ func addRecordStatements(t *statementTexts) {
 		WHERE state <> 'done' AND state <> 'released' AND id > $1 `
 	t[listUnsettled] = unsettled + `ORDER BY id LIMIT $2`
 	t[listUnsettledOfTenant] = unsettled + `AND tenant = $3 ORDER BY id LIMIT $2`
+	// The CASE keeps the planner from the index of everyone's unsettled records.
+	t[listUnsettledOfHolder] = `SELECT ` + recordColumns + ` FROM toolcontract_operations
+		WHERE holder = $3 AND id > $1 AND ` + isWatched + `
+		AND CASE state WHEN 'done' THEN FALSE WHEN 'released' THEN FALSE ELSE TRUE END ORDER BY id LIMIT $2`
 
 	t[claimRecord] = `INSERT INTO toolcontract_operations (
 		id, key_list, state, since, ttl, lease_end, is_open, in_doubt, was_unknown, permanent, tombstone,
 		attempt, approval, approver, note, output, content, details, subject_key, releases,
+		holder, origin, same_call, sent_intent, bare_intent, doubted,
 		intent, tool, tenant, caller_id, caller_role, scopes, arguments, parent, version)
 		{row} $1, $2, $3, coalesce($4, {now}), $5, $6, $7, $8, $9, $10, $11,
 		$12, $13, $14, $15, $16, $17, $18, $19, $20,
-		$21, $22, $23, $24, $25, $26, $27, $28, {one} {unless key taken} {and subject stands}
+		$21, $22, $23, $24, $25, $26,
+		$27, $28, $29, $30, $31, $32, $33, $34, {one} {unless key taken} {and subject stands}
 		ON CONFLICT DO NOTHING` + withStamp
 	t[swapRecord] = `UPDATE toolcontract_operations SET
 		key_list = $2, state = $3, since = coalesce($4, {now}), ttl = $5, lease_end = $6,
 		is_open = $7, in_doubt = $8, was_unknown = $9, permanent = $10, tombstone = $11,
 		attempt = $12, approval = $13, approver = $14, note = $15, output = $16, content = $17,
 		details = $18, subject_key = $19, releases = $20, version = version + {one},
+		holder = $21, origin = $22, same_call = $23, sent_intent = $24, bare_intent = $25, doubted = $26,
 		caller_role = CASE WHEN NOT $11 THEN caller_role END,
 		scopes = CASE WHEN NOT $11 THEN scopes END,
 		arguments = CASE WHEN NOT $11 THEN arguments END
-		WHERE id = $1 AND version = $21 {and subject stands}` + withStamp
+		WHERE id = $1 AND version = $27 {and subject stands}` + withStamp
 
 	const (
 		prunable = ` since + ttl <= {now}
@@ -62,7 +71,7 @@ func addRecordStatements(t *statementTexts) {
 	)
 	// A row whose version cannot grow is passed over, since it would fail the batch.
 	t[buryRecords] = `UPDATE toolcontract_operations SET
-		tombstone = TRUE, is_open = FALSE, version = version + {one},
+		tombstone = TRUE, is_open = FALSE, doubted = FALSE, version = version + {one},
 		caller_role = NULL, scopes = NULL, arguments = NULL, output = NULL, content = NULL, note = NULL
 		WHERE id {among} ` + selectDue + `state = 'done' AND permanent AND version < 9223372036854775807 AND` + batch
 	t[deleteRecords] = `DELETE FROM toolcontract_operations WHERE id {among} ` + deletable + batch
@@ -77,6 +86,7 @@ func recordArguments(r store.Record) []any {
 		r.Open, r.InDoubt, r.WasUnknown, r.Permanent, r.Tombstone,
 		r.Attempt, []byte(r.Approval), []byte(r.Approver), []byte(r.Note), []byte(r.Output), []byte(r.Content),
 		store.Encode(r.RecordDetails), lookup(store.Key(r.Tenant, r.Subject)), int64(r.Releases),
+		lookup(r.Holder), lookup(r.Origin), lookup(r.SameCall), lookup(r.SentIntent), lookup(r.BareIntent), r.Doubted,
 	}
 	if r.Version != 0 {
 		return append(args, r.Version)
@@ -103,9 +113,14 @@ func stampedRecord(r store.Record, s stamp) store.Record {
 	return r
 }
 
+func recordID(r store.Record) string { return r.ID }
+
 func (b backend) Unsettled(ctx context.Context, p store.Page) ([]store.Record, error) {
-	l := listing[store.Record]{statement: listUnsettled, scan: scanRecord, id: func(r store.Record) string { return r.ID }}
-	if !p.AllTenants {
+	l := listing[store.Record]{statement: listUnsettled, scan: scanRecord, id: recordID}
+	switch {
+	case p.Holder != "": // A holder's digest covers its tenant.
+		l.statement, l.filter = listUnsettledOfHolder, []any{lookup(p.Holder)}
+	case !p.AllTenants:
 		l.statement, l.filter = listUnsettledOfTenant, []any{[]byte(p.Tenant)}
 	}
 	return l.page(ctx, b.db, p.After, p.Limit)

@@ -24,11 +24,13 @@ type snapshotParts int
 
 const (
 	recordsPart snapshotParts = 1 << iota
+	// relatedPart has the records that are found by an alias, by their parent, or as possible repeats.
+	relatedPart
 	requestsPart
 	entriesPart
 	prefixPart
 
-	allParts  = recordsPart | requestsPart | entriesPart | prefixPart
+	allParts  = recordsPart | relatedPart | requestsPart | entriesPart | prefixPart
 	clockPart = snapshotParts(0)
 )
 
@@ -70,6 +72,13 @@ func snapshotStatement(d dialect, parts snapshotParts) string {
 			names(`(SELECT operation FROM toolcontract_keys WHERE digest = value)`),
 			names(`(SELECT id FROM toolcontract_operations WHERE is_open AND intent = value)`)))
 	}
+	if parts&relatedPart != 0 {
+		var ids []string
+		for _, condition := range relatedConditions() {
+			ids = append(ids, `SELECT id AS name`+lookUp("toolcontract_operations", condition, names(`value`)))
+		}
+		add(relatedPart, recordColumns, lookUp("toolcontract_operations", "id", ids...))
+	}
 	if parts&requestsPart != 0 {
 		add(requestsPart, requestColumns, lookUp("toolcontract_approvals", "id",
 			names(`value`),
@@ -98,6 +107,7 @@ func snapshotArguments(q store.Query) (parts snapshotParts, args []any) {
 		}
 	}
 	add(recordsPart, q.Operations, q.Keys, q.Intents)
+	add(relatedPart, relatedNames(q)...)
 	add(requestsPart, q.Requests, q.RequestIntents)
 	add(entriesPart, q.Entries)
 	if isName(q.Prefix) {
@@ -117,12 +127,14 @@ func (b backend) Read(ctx context.Context, q store.Query) (store.Snapshot, error
 	if err != nil {
 		return store.Snapshot{}, fmt.Errorf("sqlstore: %w", err)
 	}
-	return reader.finish(), nil
+	return reader.finish(q), nil
 }
 
 // snapshotReader gathers the rows of a snapshot's statement.
 type snapshotReader struct {
 	found store.Snapshot
+	// related are the rows of [relatedPart], of which the query may not select all.
+	related []store.Record
 	// targets has a place for each column of the result.
 	targets []any
 }
@@ -149,6 +161,10 @@ func (s *snapshotReader) scan(rows *sql.Rows) error {
 		r, err := scanRecord(rest)
 		s.found.Records = append(s.found.Records, r)
 		return err
+	case relatedPart:
+		r, err := scanRecord(rest)
+		s.related = append(s.related, r)
+		return err
 	case requestsPart:
 		r, err := scanRequest(rest)
 		s.found.Requests = append(s.found.Requests, r)
@@ -173,8 +189,9 @@ func (s *snapshotReader) scanStart(rows *sql.Rows, targets ...any) error {
 
 // finish returns each row once, though several names may have led to it.
 // It gives all rows one time, because SQLite reads its clock anew for each.
-func (s *snapshotReader) finish() store.Snapshot {
+func (s *snapshotReader) finish(q store.Query) store.Snapshot {
 	found := s.found
+	found.Records = append(found.Records, selectRelated(q, s.related, found.AsOf)...)
 	found.Records = distinct(found.Records, func(r *store.Record) string { return r.ID })
 	found.Requests = distinct(found.Requests, func(r *store.Request) string { return r.ID })
 	found.Entries = distinct(found.Entries, func(e *store.Entry) string { return e.Key })

@@ -24,7 +24,9 @@ const (
 const (
 	listUnsettled = listEventsBy + statement(store.IndexCount) + iota
 	listUnsettledOfTenant
+	listUnsettledOfHolder
 	listUnsettledOfSubject
+	listUnindexed
 	listUndeletableRecords
 	listPending
 	listExpiredRequests
@@ -45,6 +47,7 @@ const (
 	swapWithEvent
 	claimGroup
 	swapGroup
+	indexRecord
 	buryRecords
 	deleteRecords
 	deleteReadableRecords
@@ -90,6 +93,7 @@ func (d dialect) render(prefix string) *statementTexts {
 	var texts statementTexts
 	addSnapshotStatements(&texts, d)
 	addRecordStatements(&texts)
+	addBackfillStatements(&texts)
 	addRequestStatements(&texts)
 	addEntryStatements(&texts)
 	addChargeStatements(&texts)

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"fmt"
+	"maps"
 	"regexp"
 	"strings"
 	"testing"
@@ -78,8 +79,17 @@ func (s tappedStmt) QueryContext(ctx context.Context, args []driver.NamedValue) 
 // heardStatements runs every statement, except those of groups and those that work round damage.
 func heardStatements(t *testing.T, s source) *tap {
 	opened, tap := openTapped(t, s)
-	clear(tap.heard)
 	useEveryMethod(t, opened)
+
+	// Opening the store again runs the statements that fill in the index of an older format's record.
+	execute(t, s.db(t), "UPDATE toolcontract_operations SET holder = '', doubted = TRUE")
+	db := sql.OpenDB(tap)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	_, err := s.open(t.Context(), db)
+	require.NoError(t, err)
+
+	readsCatalog := regexp.MustCompile(`(?i)pragma_database_list|^PRAGMA|sqlite_master|sqlite_version|pg_catalog|pg_is_in_recovery|toolcontract_migrations`)
+	maps.DeleteFunc(tap.heard, func(query string, _ []any) bool { return readsCatalog.MatchString(query) })
 	return tap
 }
 
@@ -136,7 +146,10 @@ func TestAReadIsOneStatement(t *testing.T) {
 		opened, tap := openTapped(t, empty(t))
 		clear(tap.heard)
 		a := []string{"a"}
-		snapshot(t, opened, store.Query{Operations: a, Keys: a, Intents: a, Requests: a, RequestIntents: a, Entries: a, Prefix: "a"})
+		snapshot(t, opened, store.Query{
+			Operations: a, Keys: a, Intents: a, Requests: a, RequestIntents: a, Entries: a, Prefix: "a",
+			Aliases: a, Parents: a, Repeats: store.Repeats{Origin: "a", Holder: "a", SameCall: "a"},
+		})
 		require.Len(t, tap.heard, 1)
 	})
 }
@@ -157,12 +170,15 @@ func useEveryMethod(t *testing.T, opened store.Store) {
 	charge.Return = true
 	apply(t, opened, store.Change{Charges: []store.Charge{charge}})
 
-	for kinds := range 16 {
+	for kinds := range 32 {
 		name := func(kind int) string { return strings.Repeat("a", kinds>>kind&1) }
-		ok(b.Read(ctx, store.Query{Keys: []string{name(0)}, Requests: []string{name(1)}, Entries: []string{name(2)}, Prefix: name(3)}))
+		ok(b.Read(ctx, store.Query{
+			Keys: []string{name(0)}, Requests: []string{name(1)}, Entries: []string{name(2)}, Prefix: name(3), Aliases: []string{name(4)},
+		}))
 	}
 	ok(b.Unsettled(ctx, store.Page{AllTenants: true, Limit: 500}))
 	ok(b.Unsettled(ctx, store.Page{Tenant: "acme", Limit: 500}))
+	ok(b.Unsettled(ctx, store.Page{Tenant: "acme", Holder: "a", Limit: 500}))
 	ok(b.Pending(ctx, store.Page{Tenant: "acme", Limit: 500}))
 	ok(b.ExpiredRequests(ctx, 500))
 	ok(b.Entries(ctx, store.EntryPage{Prefix: "a", Limit: 500}))

@@ -18,8 +18,8 @@ type records struct {
 	bySubject           listing
 	// byParent is grouped by Parent, and byAlias has the open records by their other intents.
 	byParent, byAlias listing
-	// watched has the unsettled and the doubted records, by Origin and by Holder.
-	watched listing
+	// byOrigin and byHolder have the unsettled and the doubted records.
+	byOrigin, byHolder listing
 	// bySameCall has the done records, in the order in which they were done.
 	bySameCall listing
 	// prunable has the settled records, apart from tombstones.
@@ -36,7 +36,8 @@ func newRecords() records {
 		bySubject:    newListing(),
 		byParent:     newListing(),
 		byAlias:      newListing(),
-		watched:      newListing(),
+		byOrigin:     newListing(),
+		byHolder:     newListing(),
 		bySameCall:   newListing(),
 		prunable:     newExpiry(),
 	}
@@ -70,8 +71,8 @@ func (t *records) repeats(q store.Repeats, now time.Time) (ids []string) {
 	if q == (store.Repeats{}) {
 		return nil
 	}
-	candidates := slices.Collect(t.watched.After(q.Origin, ""))
-	candidates = slices.AppendSeq(candidates, t.watched.After(q.Holder, ""))
+	candidates := slices.Collect(t.byOrigin.After(q.Origin, ""))
+	candidates = slices.AppendSeq(candidates, t.byHolder.After(q.Holder, ""))
 	for name := range t.bySameCall.After(q.SameCall, doneAt(now.Add(-store.SameCallWindow), "")) {
 		candidates = append(candidates, name[len(doneAt(now, "")):])
 	}
@@ -101,8 +102,8 @@ func (t *records) inOtherListings(r *store.Record, edit func(listing, string, st
 		in(t.byAlias, r.BareIntent, r.ID)
 	}
 	if !r.Settled() || r.Doubted {
-		in(t.watched, r.Origin, r.ID)
-		in(t.watched, r.Holder, r.ID)
+		in(t.byOrigin, r.Origin, r.ID)
+		in(t.byHolder, r.Holder, r.ID)
 	}
 	if r.State == idempotency.Done && r.SameCall != "" {
 		in(t.bySameCall, r.SameCall, doneAt(r.Since, r.ID))
@@ -206,7 +207,7 @@ func (b *backend) Unsettled(ctx context.Context, p store.Page) (page []store.Rec
 		ids = b.records.unsettled.After("", p.After)
 	}
 	if p.Holder != "" {
-		ids = b.records.watched.After(p.Holder, p.After)
+		ids = b.records.byHolder.After(p.Holder, p.After)
 	}
 	for id := range ids {
 		if len(page) >= p.Limit {

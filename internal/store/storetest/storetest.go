@@ -46,7 +46,7 @@ type rule struct {
 func rules() []rule {
 	return slices.Concat(
 		recordRules(), requestRules(), entryRules(), chargeRules(), eventRules(),
-		changeRules(), snapshotRules(), pruningRules(), erasureRules(),
+		changeRules(), snapshotRules(), relatedRules(), pruningRules(), erasureRules(),
 	)
 }
 

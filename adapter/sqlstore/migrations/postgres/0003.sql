@@ -67,6 +67,29 @@ ALTER TABLE toolcontract_operations ADD COLUMN releases bigint NOT NULL DEFAULT 
 ALTER TABLE toolcontract_operations ADD COLUMN parent text COLLATE "C";
 UPDATE toolcontract_operations SET releases = split_part(attempt, '.', 2)::bigint WHERE attempt ~ '^[^.]*[.][0-9]{1,9}$';
 
+-- These digests find the operations that a call may be repeating.
+ALTER TABLE toolcontract_operations ADD COLUMN holder text COLLATE "C";
+ALTER TABLE toolcontract_operations ADD COLUMN origin text COLLATE "C";
+ALTER TABLE toolcontract_operations ADD COLUMN same_call text COLLATE "C";
+ALTER TABLE toolcontract_operations ADD COLUMN sent_intent text COLLATE "C";
+ALTER TABLE toolcontract_operations ADD COLUMN bare_intent text COLLATE "C";
+ALTER TABLE toolcontract_operations ADD COLUMN doubted boolean NOT NULL DEFAULT FALSE;
+
+-- SQL cannot work out the digests of older rows. An empty holder marks those that need
+-- them, and the store fills them in when it opens. An erased row no longer says whose it was.
+UPDATE toolcontract_operations SET holder = '', doubted = TRUE
+    WHERE NOT tombstone AND (is_open OR state <> 'done' AND state <> 'released');
+
+-- An operation that finishes cleanly leaves the first four. The fifth is read by a range of time.
+CREATE INDEX toolcontract_operations_holder ON toolcontract_operations (holder, id)
+    WHERE holder IS NOT NULL AND (doubted OR state <> 'done' AND state <> 'released');
+CREATE INDEX toolcontract_operations_origin ON toolcontract_operations (origin)
+    WHERE origin IS NOT NULL AND (doubted OR state <> 'done' AND state <> 'released');
+CREATE INDEX toolcontract_operations_sent_intent ON toolcontract_operations (sent_intent) WHERE sent_intent IS NOT NULL AND is_open;
+CREATE INDEX toolcontract_operations_bare_intent ON toolcontract_operations (bare_intent) WHERE bare_intent IS NOT NULL AND is_open;
+CREATE INDEX toolcontract_operations_same_call ON toolcontract_operations (same_call, since) WHERE same_call IS NOT NULL AND state = 'done';
+CREATE INDEX toolcontract_operations_parent ON toolcontract_operations (parent) WHERE parent IS NOT NULL;
+
 -- Format 2 locked an entry in order to count a caller's requests.
 DELETE FROM toolcontract_entries WHERE entry_key >= 'holder ' AND entry_key < 'holder ~';
 
