@@ -16,7 +16,9 @@ func caller(id string, scopes ...string) contract.Caller {
 	return contract.Caller{ID: id, Tenant: "acme", Scopes: scopes}
 }
 
-func manager() contract.Caller { return caller("max", "approve:pay", "resolve:pay", "audit:*") }
+func manager() contract.Caller {
+	return caller("max", "approve:pay", "resolve:pay", "resolve:reserve", "audit:*")
+}
 
 // intent is who asks for what.
 type intent struct {
@@ -171,7 +173,7 @@ func (w *world) mishaps(d dice) {
 		d.sleep(1 + d.IntN(50))
 		w.locked(func() {
 			if i := d.IntN(len(w.nodes)); d.percent(50) {
-				w.nodes[i].crashed, w.nodes[i] = true, w.newNode()
+				w.nodes[i].crashed, w.nodes[i] = true, w.newNode(i)
 				w.seen["crash"]++
 				w.note("mishap", "node %d crashes", i)
 			} else {

@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	schedules = flag.Int("schedules", 500, "how many schedules to run")
+	schedules = flag.Int("schedules", 500, "how many schedules to run, of all sorts together")
 	skipped   = flag.Int("skip", 0, "how many schedules to pass over, so that processes can share a long run")
 	onlySeed  = flag.Int("seed", 0, "run this schedule alone, and print it")
 )
@@ -49,12 +49,14 @@ type plan struct {
 	approval, idempotent, check bool
 	// detailed puts every store call and warning into the trace. It changes nothing else.
 	detailed bool
-	// tickets says that the callers are hosts with conversations.
-	tickets              bool
+	// tickets says that the callers are hosts with conversations, and turns that they are workers who share turns.
+	tickets, turns       bool
 	nodes, models, crowd int
 	limit                contract.Limit
 	// Chances in a hundred, and a count.
 	storeFaults, bankFaults, cancels, mishaps int
+	// These chances in a hundred are for turns alone.
+	hookFaults, ends int
 	// failCall is the number of one store call to fail, if it is not zero.
 	failCall int
 	failHow  fault
@@ -75,7 +77,7 @@ func planOf(seed int) plan {
 func simulate(t *testing.T, p plan) (w *world) {
 	synctest.Test(t, func(t *testing.T) {
 		w = newWorld(t, p)
-		w.tools = []*contract.Tool{w.payTool()}
+		w.tools = onEveryNode(w.payTool())
 		w.startNodes()
 		d := dice{rand.New(rand.NewPCG(uint64(p.seed), 2))}
 		w.storm(d)
@@ -106,8 +108,9 @@ func explain(t *testing.T, w *world, run func(*testing.T, plan) *world) string {
 
 // campaign is a run of many schedules of one sort.
 type campaign struct {
-	simulate    func(*testing.T, plan) *world
-	skip, count int
+	simulate func(*testing.T, plan) *world
+	// tenths is its share of -schedules and -skip.
+	tenths int
 	// wanted are events that some schedule must reach. So is every fault on a kind of store call that is made often.
 	wanted []string
 	often  int
@@ -126,10 +129,11 @@ func (c campaign) run(t *testing.T) {
 		require.Empty(t, w.violations)
 		return
 	}
+	skip, count := *skipped*c.tenths/10, *schedules*c.tenths/10
 	seen, played := map[string]int{}, 0
 	playNext := func() {
 		played++
-		w := c.simulate(t, planOf(c.skip+played))
+		w := c.simulate(t, planOf(skip+played))
 		for event, n := range w.seen {
 			seen[event] += n
 		}
@@ -141,7 +145,7 @@ func (c campaign) run(t *testing.T) {
 		}
 		t.Errorf("%s\n\tgo test ./internal/selftest/faultsim -run %s -seed %d", w.violations[0], t.Name(), w.plan.seed)
 	}
-	for range c.count {
+	for range count {
 		playNext()
 	}
 	if t.Failed() {
@@ -151,7 +155,7 @@ func (c campaign) run(t *testing.T) {
 	missing := slices.Concat(c.wanted, faultsOnCalls(seen, c.often))
 	for {
 		missing = slices.DeleteFunc(missing, func(event string) bool { return seen[event] > 0 })
-		if len(missing) == 0 || played == c.count+mostExtra {
+		if len(missing) == 0 || played == count+mostExtra {
 			break
 		}
 		playNext()
@@ -288,7 +292,7 @@ func TestSchedulesKeepEveryPromise(t *testing.T) {
 		"answer: key_reused", "answer: in_progress", "answer: outcome_unknown", "answer: store_unavailable", "answer: approval_denied",
 		"answer: rate_limited", "answer: too_many_concurrent_calls", "answer: internal_error",
 	}
-	campaign{simulate: simulate, skip: *skipped, count: *schedules, wanted: wanted, often: 500}.run(t)
+	campaign{simulate: simulate, tenths: 6, wanted: wanted, often: 500}.run(t)
 }
 
 func TestEachStoreCallMayFailBeforeOrAfterItsEffect(t *testing.T) {
@@ -308,8 +312,9 @@ func TestEachStoreCallMayFailBeforeOrAfterItsEffect(t *testing.T) {
 }
 
 func TestSeedRepeatsItsSchedule(t *testing.T) {
-	for seed := 1; seed <= 20; seed++ {
+	for seed := 1; seed <= 12; seed++ {
 		require.Equal(t, play(t, planOf(seed)).story(), play(t, planOf(seed)).story())
 		require.Equal(t, simulateTickets(t, planOf(seed)).story(), simulateTickets(t, planOf(seed)).story())
+		require.Equal(t, simulateTurns(t, planOf(seed)).story(), simulateTurns(t, planOf(seed)).story())
 	}
 }

@@ -75,6 +75,9 @@ func (w *world) storeFor(n *node) store.Store {
 				w.note(e.name, "%s", storelog.Line(method, argument, answer, err))
 			}
 			if change, isWrite := answer.(store.Change); isWrite && err == nil {
+				if w.observe != nil {
+					w.observe(e, change)
+				}
 				for _, r := range change.Records {
 					w.wrote(e, r)
 				}

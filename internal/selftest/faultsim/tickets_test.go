@@ -310,7 +310,7 @@ func simulateTickets(t *testing.T, p plan) *world {
 			world: newWorld(t, p), votes: map[string]map[string]bool{}, amounts: map[string]int{},
 			grants: map[string]map[string]bool{}, paid: map[string]payment{}, spent: map[string]string{},
 		}
-		o.world.tools, o.budgets = o.tools(), []budget.Budget{{Name: "all", Per: budget.PerTenant, Limit: budgetLimit, Window: 365 * day}}
+		o.world.tools, o.budgets = onEveryNode(o.tools()...), []budget.Budget{{Name: "all", Per: budget.PerTenant, Limit: budgetLimit, Window: 365 * day}}
 		o.startNodes()
 		d := dice{rand.New(rand.NewPCG(uint64(p.seed), 3))}
 		var actors sync.WaitGroup
@@ -338,5 +338,5 @@ func TestTicketSchedulesKeepEveryPromise(t *testing.T) {
 		"crash", "paid under a grant", "paid with votes: 2, amended: true", "paid with votes: 0, amended: true",
 		"turn: underway", "turn: over_budget", "turn: approval_withdrawn", "turn: approval_expired", "turn: approval_denied", "turn: skipped",
 	}
-	campaign{simulate: simulateTickets, skip: *skipped / 5, count: *schedules / 5, wanted: wanted, often: 1500}.run(t)
+	campaign{simulate: simulateTickets, tenths: 1, wanted: wanted, often: 1500}.run(t)
 }

@@ -32,11 +32,16 @@ const (
 
 // world is one schedule.
 type world struct {
-	t       *testing.T
-	plan    plan
-	began   time.Time
-	tools   []*contract.Tool
+	t     *testing.T
+	plan  plan
+	began time.Time
+	// tools returns those of the ith node.
+	tools   func(i int) []*contract.Tool
 	budgets []budget.Budget
+	// retention is the Executors' default when zero.
+	retention time.Duration
+	// observe, unless it is nil, sees each change that the store accepts. It runs under the lock.
+	observe func(by *errand, change store.Change)
 	// store is the real one. Each node reaches it through the faults.
 	store toolcontract.Store
 	// background holds what outlives its call: handlers, requests and writes in flight.
@@ -72,17 +77,24 @@ func newWorld(t *testing.T, p plan) *world {
 	}
 }
 
+// onEveryNode gives all nodes the same tools.
+func onEveryNode(tools ...*contract.Tool) func(int) []*contract.Tool {
+	return func(int) []*contract.Tool { return tools }
+}
+
 func (w *world) startNodes() {
-	for range w.plan.nodes {
-		w.nodes = append(w.nodes, w.newNode())
+	for i := range w.plan.nodes {
+		w.nodes = append(w.nodes, w.newNode(i))
 	}
 }
 
-func (w *world) newNode() *node {
+// newNode starts a process in the place of the ith node.
+func (w *world) newNode(i int) *node {
 	n := new(node)
 	n.own = &errand{name: "node", node: n, seed: uint64(w.plan.seed)}
 	exec, err := toolcontract.New(toolcontract.Config{
-		Tools: w.tools, Budgets: w.budgets, Store: w.storeFor(n), LeaseMargin: margin, Logger: w.logger(),
+		Tools: w.tools(i), Budgets: w.budgets, Store: w.storeFor(n),
+		Retention: w.retention, LeaseMargin: margin, Logger: w.logger(),
 	})
 	require.NoError(w.t, err)
 	n.Executor = exec
