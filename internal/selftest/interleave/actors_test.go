@@ -2,11 +2,13 @@ package interleave
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 )
@@ -22,8 +24,10 @@ type actor struct {
 type call struct {
 	payment
 	// key is empty if the call has none. Calls with the same key name one operation.
-	key  string
-	node *node
+	key string
+	// lacksScope says that its caller has lost the tool's scope.
+	lacksScope bool
+	node       *node
 	// answersBefore counts the calls that had been answered when it began.
 	answersBefore int
 	// result is zero until the caller has heard it.
@@ -31,6 +35,11 @@ type call struct {
 }
 
 func (c *call) succeeded() bool { return c.result.Err == nil }
+
+// isFinal reports whether the call was answered for good. An unknown outcome may yet be settled.
+func (c *call) isFinal() bool {
+	return !c.result.Waiting && errors.KindOf(c.result.Err) != errors.KindUnknown
+}
 
 func ann() contract.Caller {
 	return contract.Caller{ID: "ann", Tenant: "acme", Scopes: []string{"pay"}}
@@ -41,10 +50,10 @@ func manager() contract.Caller {
 }
 
 // send makes a call in whatever way execute does, and has its answer judged.
-func (w *world) send(n *node, in payment, key string, execute func(contract.Call) contract.Result) {
-	c := &call{payment: in, key: key, node: n}
+func (w *world) send(n *node, c *call, execute func(contract.Call) contract.Result) {
+	c.node = n
 	w.locked(func() { n.call, c.answersBefore = c, len(w.calls) })
-	arguments, _ := json.Marshal(in)
+	arguments, _ := json.Marshal(c.payment)
 	result := execute(contract.Call{Name: "pay", Arguments: arguments})
 
 	w.mu.Lock()
@@ -62,7 +71,7 @@ func (w *world) send(n *node, in payment, key string, execute func(contract.Call
 // pays calls Execute for that amount of the one draft. The key may be empty.
 func pays(amount int, key string) actor {
 	act := func(w *world, n *node) {
-		w.send(n, payment{"draft", amount}, key, func(c contract.Call) contract.Result {
+		w.send(n, &call{payment: payment{"draft", amount}, key: key}, func(c contract.Call) contract.Result {
 			c.Key = key
 			return n.Execute(w.ctx, ann(), c)
 		})
@@ -70,18 +79,35 @@ func pays(amount int, key string) actor {
 	return actor{act: act, resends: true}
 }
 
-// executesTurn is a worker that executes the one turn of the one conversation, whose only call pays that amount.
-func executesTurn(amount int) actor {
+// position is the key of the calls that come from the one turn of the one conversation.
+const position = "the turn's first position"
+
+// turnMethod is Execute or End.
+type turnMethod func(*toolcontract.Conversation, context.Context, string, []contract.Call) []contract.Result
+
+// worksOnTurn is a worker on that turn, whose only call is a payment.
+func worksOnTurn(who contract.Caller, method turnMethod) actor {
 	act := func(w *world, n *node) {
-		w.send(n, payment{"draft", amount}, "the turn's first position", func(c contract.Call) contract.Result {
-			talk, err := n.Conversation("talk", ann())
+		w.send(n, &call{payment: payment{"draft", 1}, key: position, lacksScope: who.Scopes == nil}, func(c contract.Call) contract.Result {
+			talk, err := n.Conversation("talk", who)
 			if err != nil {
 				return contract.Result{Err: err}
 			}
-			return talk.Execute(w.ctx, "1", []contract.Call{c})[0]
+			return method(talk, w.ctx, "1", []contract.Call{c})[0]
 		})
 	}
 	return actor{act: act, resends: true}
+}
+
+func executesTurn() actor { return worksOnTurn(ann(), (*toolcontract.Conversation).Execute) }
+
+func endsTurn() actor { return worksOnTurn(ann(), (*toolcontract.Conversation).End) }
+
+// executesTurnWithoutScope has a refusal to record, which races the other worker's claim.
+func executesTurnWithoutScope() actor {
+	who := ann()
+	who.Scopes = nil
+	return worksOnTurn(who, (*toolcontract.Conversation).Execute)
 }
 
 // approves approves the scenario's request.

@@ -49,8 +49,13 @@ func passes() []pass {
 	mainPairs := slices.DeleteFunc(pairs(), func(c cast) bool {
 		return !slices.Contains([]string{"one key", "two keys", "a call and its approval", "a call and its denial"}, c.name)
 	})
+	turnPairs := map[string]scenario{}
+	for _, name := range []string{"two workers on one turn/pay,approval", "a turn and its end/pay,approval"} {
+		turnPairs[name] = allPairs[name]
+	}
 	return []pass{
 		{allPairs, bound{0, 1}},
+		{turnPairs, bound{1, 0}},
 		{scenariosOf(mainPairs, noEarlier), bound{1, 0}},
 		{scenariosOf(triples(), noEarlier), bound{0, 0}},
 	}
@@ -112,6 +117,7 @@ func requireReached(t *testing.T, reached map[string]int) {
 		"crashes", "a lease ends", "Read fails", "handler fails", "handler loses its answer", "handler is refused", "Reconcile",
 		"released -> running", "running -> unknown", "unknown -> running", "unknown -> done", "unknown -> released",
 		"answer: success", "answer: key_reused", "answer: in_progress", "answer: outcome_unknown", "answer: approval_required", "answer: approval_denied",
+		"again: success", "again: not_run", "again: missing_scope", "again: approval_denied", "again: insufficient_funds",
 	}
 	for _, kind := range []string{storelog.Claim, storelog.Record, storelog.Request} {
 		wanted = append(wanted, kind+" "+string(fails), kind+" "+string(losesAnswer), "late "+kind)

@@ -45,6 +45,17 @@ func ignoreVersion(b store.Backend, r *store.Record) {
 	}
 }
 
+// overwriteEntries lets a write replace an entry that has changed since it was read.
+func overwriteEntries(b store.Backend, c *store.Change) {
+	c.Entries = slices.Clone(c.Entries)
+	for i, e := range c.Entries {
+		found, _ := b.Read(context.Background(), store.Query{Entries: []string{e.Key}})
+		if len(found.Entries) == 1 {
+			c.Entries[i].Version = found.Entries[0].Version
+		}
+	}
+}
+
 func loseSpending(_ store.Backend, c *store.Change) {
 	c.Requests = slices.DeleteFunc(c.Requests, func(r store.RequestChange) bool { return r.Request.State == approval.Spent })
 }
@@ -87,6 +98,7 @@ func TestTheSearchFindsAPlantedBreach(t *testing.T) {
 		})}},
 		{"the store loses the spending of an approval", oneApproval, 0, scenario{actors: twoKeys, traits: []trait{needsApproval}, sabotage: rewriting(loseSpending)}},
 		{"the store approves by itself", hadConsent, 0, scenario{actors: oneKey, traits: []trait{needsApproval, undecided}, sabotage: rewriting(approveUnasked)}},
+		{"the store overwrites positions", finalsAgree, 0, scenario{actors: []actor{executesTurn(), endsTurn()}, sabotage: rewriting(overwriteEntries)}},
 		{string(forgetsKeys), atMostOnce, 1, scenario{actors: oneKey, traits: []trait{idempotent, forgetsKeys}}},
 		{string(refusesFalsely), noEffect, 1, scenario{actors: oneKey, traits: []trait{refusesFalsely}}},
 		{string(reconcilesFalsely), noEffect, 1, scenario{actors: oneKey, traits: []trait{reconciles, reconcilesFalsely}}},

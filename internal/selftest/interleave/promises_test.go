@@ -2,6 +2,7 @@ package interleave
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -21,6 +22,7 @@ const (
 	keptInTime  = "a settled record is kept"
 	hadConsent  = "nothing runs without consent"
 	oneApproval = "one approval pays once"
+	finalsAgree = "all final answers for one position agree"
 	callsEnd    = "every call ends"
 )
 
@@ -37,6 +39,8 @@ type facts struct {
 	// calls are those that have been answered.
 	calls   []*call
 	effects []effect
+	// final is the first call that got a final answer for the turn's position, or nil.
+	final *call
 	// onTheWay counts each operation's handlers that have started and not reached the bank.
 	onTheWay map[string]int
 	// operations are in the order in which they were first stored, and records has the latest write of each.
@@ -168,12 +172,34 @@ func (w *world) answered(c *call) {
 			w.broke(ownSuccess, "%s was told %s", c.node.name, c.result.Text())
 		}
 	}
+	if c.succeeded() && c.lacksScope {
+		w.broke(ownSuccess, "%s was shown %s without the scope", c.node.name, c.result.Output)
+	}
+	if c.key == position && c.isFinal() {
+		w.judgeFinal(c)
+	}
 	for i, earlier := range w.calls {
 		if earlier.succeeded() {
 			w.judgePair(earlier, c, i < c.answersBefore)
 		}
 	}
 	w.calls = append(w.calls, c)
+}
+
+// judgeFinal holds a final answer for the turn's position to the first one.
+func (w *world) judgeFinal(c *call) {
+	if w.final == nil {
+		w.final = c
+		w.story += digest("final", errors.CodeOf(c.result.Err), string(c.result.Output))
+		return
+	}
+	first := w.final.result
+	w.reached["again: "+cmp.Or(errors.CodeOf(first.Err), "success")]++
+	// The text of a success says whether it is a replay.
+	isSame := bytes.Equal(c.result.Output, first.Output) && (c.succeeded() && w.final.succeeded() || c.result.Text() == first.Text())
+	if !isSame || c.result.Operation != first.Operation {
+		w.broke(finalsAgree, "%s was told %s, and %s was told %s", w.final.node.name, first.Text(), c.node.name, c.result.Text())
+	}
 }
 
 // judgePair judges a call in the light of one that succeeded. isLater says that it began after that answer.
@@ -192,6 +218,8 @@ func (w *world) judgePair(success, c *call, isLater bool) {
 		isFine = bytes.Equal(c.result.Output, success.result.Output)
 	case !isLater, c.node.troubled && kind == errors.KindDependency:
 		isFine = true
+	case c.lacksScope:
+		isFine = kind == errors.KindUnknown || success.node.troubled && code == errors.CodeInProgress
 	case c.payment != success.payment:
 		isFine = code == errors.CodeKeyReused
 	case success.node.troubled: // Its success may never have reached the store.
@@ -209,6 +237,9 @@ func (w *world) judgeEnd() {
 		kind := errors.KindOf(e.by.result.Err)
 		if kind != "" && kind != errors.KindUnknown && !e.by.result.Waiting {
 			w.broke(noEffect, "%s was told %s, and paid receipt %d", e.by.node.name, e.by.result.Text(), e.Number)
+		}
+		if e.by.key == position && w.final != nil && !w.final.succeeded() {
+			w.broke(noEffect, "%s was told %s of a position that paid receipt %d", w.final.node.name, w.final.result.Text(), e.Number)
 		}
 		if w.denied[e.approval] {
 			w.broke(hadConsent, "receipt %d was paid under %s, which was taken back", e.Number, e.approval)

@@ -60,7 +60,9 @@ func pairs() []cast {
 		{"one identity for two intents", []actor{pays(1, "k1"), pays(2, "k2")}, [][]trait{{identity}}},
 		{"a key and none", []actor{pays(1, "k1"), pays(1, "")}, [][]trait{{reversible}, {needsApproval}}},
 		{"no keys", []actor{pays(1, ""), pays(1, "")}, [][]trait{{reversible}, {needsApproval}}},
-		{"two workers on one turn", []actor{executesTurn(1), executesTurn(1)}, [][]trait{{needsApproval}}},
+		{"two workers on one turn", []actor{executesTurn(), executesTurn()}, [][]trait{{needsApproval}, {needsApproval, undecided}}},
+		{"a turn and its end", []actor{executesTurn(), endsTurn()}, [][]trait{nil, {needsApproval}, {needsApproval, undecided}}},
+		{"a worker with the scope and one without", []actor{executesTurn(), executesTurnWithoutScope()}, [][]trait{{needsApproval}}},
 		{"a call and its approval", []actor{pays(1, "k1"), approves()}, [][]trait{{needsApproval, undecided}}},
 		{"a call and its denial", []actor{pays(1, "k1"), denies()}, [][]trait{{needsApproval}}},
 	}
@@ -74,6 +76,9 @@ func triples() []cast {
 		{"a reused key and a new one", []actor{pays(1, "k1"), pays(2, "k1"), pays(1, "k2")}, [][]trait{nil}},
 		{"two keys and none", []actor{pays(1, "k1"), pays(1, "k2"), pays(1, "")}, [][]trait{{reversible}}},
 		{"two calls and a denial", []actor{pays(1, "k1"), pays(1, "k2"), denies()}, [][]trait{{needsApproval}}},
+		{"two workers and the approval", []actor{executesTurn(), executesTurn(), approves()}, [][]trait{{needsApproval, undecided}}},
+		{"two workers and a denial", []actor{executesTurn(), executesTurn(), denies()}, [][]trait{{needsApproval}}},
+		{"a turn, its end and the approval", []actor{executesTurn(), endsTurn(), approves()}, [][]trait{{needsApproval, undecided}}},
 	}
 }
 
