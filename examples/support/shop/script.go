@@ -21,6 +21,9 @@ func call(tool, format string, args ...any) contract.Call {
 	return contract.Call{Name: tool, Arguments: fmt.Appendf(nil, format, args...)}
 }
 
+// wasNotApplied reports whether a write had no effect, as after a crash. That is its turn's answer, so it is sent again in a new one.
+func wasNotApplied(result string) bool { return strings.Contains(result, `"code":"not_applied"`) }
+
 func respond(role string, messages []string) ([]contract.Call, string) {
 	task, results := messages[0], messages[1:]
 	asked := refundAsked.FindStringSubmatch(task)
@@ -28,10 +31,10 @@ func respond(role string, messages []string) ([]contract.Call, string) {
 	case "coordinator":
 		return coordinate(task, results)
 	case "shipping":
-		if len(results) == 0 {
+		if len(results) == 0 || len(results) == 1 && wasNotApplied(results[0]) {
 			return []contract.Call{call("order_label", `{"order_id":%q}`, asked[2])}, ""
 		}
-		return nil, "The return label is " + regexp.MustCompile(`RET-\d+|$`).FindString(results[0]) + "."
+		return nil, "The return label is " + regexp.MustCompile(`RET-\d+|$`).FindString(results[len(results)-1]) + "."
 	}
 	return bill(task, asked[1], asked[2], results)
 }
@@ -64,10 +67,16 @@ func bill(ticket, euros, order string, results []string) ([]contract.Call, strin
 		return len(slices.DeleteFunc(slices.Clone(results), func(r string) bool { return !strings.Contains(r, text) }))
 	}
 	paid := slices.IndexFunc(results, refundPaid.MatchString)
+	// It sends the refund again once if its outcome is unknown, and once if it had no effect.
+	resendsAllowed := min(count("outcome_unknown"), 1)
+	if slices.ContainsFunc(results, wasNotApplied) {
+		resendsAllowed++
+	}
+	resends := len(results) - 3 // The first three are those of the order, the refund and the mail.
 	switch {
 	case len(results) == 1: // It plans the mail before it knows how the refund ends.
 		return []contract.Call{refund, mail(euros)}, ""
-	case paid < 0 && count("outcome_unknown") == 1 && len(results) == 3:
+	case paid < 0 && resends < resendsAllowed:
 		return []contract.Call{refund}, ""
 	case paid < 0:
 		return nil, "The refund is not confirmed. A colleague will be in touch."
