@@ -95,7 +95,7 @@ func TestValidatorTagsBecomeConstraints(t *testing.T) {
 	} {
 		contracttest.RequireViolation(t, h.Call("probe", arguments), pointer)
 	}
-	contracttest.Conform(t, tool, contracttest.WithCases(20))
+	contracttest.Conform(t, tool, contracttest.WithCases(20), contracttest.WithUntested("read_only_changes_nothing"))
 
 	_, err = probeOf(contract.Spec[struct {
 		A string `validate:"eqfield=B"`

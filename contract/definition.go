@@ -2,6 +2,7 @@ package contract
 
 import (
 	"encoding/json"
+	"time"
 
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
@@ -25,6 +26,8 @@ type Definition struct {
 	// OriginalName and Repeatable are as in the Spec.
 	OriginalName string `json:"original_name,omitempty"`
 	Repeatable   bool   `json:"repeatable,omitempty"`
+	// IdempotentFor is as in the Spec, and zero for the default of 23 hours.
+	IdempotentFor time.Duration `json:"idempotent_for_ns,omitzero"`
 	// NarrowedFrom is the first tool in a narrowed one's line, by the name that its records and scopes go by.
 	NarrowedFrom string `json:"narrowed_from,omitempty"`
 	// HasAuthorize, HasCheck and HasConsent say whether the Spec sets those functions.

@@ -19,8 +19,6 @@ import (
 
 const (
 	defaultTimeout = 60 * time.Second
-	// defaultIdempotentFor is just under the day for which many services keep a key.
-	defaultIdempotentFor = 23 * time.Hour
 )
 
 // Tool is a checked contract, made by [New]. It never changes, and may serve
@@ -50,7 +48,7 @@ func New[In, Out any](s Spec[In, Out]) (*Tool, error) {
 		Classify:    s.Classify,
 
 		OriginalName:   s.OriginalName,
-		IdempotentFor:  cmp.Or(s.IdempotentFor, defaultIdempotentFor),
+		IdempotentFor:  cmp.Or(s.IdempotentFor, tool.DefaultIdempotentFor),
 		Repeatable:     s.Repeatable,
 		Amendable:      slices.Clone(s.Amendable),
 		GrantIgnores:   slices.Clone(s.GrantIgnores),
@@ -127,7 +125,14 @@ func (t *Tool) Definition() Definition {
 	if e.Narrowing != nil {
 		narrowedFrom = e.StoredName()
 	}
+	// The default is left out, so that a snapshot from before this member existed still matches.
+	idempotentFor := e.IdempotentFor
+	if idempotentFor == tool.DefaultIdempotentFor {
+		idempotentFor = 0
+	}
 	return Definition{
+		IdempotentFor: idempotentFor,
+
 		NarrowedFrom: narrowedFrom,
 		OriginalName: e.OriginalName,
 		Repeatable:   e.Repeatable,

@@ -1,6 +1,7 @@
 package contracttest
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -18,8 +19,9 @@ import (
 // Give it a fake or a sandbox, never a system that matters.
 //
 // A failure gives the rule, why it matters, the smallest failing arguments that
-// were found, and the seed. A rule that no case could put to the test is
-// skipped, with the reason. The rules about effects need [WithState].
+// were found, and the seed. A rule that applies, and that no case could put to
+// the test, fails too. It says which option is missing: the rules about effects
+// need [WithState], and most tools need [WithFixtures]. Only [WithUntested] excuses it.
 func Conform(t *testing.T, tool *contract.Tool, opts ...Option) {
 	t.Helper()
 	suite := newSuite(t, tool, opts)
@@ -29,9 +31,12 @@ func Conform(t *testing.T, tool *contract.Tool, opts ...Option) {
 			switch outcome := suite.Check(rule); outcome.Status {
 			case conform.Failed:
 				t.Error(outcome.Report)
-			case conform.Skipped:
-				t.Skip(outcome.Report)
-			case conform.Passed:
+			case conform.Untested:
+				if slices.Contains(suite.Untested, rule.Name) {
+					t.Skip(outcome.Report)
+				}
+				t.Errorf("%s\nOr, to leave this rule untested:\n  contracttest.WithUntested(%q)", outcome.Report, rule.Name)
+			case conform.Passed, conform.Unneeded:
 				t.Log(outcome.Report)
 			}
 		})
@@ -116,6 +121,13 @@ func WithFreshTool(fresh func() *contract.Tool) Option { return func(s *settings
 // tool's scopes. The default is one with the ID "contracttest" and no tenant.
 func WithCallers(callers ...contract.Caller) Option {
 	return func(s *settings) { s.Callers = append(s.Callers, callers...) }
+}
+
+// WithUntested lets the named rules go untested: they are then skipped, and do not
+// fail. One that a case does break still fails. A name that is no rule's ends the
+// test, and a rule that does not apply to the tool is ignored.
+func WithUntested(rules ...string) Option {
+	return func(s *settings) { s.Untested = append(s.Untested, rules...) }
 }
 
 // WithClassify supplies the Classify of the Executor that the tool is meant for.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/contracttest"
 	"github.com/toolcontract/toolcontract/errors"
@@ -59,6 +60,7 @@ func faultyTool(t testing.TB) (*contract.Tool, []contracttest.Option) {
 	}
 	tool := contract.MustNew(spec)
 	return tool, []contracttest.Option{
+		contracttest.WithUntested("no_panic", "output_fits_schema", "atomic_rolls_back"),
 		contracttest.WithSeed(7), contracttest.WithCases(200), contracttest.WithPatience(time.Minute),
 		contracttest.WithCallers(contract.Caller{ID: "bob"}, contract.Caller{ID: "ann"}),
 		contracttest.WithFixtures(func() map[string]any { return map[string]any{"order_id": "o-17"} }),
@@ -92,11 +94,38 @@ func TestAFailureIsReportedWithItsRuleArgumentsAndSeed(t *testing.T) {
 		"the drawer is stuck",
 		"--- PASS: TestFaulty/errors_classified",
 		"--- SKIP: TestFaulty/output_fits_schema",
-		"--- SKIP: TestFaulty/failure_has_no_effect",
+		"--- FAIL: TestFaulty/failure_has_no_effect",
+		"contracttest.WithState(",
+		`contracttest.WithUntested("failure_has_no_effect")`,
 		"--- FAIL: FuzzFaulty/seed#",
 	} {
 		require.Contains(t, string(output), want)
 	}
+}
+
+func TestOnlyARuleCanBeLeftUntested(t *testing.T) {
+	text := failures(t, func(t testing.TB) { contracttest.Seeds(t, newTill().tool(), contracttest.WithUntested("no_panics")) })
+	require.Regexp(t, `"no_panics", which is no rule.* no_panic,`, text)
+}
+
+// Each case is the same payment as some other, and some are left in doubt on purpose.
+func TestARenamedIrreversibleToolConformsOnOneStore(t *testing.T) {
+	till := newTill()
+	spec := till.spec()
+	spec.OriginalName = "refund"
+	contracttest.Conform(t, contract.MustNew(spec), contracttest.WithState(till.state), contracttest.WithStore(toolcontract.NewMemoryStore()))
+}
+
+func TestTheHarnessKnowsARenamedToolByBothNames(t *testing.T) {
+	till := newTill()
+	spec := till.spec()
+	spec.OriginalName = "refund"
+	h := contracttest.New(t, toolcontract.Config{Tools: []*contract.Tool{contract.MustNew(spec)}})
+
+	h.LoseAnswer("refund")
+	lost := h.Approve(h.Call("refund_order", refundInput{OrderID: "o1", Cents: 500}))
+	require.Equal(t, errors.KindUnknown, errors.KindOf(lost.Err))
+	require.Len(t, till.state(), 1)
 }
 
 func TestSeedsHoldValidArgumentsAndNearMisses(t *testing.T) {

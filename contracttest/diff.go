@@ -6,17 +6,22 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/contracttest/internal/review"
 	"github.com/toolcontract/toolcontract/internal/testkit/compiled"
+	"github.com/toolcontract/toolcontract/internal/tool"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 // Change is one difference between two versions of a tool.
 type Change struct {
+	// Tool is the tool's name: the new one, if it was renamed. Only [DiffAll] sets it.
+	Tool string
 	// Pointer leads into the definition's JSON form, with references followed:
 	// "/input_schema/properties/amount/maximum".
 	Pointer string
@@ -25,19 +30,24 @@ type Change struct {
 	Breaking bool
 	// Weakens says that the change takes away a control, or may: more is allowed, or less is checked.
 	Weakens bool
+	// MayRepeat says that a write could take effect twice because of the change. Message then
+	// ends with the reason and the cure. Such a change also has Breaking or Weakens set.
+	MayRepeat bool
 }
 
 // String gives the change on one line.
 func (c Change) String() string {
-	verdict := "compatible"
-	switch {
-	case c.Breaking && c.Weakens:
-		verdict = "BREAKING, WEAKER"
-	case c.Breaking:
-		verdict = "BREAKING"
-	case c.Weakens:
-		verdict = "WEAKER"
+	var verdicts []string
+	if c.MayRepeat {
+		verdicts = append(verdicts, "MAY REPEAT")
 	}
+	if c.Breaking {
+		verdicts = append(verdicts, "BREAKING")
+	}
+	if c.Weakens {
+		verdicts = append(verdicts, "WEAKER")
+	}
+	verdict := cmp.Or(strings.Join(verdicts, ", "), "compatible")
 	if c.Pointer == "" {
 		return verdict + ": " + c.Message
 	}
@@ -46,14 +56,15 @@ func (c Change) String() string {
 
 // Diff lists the changes from one version of a tool to the next.
 //
-// Input may only widen, and output only narrow. A new name, a riskier class, a
-// new scope, a changed default, a removed input property and a lost promise
-// (Idempotent, Identity, Reconcile, Undo, Atomic) break as well, and so does any change whose
-// effect cannot be decided. Callers are taken to send no undeclared properties,
-// so a new optional one is compatible.
+// Input may only widen, and output only narrow. A name that no longer reaches the tool,
+// a riskier class, a new scope, a changed default, a removed input property and a lost
+// promise (Idempotent, Identity, Reconcile, Undo, Atomic) break as well, and so does any
+// change whose effect cannot be decided. Callers are taken to send no undeclared
+// properties, so a new optional one is compatible.
 //
-// A change that weakens a control is marked so, whether or not it breaks. Diff sees
-// that a hook was added or removed, and cannot see a change inside one.
+// A change that weakens a control is marked so, whether or not it breaks, and so is one
+// that could make a write take effect twice. Diff sees that a hook was added or removed,
+// and cannot see a change inside one.
 func Diff(before, after contract.Definition) []Change {
 	var changes []Change
 	noted := false
@@ -68,7 +79,6 @@ func Diff(before, after contract.Definition) []Change {
 			changes = append(changes, Change{Pointer: pointer, Message: fmt.Sprintf(format, args...), Breaking: breaking})
 		}
 	}
-	note(before.Name != after.Name, "/name", true, "the tool %q is now named %q", before.Name, after.Name)
 	note(before.Title != after.Title, "/title", false, "the title is now %q", after.Title)
 	note(before.Description != after.Description, "/description", false, "the description is now %q", after.Description)
 	note(before.Effect != after.Effect, "/effect", after.Effect > before.Effect || !after.Effect.Valid(),
@@ -83,6 +93,11 @@ func Diff(before, after contract.Definition) []Change {
 	}
 	note(before.Idempotent != after.Idempotent, "/idempotent", before.Idempotent, "Idempotent is now %t", after.Idempotent)
 	weakens(after.Idempotent && after.Effect != sideeffect.ReadOnly) // A write of unknown outcome is now run again.
+	note(before.Idempotent && after.Idempotent && idempotentFor(before) != idempotentFor(after), "/idempotent_for_ns", false,
+		"IdempotentFor changed from %s to %s", idempotentFor(before), idempotentFor(after))
+	weakens(idempotentFor(after) > idempotentFor(before))
+	note(before.Repeatable != after.Repeatable, "/repeatable", false, "Repeatable is now %t", after.Repeatable)
+	weakens(after.Repeatable)
 	note(before.HasIdentity != after.HasIdentity, "/has_identity", true,
 		"Identity was %s, which changes which calls are one operation", addedOrRemoved(after.HasIdentity))
 	weakens(before.HasIdentity)
@@ -99,9 +114,49 @@ func Diff(before, after contract.Definition) []Change {
 	weakens(hasMore(before.Secrets, after.Secrets))
 	note(!slices.EqualFunc(before.Examples, after.Examples, sameJSON), "/examples", false, "the examples changed")
 
-	return slices.Concat(changes, diffControls(before, after),
-		diffSchema("/input_schema", before.InputSchema, after.InputSchema, review.Narrows|review.Alters),
-		diffSchema("/output_schema", before.OutputSchema, after.OutputSchema, review.Widens))
+	for i, c := range changes {
+		changes[i] = c.withRepeatRisk(riskOfMember(c.Pointer, before, after))
+	}
+	return slices.Concat(diffNames(before, after), changes, diffControls(before, after), diffInput(before, after), diffOutput(before, after))
+}
+
+// diffNames compares the names that reach a tool, and the one that its records go by.
+func diffNames(before, after contract.Definition) (changes []Change) {
+	moved := storedName(before) != storedName(after)
+	if before.Name != after.Name {
+		changes = append(changes, Change{
+			Pointer:  "/name",
+			Message:  fmt.Sprintf("the tool %q is now named %q", before.Name, after.Name),
+			Breaking: after.OriginalName == "" || after.OriginalName != before.Name,
+		})
+	}
+	if before.OriginalName != after.OriginalName {
+		changes = append(changes, Change{
+			Pointer:  "/original_name",
+			Message:  fmt.Sprintf("OriginalName changed from %q to %q", before.OriginalName, after.OriginalName),
+			Breaking: moved || before.OriginalName != "" && before.OriginalName != after.Name,
+		})
+	}
+	if before.NarrowedFrom != after.NarrowedFrom {
+		changes = append(changes, Change{
+			Pointer:  "/narrowed_from",
+			Message:  fmt.Sprintf("the tool that it is narrowed from changed from %q to %q", before.NarrowedFrom, after.NarrowedFrom),
+			Breaking: moved,
+			Weakens:  before.NarrowedFrom != "",
+		})
+	}
+	// The last of these members that changed is the one that decides the stored name.
+	if last := len(changes) - 1; moved {
+		changes[last] = changes[last].withRepeatRisk(riskOfLostRecords(before, after))
+	}
+	return changes
+}
+
+// storedName returns the name that a tool's records, requests and scopes go by.
+func storedName(d contract.Definition) string { return cmp.Or(d.NarrowedFrom, d.OriginalName, d.Name) }
+
+func idempotentFor(d contract.Definition) time.Duration {
+	return cmp.Or(d.IdempotentFor, tool.DefaultIdempotentFor)
 }
 
 // diffControls compares the parts of a contract that only ever refuse or hold a call.
@@ -142,10 +197,6 @@ func diffControls(before, after contract.Definition) (changes []Change) {
 			changes = append(changes, Change{Pointer: c.pointer, Message: fmt.Sprintf("%s changed from %q to %q", c.name, c.was, c.is), Weakens: c.weakens})
 		}
 	}
-	if before.NarrowedFrom != after.NarrowedFrom {
-		changes = append(changes, Change{Pointer: "/narrowed_from", Breaking: true, Weakens: before.NarrowedFrom != "",
-			Message: fmt.Sprintf("its records now go by the name %q", cmp.Or(after.NarrowedFrom, after.Name))})
-	}
 	return changes
 }
 
@@ -154,7 +205,22 @@ func hasMore(a, b []string) bool {
 	return slices.ContainsFunc(a, func(name string) bool { return !slices.Contains(b, name) })
 }
 
-func diffSchema(pointer string, before, after json.RawMessage, breaking review.Effect) (changes []Change) {
+func diffInput(before, after contract.Definition) (changes []Change) {
+	for _, c := range compareSchemas(before.InputSchema, after.InputSchema) {
+		change := Change{Pointer: "/input_schema" + c.Pointer, Message: c.Message, Breaking: c.Effect&(review.Narrows|review.Alters) != 0}
+		changes = append(changes, change.withRepeatRisk(riskOfInput(c.Effect, before, after)))
+	}
+	return changes
+}
+
+func diffOutput(before, after contract.Definition) (changes []Change) {
+	for _, c := range compareSchemas(before.OutputSchema, after.OutputSchema) {
+		changes = append(changes, Change{Pointer: "/output_schema" + c.Pointer, Message: c.Message, Breaking: c.Effect&review.Widens != 0})
+	}
+	return changes
+}
+
+func compareSchemas(before, after json.RawMessage) []review.Change {
 	if sameJSON(before, after) {
 		return nil
 	}
@@ -165,16 +231,13 @@ func diffSchema(pointer string, before, after json.RawMessage, breaking review.E
 		}
 		var err error
 		if schemas[i], err = compiled.Parse(text); err != nil {
-			return []Change{{Pointer: pointer, Message: "the schemas cannot be compared: " + err.Error(), Breaking: true}}
+			return []review.Change{{Message: "the schemas cannot be compared: " + err.Error(), Effect: review.Narrows | review.Widens}}
 		}
 	}
-	for _, c := range review.Compare(schemas[0], schemas[1]) {
-		changes = append(changes, Change{Pointer: pointer + c.Pointer, Message: c.Message, Breaking: c.Effect&breaking != 0})
+	if changes := review.Compare(schemas[0], schemas[1]); changes != nil {
+		return changes
 	}
-	if changes == nil {
-		return []Change{{Pointer: pointer, Message: "the schema is written differently, and admits the same values"}}
-	}
-	return changes
+	return []review.Change{{Message: "the schema is written differently, and admits the same values"}}
 }
 
 // sameJSON ignores spacing and escapes, but not the order of keys, which a model sees.

@@ -225,7 +225,7 @@ func TestDiffMarksWeakenedControls(t *testing.T) {
 		"Scopes":       {strong: definition{Scopes: []string{"pay"}}},
 		"Secrets":      {strong: definition{Secrets: []string{"pin"}}},
 		"Identity":     {strong: definition{HasIdentity: true}},
-		"Reconcile":    {strong: definition{HasReconcile: true}},
+		"Reconcile":    {strong: definition{HasReconcile: true}, both: true},
 		"Undo":         {strong: definition{HasUndo: true}},
 		"Atomic":       {strong: definition{Atomic: true}},
 		"narrowing":    {strong: definition{NarrowedFrom: "pay"}},
@@ -233,6 +233,7 @@ func TestDiffMarksWeakenedControls(t *testing.T) {
 		"Amendable":    {weak: definition{Amendable: []string{"amount"}}},
 		"GrantIgnores": {weak: definition{GrantIgnores: []string{"note"}}},
 		"Overwrites":   {weak: definition{Overwrites: true}},
+		"Repeatable":   {weak: definition{Repeatable: true}},
 		"Idempotent":   {weak: definition{Idempotent: true}},
 	} {
 		c.strong.Effect, c.weak.Effect = sideeffect.Irreversible, cmp.Or(c.weak.Effect, sideeffect.Irreversible)

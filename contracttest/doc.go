@@ -6,7 +6,7 @@
 //   - [Conform] makes arguments from a tool's schema, runs them through a real
 //     Executor, and holds the handler to its promises. The handler really runs.
 //   - [Snapshot] keeps the definitions in a golden file, and [Diff] says which
-//     changes to them break callers.
+//     changes to them break callers, or could make a write take effect twice.
 //   - [Lint] finds what makes a definition hard for a model to use well.
 //
 // A test of a tool can be one line:

@@ -55,7 +55,7 @@ type fault func(ctx context.Context, handler tool.Func, in any)
 
 type faults struct {
 	outages outages
-	// roots gives the name that each tool's handler goes by.
+	// roots gives, for every name of every tool, the name that its handler goes by.
 	roots map[string]string
 
 	mu      sync.Mutex
@@ -88,6 +88,9 @@ func (h *Harness) inject(name string, f fault) {
 func (f *faults) instrument(t *tool.Tool) {
 	root, handler := t.Root().Name, t.Handler
 	f.roots[t.Name] = root
+	if t.OriginalName != "" {
+		f.roots[t.OriginalName] = root
+	}
 	t.Handler = func(ctx context.Context, in any) (any, error) {
 		if strike := f.next(root); strike != nil {
 			strike(ctx, handler, in)

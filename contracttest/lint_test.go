@@ -77,6 +77,21 @@ func TestLintFindsEachWeaknessAndNothingElse(t *testing.T) {
 	}
 }
 
+func TestLintFindsTargetsThatNoToolCanTrigger(t *testing.T) {
+	pay := newTill().tool().Definition()
+	pay.Targets = []string{"order_id"}
+	findings := contracttest.Lint(pay)
+	require.Equal(t, "targets-never-checked /targets", found(t, findings))
+	require.Contains(t, findings[0].Fix, "Conversation.Distrust")
+	require.Empty(t, contracttest.Silence(findings, "targets-never-checked"))
+
+	mail := contract.Definition{Name: "read_mail", Description: "Returns the newest message of the inbox. Do not use it to send one.",
+		Effect: sideeffect.ReadOnly, InputSchema: []byte("{}")}
+	require.Equal(t, "targets-never-checked /targets", found(t, contracttest.Lint(pay, mail)))
+	mail.Untrusted = true
+	require.Empty(t, contracttest.Lint(pay, mail))
+}
+
 func TestLintJudgesToolsTogetherAndCanBeSilenced(t *testing.T) {
 	var tools []contract.Definition
 	for _, d := range [][2]string{

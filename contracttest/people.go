@@ -78,7 +78,7 @@ func (h *Harness) approver(result contract.Result, id string) contract.Caller {
 		h.t.Fatalf("want a call that waits for approval, but %s", account(result))
 	}
 	approver := contract.Caller{ID: id, Tenant: h.origin(result).caller.Tenant}
-	for _, name := range h.faults.roots {
+	for name := range h.faults.roots {
 		approver.Scopes = append(approver.Scopes, "approve:"+name)
 	}
 	return approver

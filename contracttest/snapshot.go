@@ -18,9 +18,9 @@ import (
 const updateVariable = "TOOLCONTRACT_UPDATE"
 
 // Snapshot holds the tools' definitions to the golden file at path. Any
-// difference fails the test, which lists the changes as [Diff] judges them. A
-// removed tool is breaking. The order of the tools, spacing and line ends do
-// not count. A file of version 1 fails until it is written anew, since it may
+// difference fails the test, which lists the changes as [DiffAll] judges them.
+// The order of the tools, spacing and line ends do not count.
+// A file of version 1 fails until it is written anew, since it may
 // lack controls whose removal would then go unseen.
 //
 // With TOOLCONTRACT_UPDATE=1 in the environment it writes the file instead, and
@@ -66,7 +66,7 @@ func definitions(tools []*contract.Tool) (all []contract.Definition, _ error) {
 		if d.Name == "" {
 			return nil, fmt.Errorf("tool %d was not made by contract.New", i)
 		}
-		if find(all, d.Name) != nil {
+		if slices.ContainsFunc(all, func(other contract.Definition) bool { return other.Name == d.Name }) {
 			return nil, fmt.Errorf("two tools are named %q", d.Name)
 		}
 		all = append(all, d)
@@ -92,39 +92,23 @@ func readSnapshot(path string) (snapshot.File, error) {
 // explain lists the changes tool by tool. It is empty if there are none.
 func explain(golden, current []contract.Definition) string {
 	var text strings.Builder
-	list := func(name string, changes ...Change) {
-		if len(changes) > 0 {
-			fmt.Fprintf(&text, "  %s\n", name)
+	shown := ""
+	for _, c := range DiffAll(withUnixLines(golden), withUnixLines(current)) {
+		if c.Tool != shown {
+			shown = c.Tool
+			fmt.Fprintf(&text, "  %s\n", shown)
 		}
-		for _, c := range changes {
-			fmt.Fprintf(&text, "    %s\n", c)
-		}
-	}
-	for _, before := range golden {
-		if find(current, before.Name) == nil {
-			list(before.Name, Change{Message: "the tool was removed", Breaking: true})
-		}
-	}
-	for _, after := range current {
-		if before := find(golden, after.Name); before == nil {
-			list(after.Name, Change{Message: "the tool was added"})
-		} else {
-			list(after.Name, Diff(withUnixLines(*before), withUnixLines(after))...)
-		}
+		fmt.Fprintf(&text, "    %s\n", c)
 	}
 	return text.String()
 }
 
 // withUnixLines hides the line ends that a checkout gave to embedded prose.
-func withUnixLines(d contract.Definition) contract.Definition {
-	d.Description = strings.ReplaceAll(d.Description, "\r\n", "\n")
-	d.Recovery = strings.ReplaceAll(d.Recovery, "\r\n", "\n")
-	return d
-}
-
-func find(all []contract.Definition, name string) *contract.Definition {
-	if i := slices.IndexFunc(all, func(d contract.Definition) bool { return d.Name == name }); i >= 0 {
-		return &all[i]
+func withUnixLines(tools []contract.Definition) (plain []contract.Definition) {
+	for _, d := range tools {
+		d.Description = strings.ReplaceAll(d.Description, "\r\n", "\n")
+		d.Recovery = strings.ReplaceAll(d.Recovery, "\r\n", "\n")
+		plain = append(plain, d)
 	}
-	return nil
+	return plain
 }

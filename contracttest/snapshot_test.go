@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -103,6 +104,32 @@ func TestAReleasedSnapshotOfVersion2StillPasses(t *testing.T) {
 	unguarded := levelSpec()
 	unguarded.Authorize = nil
 	require.Contains(t, snapshot("", unguarded), "WEAKER: /has_authorize")
+}
+
+func TestASnapshotNamesOriginalNameForARename(t *testing.T) {
+	snapshot := snapshotFile(t, "snapshot-v2.json")
+	renamed := levelSpec()
+	renamed.Name = "change_level"
+	require.Regexp(t, `MAY REPEAT, BREAKING: the tool was removed.*change_level.*OriginalName to "set_level"`, snapshot("", renamed))
+
+	renamed.OriginalName = "set_level"
+	require.Contains(t, snapshot("", renamed), "compatible: /name")
+	require.NotRegexp(t, "MAY REPEAT|BREAKING|removed|added", snapshot("", renamed))
+}
+
+func TestASnapshotRecordsIdempotentForUnlessItIsTheDefault(t *testing.T) {
+	snapshot := snapshotFile(t, "snapshot-v2.json")
+	spec := levelSpec()
+	spec.Idempotent = true
+	require.Zero(t, contract.MustNew(spec).Definition().IdempotentFor, "released snapshots have no such member")
+	require.Empty(t, snapshot("1", spec))
+
+	spec.IdempotentFor = 23 * time.Hour
+	require.Empty(t, snapshot("", spec))
+	spec.IdempotentFor = 72 * time.Hour
+	require.Contains(t, snapshot("", spec), "MAY REPEAT, WEAKER: /idempotent_for_ns")
+	require.Empty(t, snapshot("1", spec))
+	require.Empty(t, snapshot("", spec))
 }
 
 func TestASnapshotOfALaterReleaseIsRefused(t *testing.T) {

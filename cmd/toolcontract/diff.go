@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -15,11 +14,12 @@ import (
 )
 
 type change struct {
-	Tool     string `json:"tool"`
-	Pointer  string `json:"pointer,omitempty"`
-	Message  string `json:"message"`
-	Breaking bool   `json:"breaking"`
-	Weakens  bool   `json:"weakens"`
+	Tool      string `json:"tool"`
+	Pointer   string `json:"pointer,omitempty"`
+	Message   string `json:"message"`
+	Breaking  bool   `json:"breaking"`
+	Weakens   bool   `json:"weakens"`
+	MayRepeat bool   `json:"may_repeat"`
 }
 
 func (v *invocation) diff(lists []toolList) (bool, error) {
@@ -30,52 +30,54 @@ func (v *invocation) diff(lists []toolList) (bool, error) {
 		}
 	}
 	before, after := lists[0].comparedWith(lists[1]), lists[1].comparedWith(lists[0])
-	all := maps.Clone(before)
-	maps.Copy(all, after)
 
-	changes, breaking, weaker := []change{}, 0, 0
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		found := []contracttest.Change{{Message: "the tool was added"}}
-		if after[name].Name == "" {
-			found = []contracttest.Change{{Message: "the tool was removed", Breaking: true}}
-		} else if before[name].Name != "" {
-			found = contracttest.Diff(before[name], after[name])
+	changes, shown := []change{}, ""
+	var breaking, weaker, repeating int
+	for _, c := range contracttest.DiffAll(before, after) {
+		changes = append(changes, change(c))
+		if c.Breaking {
+			breaking++
 		}
-		if len(found) > 0 && !v.json {
-			v.line("%s", name)
+		if c.Weakens {
+			weaker++
 		}
-		for _, c := range found {
-			if changes = append(changes, change{name, c.Pointer, c.Message, c.Breaking, c.Weakens}); !v.json {
-				v.line("    %s", c)
-			}
-			if c.Breaking {
-				breaking++
-			}
-			if c.Weakens {
-				weaker++
-			}
+		if c.MayRepeat {
+			repeating++
 		}
+		if v.json {
+			continue
+		}
+		if c.Tool != shown {
+			shown = c.Tool
+			v.line("%s", shown)
+		}
+		v.line("    %s", c)
 	}
 	findings := breaking+weaker > 0 || len(changes) > 0 && !v.allowCompatible
 	if v.json {
 		return findings, v.printJSON(changes)
 	}
-	v.line("%s: %d breaking, %d weaker", count(len(changes), "change"), breaking, weaker)
+	v.line("%s: %d breaking, %d weaker, %d may repeat a write", count(len(changes), "change"), breaking, weaker, repeating)
 	return findings, nil
 }
 
-// comparedWith returns the tools by name, without what the other list could not have said.
-func (l toolList) comparedWith(other toolList) map[string]contract.Definition {
+// comparedWith returns the tools without what the other list could not have said.
+func (l toolList) comparedWith(other toolList) []contract.Definition {
 	tools := slices.Clone(l.Tools)
+	others := byName(other.Tools)
 	for i, d := range tools {
 		if other.fromMCP {
-			d = contract.Definition{Name: d.Name, Title: d.Title, Description: d.Description,
+			listed := contract.Definition{Name: d.Name, Title: d.Title, Description: d.Description,
 				InputSchema: d.InputSchema, OutputSchema: d.OutputSchema, Effect: d.Effect, Idempotent: d.Idempotent}
+			if _, sameName := others[d.Name]; !sameName {
+				listed.OriginalName = d.OriginalName // It may lead to the tool's other version.
+			}
+			d = listed
 		}
 		d.Description, d.InputSchema, d.OutputSchema = strings.ReplaceAll(d.Description, "\r\n", "\n"), sorted(d.InputSchema), sorted(d.OutputSchema)
 		tools[i] = d
 	}
-	return byName(tools)
+	return tools
 }
 
 func byName(tools []contract.Definition) map[string]contract.Definition {

@@ -25,7 +25,7 @@ type place struct {
 }
 
 // weighty are the warnings that are about safety, and so come before those about style.
-var weighty = []string{"free-url", "argument-names-caller", "write-no-target"}
+var weighty = []string{"free-url", "argument-names-caller", "write-no-target", "targets-never-checked"}
 
 func (g ruleGroup) rank() int {
 	if g.Severity == contracttest.SeverityError {

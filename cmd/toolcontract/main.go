@@ -26,7 +26,7 @@ Usage:
   toolcontract list     [flags] SOURCE        show the tools
   toolcontract lint     [flags] SOURCE        find what makes them hard to use, or easy to misuse
   toolcontract snapshot [flags] SOURCE        record them, as JSON
-  toolcontract diff     [flags] BEFORE AFTER  list the changes: breaking, weaker or compatible
+  toolcontract diff     [flags] BEFORE AFTER  list the changes, and which break, weaken or may repeat a write
 
 A source is one of:
   tools.json                 a snapshot, or a tools/list result with or without its envelope
@@ -34,7 +34,7 @@ A source is one of:
   -- command [argument...]   a server on standard input and output. It comes last.
 
 Flags:
-  --header "Name: value"     send this to every URL. Repeat it for more.
+  --header "Name: value"     send this to the URL. Repeat it for more.
   --timeout 30s              how long a server has to list its tools
   --json                     print JSON
   --all                      lint: show every place, and not the first few of each rule
@@ -172,6 +172,9 @@ func (v *invocation) parse(command string, arguments []string) error {
 			return errors.New(`a header is written as "Name: value"`) // It is not quoted, since it may be a secret.
 		}
 		v.header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
+	}
+	if len(headers) > 0 && countServers(v.sources) > 1 {
+		return errors.New("a header may hold a credential, so it goes to one server only. Take a snapshot of each server, and compare the files")
 	}
 	if v.timeout <= 0 {
 		return errors.New("the timeout must be above zero")

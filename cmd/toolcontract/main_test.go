@@ -175,6 +175,37 @@ func TestRemovingTheLastControlShows(t *testing.T) {
 	command(t, 0, "diff", "--allow-compatible", bare, guarded)
 }
 
+func TestARenamedWriteNeedsItsOriginalName(t *testing.T) {
+	snapshot := func(names string) string {
+		return file(t, `{"version":2,"tools":[{`+names+`,"effect":"irreversible","input_schema":{}}]}`)
+	}
+	before, forgetful, renamed := snapshot(`"name":"pay"`), snapshot(`"name":"send"`), snapshot(`"name":"send","original_name":"pay"`)
+	require.Regexp(t, `(?s)MAY REPEAT.*OriginalName to "pay".*1 may repeat`, command(t, 1, "diff", "--allow-compatible", before, forgetful))
+	require.Contains(t, command(t, 1, "diff", "--json", before, forgetful), `"may_repeat": true`)
+	command(t, 0, "diff", "--allow-compatible", before, renamed)
+
+	listing := func(name string) string { return file(t, `{"tools":[{"name":"`+name+`","inputSchema":{}}]}`) }
+	command(t, 0, "diff", "--allow-compatible", listing("pay"), renamed)
+	command(t, 0, "diff", listing("send"), renamed)
+}
+
+func TestAHeaderIsNotSentToTwoServers(t *testing.T) {
+	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return newServer("one", nil) }, nil)
+	own := httptest.NewServer(handler)
+	defer own.Close()
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "" {
+			t.Error("the other server was given the header")
+		}
+		handler.ServeHTTP(w, r)
+	}))
+	defer other.Close()
+
+	require.Contains(t, command(t, 2, "diff", "--header", "Authorization: Bearer s3", own.URL, other.URL), "one server only")
+	command(t, 0, "diff", "--header", "Authorization: Bearer s3", own.URL+"/v1", own.URL+"/v2")
+	command(t, 0, "diff", own.URL, other.URL)
+}
+
 // These two files are as the releases wrote them.
 const version1, version2 = "../../contracttest/testdata/snapshot-v1.json", "../../contracttest/testdata/snapshot-v2.json"
 

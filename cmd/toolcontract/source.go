@@ -42,6 +42,17 @@ func (s source) String() string {
 	return s.place
 }
 
+// countServers counts the different schemes, hosts and ports among the URLs.
+func countServers(sources []source) int {
+	origins := map[string]bool{}
+	for _, s := range sources {
+		if u, err := url.Parse(s.place); err == nil && s.isURL() {
+			origins[u.Scheme+"://"+strings.ToLower(u.Host)] = true
+		}
+	}
+	return len(origins)
+}
+
 // toolList is what a source holds.
 type toolList struct {
 	snapshot.File

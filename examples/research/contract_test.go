@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -13,16 +14,32 @@ import (
 	"github.com/toolcontract/toolcontract/toolset"
 )
 
-// start returns the roles, with agents that only acknowledge their tasks.
-func start(t *testing.T) (*site, []toolset.Role) {
+// desk stands in for the agents. It keeps each task under its operation's id, as they do.
+type desk struct {
+	mu    sync.Mutex
+	tasks map[string]task
+}
+
+func (d *desk) delegate(ctx context.Context, in task) (string, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.tasks[contract.OperationFrom(ctx)] = in
+	return in.Agent + " is done.", nil
+}
+
+// start returns the roles, with agents that only note their tasks.
+func start(t *testing.T) (*site, *desk, []toolset.Role) {
 	s, err := startSite()
 	require.NoError(t, err)
 	t.Cleanup(s.Close)
-	return s, roles(s, func(_ context.Context, in task) (string, error) { return in.Agent + " is done.", nil })
+	d := &desk{tasks: map[string]task{}}
+	return s, d, roles(s, d.delegate)
 }
 
 func TestToolsConform(t *testing.T) {
-	s, roles := start(t)
+	s, d, roles := start(t)
+	// The site is read-only, so the tasks are all that a tool could change.
+	state := contracttest.WithState(func() any { return d.tasks })
 	fixtures := contracttest.WithFixtures(func() map[string]any {
 		return map[string]any{"page": "pilot-report.md", "url": s.URL + "/grid-note.txt", "sources": []string{"pilot-report.md"}}
 	})
@@ -36,14 +53,14 @@ func TestToolsConform(t *testing.T) {
 						Tighten:     fmt.Appendf(nil, `{"properties":{"url":{"pattern":%q}}}`, "^"+regexp.QuoteMeta(s.URL)+`/[a-z-]+\.(md|txt)$`),
 					})
 				}
-				contracttest.Conform(t, tool, fixtures)
+				contracttest.Conform(t, tool, state, fixtures)
 			})
 		}
 	}
 }
 
 func TestDefinitionsAreUnchanged(t *testing.T) {
-	_, roles := start(t)
+	_, _, roles := start(t)
 	var tools []*contract.Tool
 	for _, role := range roles {
 		tools = append(tools, role.Tools...)
@@ -52,7 +69,7 @@ func TestDefinitionsAreUnchanged(t *testing.T) {
 }
 
 func TestDefinitionsAreSound(t *testing.T) {
-	_, roles := start(t)
+	_, _, roles := start(t)
 	for _, role := range roles {
 		var definitions []contract.Definition
 		for _, tool := range role.Tools {

@@ -139,7 +139,7 @@ func echo(t *testing.T) *contract.Tool {
 }
 
 func TestAProtoToolConforms(t *testing.T) {
-	contracttest.Conform(t, echo(t), contracttest.WithCases(100))
+	contracttest.Conform(t, echo(t), contracttest.WithCases(100), contracttest.WithUntested("read_only_changes_nothing"))
 }
 
 func TestValuesGoThroughAsProtojsonHasThem(t *testing.T) {

@@ -19,6 +19,9 @@ import (
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
+// DefaultIdempotentFor is just under the day for which many services keep a key.
+const DefaultIdempotentFor = 23 * time.Hour
+
 // Func is a handler or a hook. in is a value from [Tool.Decode].
 type Func func(ctx context.Context, in any) (any, error)
 

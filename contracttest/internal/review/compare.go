@@ -24,6 +24,8 @@ const (
 	Widens
 	// Alters says that a valid value may now be taken to mean something else.
 	Alters
+	// Fills says that a default now completes a value that used to be left as it was.
+	Fills
 
 	either = Narrows | Widens
 )

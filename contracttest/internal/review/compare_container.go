@@ -113,6 +113,10 @@ func (s *site) property(name string) {
 	if after != nil && !s.declared(name) {
 		effect &^= Narrows
 	}
+	if fallback := notesOf(after).fallback; fallback != "" {
+		effect |= Fills
+		message += ", with the default " + fallback
+	}
 	s.changes = append(s.changes, Change{pointer, message, effect})
 }
 

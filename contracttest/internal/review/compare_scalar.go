@@ -48,7 +48,7 @@ func (s *site) annotations() {
 		s.report("deprecated", 0, "deprecated is now %t", after.deprecated)
 	}
 	if before.fallback == "" {
-		s.setting("default", before.fallback, after.fallback, 0)
+		s.setting("default", before.fallback, after.fallback, Fills)
 	} else {
 		s.setting("default", before.fallback, after.fallback, Alters)
 	}

@@ -45,9 +45,11 @@ var (
 	noIdentifier    = Rule{"result-no-identifier", false, "Return the id of what was made or changed, so that it can be checked or undone."}
 	unsettleable    = Rule{"write-unsettleable", false, "Add Reconcile, or pass contract.OperationFrom downstream and set Idempotent."}
 	freeTarget      = Rule{"untrusted-free-target", true, "Name the property in Targets, or limit it with an enum or a pattern."}
-	grantedAmount   = Rule{"grant-ignores-amount", true, "Take it out of GrantIgnores."}
-	tooMany         = Rule{"too-many-tools", false, "Split them into roles, and lint each role's tools on their own."}
-	overlapping     = Rule{"tools-overlap", false, "Merge them, or make their names and descriptions say when to use which."}
+	idleTargets     = Rule{"targets-never-checked", false, "Set Untrusted on each tool that returns outsiders' text. " +
+		"If the conversation is marked in another way, such as by Conversation.Distrust, silence this rule."}
+	grantedAmount = Rule{"grant-ignores-amount", true, "Take it out of GrantIgnores."}
+	tooMany       = Rule{"too-many-tools", false, "Split them into roles, and lint each role's tools on their own."}
+	overlapping   = Rule{"tools-overlap", false, "Merge them, or make their names and descriptions say when to use which."}
 )
 
 // maxTools is the size of a role unless its author raises it.
@@ -67,6 +69,9 @@ func Lint(tools []contract.Definition) (findings []Finding) {
 		t.schemas()
 		if d.Effect != sideeffect.ReadOnly && !d.HasReconcile && !d.Idempotent && !d.Atomic {
 			t.report(unsettleable, "", "after a lost answer this write can be neither reconciled nor repeated, so it waits for an operator")
+		}
+		if len(d.Targets) > 0 && untrusted == "" {
+			t.report(idleTargets, "/targets", "Targets are checked only in a marked conversation, and no tool of this set is Untrusted")
 		}
 		for _, other := range earlier {
 			t.overlap(other)

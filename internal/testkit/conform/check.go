@@ -1,7 +1,6 @@
 package conform
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,11 +15,14 @@ import (
 // Status is what became of a rule.
 type Status string
 
-// A rule is Skipped if no case put it to the test.
+// The statuses.
 const (
-	Passed  Status = "passed"
-	Failed  Status = "failed"
-	Skipped Status = "skipped"
+	Passed Status = "passed"
+	Failed Status = "failed"
+	// Untested says that no case put the rule to the test, though it applies.
+	Untested Status = "untested"
+	// Unneeded says that the tool's calls work, and never do what the rule is about.
+	Unneeded Status = "unneeded"
 )
 
 // Outcome is a rule's status, with a report for the user.
@@ -47,10 +49,10 @@ func (s *Suite) Check(r Rule) Outcome {
 		return Outcome{Failed, fmt.Sprintf("%s breaks the rule %s.\n%s\n%s", s.engine.Name, r.Name, strings.Join(r.inspect(s.engine), "\n"), r.why)}
 	}
 	if r.stateful && s.State == nil {
-		return Outcome{Skipped, "Not tested: effects cannot be seen without WithState."}
+		return s.untested(r, "effects cannot be seen without WithState.", needsState)
 	}
 	if err := s.Barren(); err != nil {
-		return Outcome{Skipped, "Not tested: " + err.Error() + "."}
+		return s.untested(r, err.Error()+".", needsExamples)
 	}
 	findings := s.findings(r)
 	if i := slices.IndexFunc(findings, finding.failed); i >= 0 {
@@ -70,10 +72,7 @@ func (s *Suite) Check(r Rule) Outcome {
 	}
 	outcome := Outcome{Passed, fmt.Sprintf("Held in %d cases (seed %d).", tested, s.Seed)}
 	if tested == 0 {
-		outcome = Outcome{Skipped, untested(r, len(findings), obstacles)}
-		if len(s.idle) > 0 {
-			outcome.Report += fmt.Sprintf("\nNote: the fixtures %q match no property.", s.idle)
-		}
+		outcome = s.notPutToTest(r, len(findings), obstacles)
 	}
 	if r.judge != nil && r.calls == nil && s.cutShort != "" {
 		outcome.Report += "\nNote: " + s.cutShort + "."
@@ -85,16 +84,6 @@ func (s *Suite) Check(r Rule) Outcome {
 }
 
 func (s *Suite) misuse() Outcome { return Outcome{Failed, "contracttest: " + s.broken.Error()} }
-
-func untested(r Rule, cases int, obstacles map[string]int) string {
-	report := fmt.Sprintf("Not tested: of %d cases, none %s.", cases, r.needs)
-	commonest := compiled.Names(obstacles)
-	slices.SortStableFunc(commonest, func(a, b string) int { return cmp.Compare(obstacles[b], obstacles[a]) })
-	for _, obstacle := range commonest[:min(len(commonest), 3)] {
-		report += fmt.Sprintf("\n  %d %s", obstacles[obstacle], obstacle)
-	}
-	return report + "\nExamples, WithFixtures, WithCallers and WithFreshTool help calls to get further."
-}
 
 // findings runs a rule's cases, up to the first fault.
 func (s *Suite) findings(r Rule) (findings []finding) {

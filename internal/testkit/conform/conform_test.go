@@ -145,16 +145,16 @@ func TestNearMissesThatReachAHandlerAreCaught(t *testing.T) {
 	require.Contains(t, outcome.Report, `arguments: {"n":6}`)
 }
 
-func TestRulesThatWereNotExercisedAreSkipped(t *testing.T) {
+func TestRulesThatWereNotExercisedAreUntested(t *testing.T) {
 	effects := []string{"repeated_key_has_one_effect", "concurrent_key_has_one_effect", "reconcile_finds_effect"}
 	t.Run("no state", func(t *testing.T) {
 		_, tool, _ := newShop(t)
-		requireStatus(t, check(t, contract.MustNew(tool), conform.Options{}), conform.Skipped, append(effects, "failure_has_no_effect")...)
+		requireStatus(t, check(t, contract.MustNew(tool), conform.Options{}), conform.Untested, append(effects, "failure_has_no_effect")...)
 	})
 	t.Run("state that shows nothing", func(t *testing.T) {
 		_, tool, _ := newShop(t)
 		outcomes := check(t, contract.MustNew(tool), conform.Options{State: func() any { return 0 }})
-		requireStatus(t, outcomes, conform.Skipped, append(effects, "failure_has_no_effect")...)
+		requireStatus(t, outcomes, conform.Untested, append(effects, "failure_has_no_effect")...)
 	})
 	t.Run("no success", func(t *testing.T) {
 		s, tool, options := newShop(t)
@@ -162,20 +162,61 @@ func TestRulesThatWereNotExercisedAreSkipped(t *testing.T) {
 		options.Fixtures = func() map[string]any { return map[string]any{"itme": "in stock"} }
 		outcomes := check(t, contract.MustNew(tool), options)
 		require.Contains(t, outcomes["output_fits_schema"].Report, `the fixtures ["itme"] match no property`)
-		requireStatus(t, outcomes, conform.Skipped, append(effects, "output_fits_schema", "examples_work")...)
+		requireStatus(t, outcomes, conform.Untested, append(effects, "output_fits_schema", "examples_work")...)
 		require.Contains(t, outcomes["output_fits_schema"].Report, "sold_out")
 	})
 	t.Run("handler never reached", func(t *testing.T) {
 		_, tool, options := newShop(t)
 		tool.Authorize = func(context.Context, contract.Caller, order) error { return errors.New("no") }
-		requireStatus(t, check(t, contract.MustNew(tool), options), conform.Skipped, "no_panic", "errors_classified", "ends_with_context")
+		requireStatus(t, check(t, contract.MustNew(tool), options), conform.Untested, "no_panic", "errors_classified", "ends_with_context")
 	})
 	t.Run("no arguments", func(t *testing.T) {
 		for _, outcome := range check(t, echo(`{"required":["a"],"properties":{"a":false}}`), conform.Options{State: func() any { return 0 }}) {
-			require.Equal(t, conform.Skipped, outcome.Status)
+			require.Equal(t, conform.Untested, outcome.Status)
 			require.Contains(t, outcome.Report, "no valid arguments could be made")
 		}
 	})
+}
+
+func TestAnUntestedRuleNamesTheOptionThatIsMissing(t *testing.T) {
+	for want, change := range map[string]func(*shop, *spec, *conform.Options){
+		"contracttest.WithState(":         func(_ *shop, _ *spec, o *conform.Options) { o.State = nil },
+		"WithState return what this tool": func(_ *shop, _ *spec, o *conform.Options) { o.State = func() any { return 0 } },
+		`contracttest.WithFixtures(func() map[string]any { return map[string]any{"item": ...`: func(s *shop, tool *spec, _ *conform.Options) {
+			first(func(order, bool) error { return errSoldOut })(s, tool, false)
+		},
+		"contracttest.WithCallers(": func(_ *shop, tool *spec, _ *conform.Options) {
+			tool.Authorize = func(context.Context, contract.Caller, order) error { return errors.New("no") }
+		},
+		"WithFreshTool": func(s *shop, tool *spec, _ *conform.Options) {
+			var sold atomic.Bool
+			first(func(order, bool) error { return pick[error](sold.Swap(true), errSoldOut, nil) })(s, tool, false)
+		},
+	} {
+		s, tool, options := newShop(t)
+		change(s, &tool, &options)
+		outcome := checkRule(t, contract.MustNew(tool), options, "repeated_key_has_one_effect")
+		require.Equal(t, conform.Untested, outcome.Status, want)
+		require.Contains(t, outcome.Report, want)
+	}
+}
+
+func TestARuleAboutWhatAWorkingToolNeverDoesIsNotUntested(t *testing.T) {
+	var runs atomic.Int64
+	tool := raw{
+		Name: "count", Effect: sideeffect.Irreversible, InputSchema: []byte(`{"type":"object"}`),
+		Consent: func(json.RawMessage) sideeffect.Consent { return sideeffect.NoConsent },
+		Handler: func(_ context.Context, in json.RawMessage) (json.RawMessage, error) { runs.Add(1); return in, nil },
+	}
+	options := conform.Options{State: func() any { return runs.Load() }}
+	outcomes := check(t, contract.MustNew(tool), options)
+	requireStatus(t, outcomes, conform.Unneeded, "approval_holds", "failure_has_no_effect")
+	for _, outcome := range outcomes {
+		require.NotEqual(t, conform.Untested, outcome.Status, outcome.Report)
+	}
+
+	tool.Check = func(context.Context, json.RawMessage) error { return errSoldOut }
+	requireStatus(t, check(t, contract.MustNew(tool), options), conform.Untested, "approval_holds")
 }
 
 func TestFixturesAndFreshToolsReachWhatIsUsedUp(t *testing.T) {
@@ -277,6 +318,6 @@ func TestALockThatAPanicLeftHeldDoesNotHangTheRun(t *testing.T) {
 
 		outcomes := check(t, contract.MustNew(tool), options)
 		requireStatus(t, outcomes, conform.Failed, "no_panic")
-		requireStatus(t, outcomes, conform.Skipped, "repeated_key_has_one_effect")
+		requireStatus(t, outcomes, conform.Untested, "repeated_key_has_one_effect")
 	})
 }

@@ -1,7 +1,9 @@
 package conform
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/toolcontract/toolcontract/internal/tool"
 	"github.com/toolcontract/toolcontract/sideeffect"
@@ -15,6 +17,11 @@ type Rule struct {
 	applies    func(*tool.Tool) bool
 	// stateful rules need Options.State.
 	stateful bool
+	// needsMisses rules do not apply to a schema that no generated arguments break.
+	needsMisses bool
+	// unneeded is for a rule about something that a sound tool may never do. It says why the
+	// rule does not apply to a tool whose calls work, and yet never put the rule to the test.
+	unneeded string
 
 	// A rule either judges single calls, or runs an experiment.
 	judge      func(*observation) (fault string, tested bool)
@@ -31,7 +38,23 @@ type Rule struct {
 
 // Rules returns those that apply to the tool.
 func (s *Suite) Rules() []Rule {
-	return slices.DeleteFunc(rules(), func(r Rule) bool { return r.applies != nil && !r.applies(s.engine) })
+	return slices.DeleteFunc(rules(), func(r Rule) bool {
+		return r.applies != nil && !r.applies(s.engine) || r.needsMisses && len(s.misses) == 0
+	})
+}
+
+// checkRuleNames refuses a name that is no rule's.
+func checkRuleNames(names []string) error {
+	var known []string
+	for _, r := range rules() {
+		known = append(known, r.Name)
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("WithUntested names %q, which is no rule. The rules are %s", name, strings.Join(known, ", "))
+		}
+	}
+	return nil
 }
 
 const (
@@ -62,7 +85,7 @@ func rules() []Rule {
 	}, {
 		Name:  "invalid_arguments_refused",
 		why:   "Handlers and hooks count on the schema having been enforced.",
-		needs: "broke the schema", judge: judgeInvalid, calls: (*Suite).nearMisses,
+		needs: "broke the schema", judge: judgeInvalid, calls: (*Suite).nearMisses, needsMisses: true,
 	}, {
 		Name:    "examples_work",
 		why:     "Models copy examples.",
@@ -79,6 +102,7 @@ func rules() []Rule {
 			return t.Describe != nil && t.Effect == sideeffect.Irreversible || t.Consent != nil || t.Require != nil
 		},
 		needs: "needed consent", judge: judgeApproval,
+		unneeded: "the tool asked for consent in no case",
 	}, {
 		Name:    "charges_valid",
 		why:     "A charge that is negative, or names no budget, refuses its call. An amount that overflows in a conversion can turn negative.",
@@ -99,6 +123,7 @@ func rules() []Rule {
 		why:     "Every kind but unknown promises that nothing changed, and permits a retry that would repeat the effect. Refuse before writing, or roll back.",
 		applies: write, stateful: true,
 		needs: "was refused by the tool", judge: judgeFailure,
+		unneeded: "the tool refused no case",
 	}, {
 		Name:    "repeated_key_has_one_effect",
 		why:     "Calls are resent. Identity must give one answer for equal arguments, and Authorize must change nothing.",

@@ -31,6 +31,8 @@ type Options struct {
 	Seed     uint64
 	Cases    int
 	Patience time.Duration
+	// Untested names the rules that may go untested.
+	Untested []string
 }
 
 // Suite checks one tool. It is not safe for concurrent use.
@@ -94,6 +96,9 @@ func New(tool *contract.Tool, o Options) (*Suite, error) {
 	}
 	if o.Cases < 0 || o.Patience < 0 {
 		return nil, errors.New("the number of cases and the patience must not be negative")
+	}
+	if err := checkRuleNames(o.Untested); err != nil {
+		return nil, err
 	}
 	if e.Atomic && o.Store == nil {
 		return nil, errors.New("the tool is Atomic, so it needs WithStore, with the *sqlstore.Store of its database")

@@ -206,6 +206,7 @@ func (t *trial) instrument(copied *tool.Tool) {
 		}
 	}
 	copied.Name += t.suffix
+	copied.OriginalName = "" // Under it, trials that share a store would share their records.
 	for name, f := range map[string]*tool.Func{
 		handlerName: &copied.Handler, reconcileName: &copied.Reconcile, authorizeName: &copied.Authorize, "Check": &copied.Check,
 		"Consent": &copied.Consent, "Describe": &copied.Describe, "Identity": &copied.Identity, "Require": &copied.Require, chargesName: &copied.Charges,
@@ -246,7 +247,8 @@ func (t *trial) instrument(copied *tool.Tool) {
 	copied.Limit, copied.Retry, copied.Timeout = tool.Limit{}, tool.Retry{}, 24*time.Hour
 }
 
-// call sends the call, and once more with approval if it needs that.
+// call sends the call, and once more with approval if it needs that. It is outside any
+// conversation, so the Executor does not take it for a possible repeat of an earlier case.
 func (t *trial) call() (result contract.Result, approved bool) {
 	call := contract.Call{ID: "call", Name: t.original.Name + t.suffix, Arguments: t.arguments, Key: "key"}
 	if result = t.exec.Execute(context.Background(), t.caller, call); result.Approval == "" {
