@@ -1,0 +1,111 @@
+package lifecycle
+
+import (
+	"context"
+	"io"
+	"sync/atomic"
+
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/store"
+	"github.com/toolcontract/toolcontract/sideeffect"
+)
+
+// This file tests that a conversation's untrusted mark is never lost.
+
+func untrusted(t *spec) { t.Untrusted = true }
+
+func targeted(t *spec) { t.Targets = []string{"order"} }
+
+// TestAMarkIsInTheStore for a new Conversation, an old State and a turn without a name.
+func (s *Shop) TestAMarkIsInTheStore() {
+	s.withLookup(untrusted)
+	s.open(targeted)
+	talk := s.talk("ticket", bot("ada"))
+	old := talk.State()
+	s.want("", talk.Execute(s.ctx, "1", calls(callOf("lookup", "a")))[0])
+
+	s.open(targeted)
+	s.turn("2", calls(refundCall("", "eve", 1)), required)
+	s.turn("", calls(refundCall("k", "eve", 2)), required)
+	resumed, err := s.exec.Resume(old, bot("ada"))
+	s.NoError(err)
+	s.want(required, resumed.Execute(s.ctx, "3", calls(refundCall("", "eve", 3)))[0])
+
+	s.want("", s.talk("other", bot("ada")).Execute(s.ctx, "1", calls(refundCall("", "eve", 4)))[0])
+	s.want("", s.talk("ticket", bot("bob")).Execute(s.ctx, "1", calls(refundCall("", "eve", 5)))[0])
+	s.requirePaid(4, 5)
+}
+
+// TestAMarkIsWrittenOnce however many marked results follow.
+func (s *Shop) TestAMarkIsWrittenOnce() {
+	s.withLookup(untrusted)
+	s.open()
+	var storeCalls atomic.Int32
+	s.setFault(func(ctx context.Context, _ string, _ any, call func(context.Context) (any, error)) (any, error) {
+		storeCalls.Add(1)
+		return call(ctx)
+	})
+	talk := s.talk("ticket", bot("ada"))
+	for _, name := range []string{"1", "2", "3"} {
+		s.want("", talk.Execute(s.ctx, name, calls(callOf("lookup", name)))[0])
+	}
+	s.EqualValues(1, storeCalls.Load())
+}
+
+// TestAMarkedResultWaitsForItsMarkInTime while the store is down.
+func (s *Shop) TestAMarkedResultWaitsForItsMarkInTime() {
+	s.withLookup(untrusted)
+	s.open(targeted)
+	s.setFault(func(context.Context, string, any, func(context.Context) (any, error)) (any, error) {
+		return nil, io.EOF
+	})
+	turn := calls(callOf("lookup", "a"))
+	held := s.turn("1", turn, errors.CodeStoreUnavailable)[0]
+	s.True(held.Waiting)
+	s.Empty(held.Output)
+	s.setFault(nil)
+	s.turn("1", turn, "")
+	s.turn("2", calls(refundCall("", "eve", 1)), required)
+}
+
+// TestARecordedAnswerBringsItsMarkAndItsVouchedValues to a worker that has lost everything else.
+func (s *Shop) TestARecordedAnswerBringsItsMarkAndItsVouchedValues() {
+	s.withLookup()
+	s.withLookup(untrusted, func(t *spec) { t.Name = "mail" })
+	s.withLookup(func(t *spec) {
+		t.Name, t.Effect, t.Recovery = "task", sideeffect.Reversible, "-"
+		t.Handler = func(ctx context.Context, _ refund) (payout, error) {
+			return payout{}, errors.Business("unclear", s.exec.Execute(ctx, bot("ada"), callOf("mail", "m")).Text())
+		}
+	})
+	s.open(targeted)
+	turn := calls(callOf("lookup", "a"), callOf("task", "t"))
+	s.turn("1", turn, "", "unclear")
+
+	// A crash has come between the answers and the conversation's own mark.
+	backend := store.BackendOf(s.config.Store)
+	marks, err := backend.Entries(s.ctx, store.EntryPage{Prefix: store.MarkEntry, Limit: 2})
+	s.NoError(err)
+	s.Len(marks, 1)
+	marks[0].Delete = true
+	_, err = backend.Apply(s.ctx, store.Change{Entries: marks})
+	s.NoError(err)
+
+	talk := s.talk("ticket", bot("ada"))
+	s.want("unclear", talk.Execute(s.ctx, "1", turn)[1])
+	s.want("", talk.Execute(s.ctx, "2", calls(refundCall("", "found by a", 1)))[0])
+	s.want(required, talk.Execute(s.ctx, "3", calls(refundCall("", "eve", 2)))[0])
+	s.turn("4", calls(refundCall("", "eve", 3)), required)
+}
+
+// TestAMarkLastsForTheHistorysRetentionInTime which is longer than a journal's.
+func (s *Shop) TestAMarkLastsForTheHistorysRetentionInTime() {
+	s.config.HistoryRetention = 30 * day
+	s.withLookup(untrusted)
+	s.open(targeted)
+	s.turn("1", calls(callOf("lookup", "a")), "")
+	s.pass(29)
+	s.turn("2", calls(refundCall("", "eve", 1)), required)
+	s.pass(2)
+	s.turn("3", calls(refundCall("", "eve", 2)), "")
+}
