@@ -195,12 +195,12 @@ func (x *execution) keepWaiting(a *pipeline.Answer, request store.Request) {
 // postpone makes a failure a waiting one, because it cannot be known to be final. The conversation is woken after the pause.
 func (x *execution) postpone(a *pipeline.Answer, pause time.Duration) {
 	failure, failed := errors.AsType[*errors.Error](a.Result.Err)
-	if !failed || a.FollowUp.Wake != nil {
+	if !failed {
 		return
 	}
 	failure = pipeline.WithRetryAfter(failure, pause)
 	a.Result.Err, a.Result.Waiting = failure, true
-	if x.wake != nil && x.wake.After <= failure.RetryAfter {
+	if a.FollowUp.Wake != nil || x.wake != nil && x.wake.After <= failure.RetryAfter {
 		return
 	}
 	about := history.Event{Subject: x.caller.Subject, Operation: a.Result.Operation}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"io"
 	"sync/atomic"
+	"time"
 
+	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
@@ -108,4 +110,23 @@ func (s *Shop) TestAMarkLastsForTheHistorysRetentionInTime() {
 	s.turn("2", calls(refundCall("", "eve", 1)), required)
 	s.pass(2)
 	s.turn("3", calls(refundCall("", "eve", 2)), "")
+}
+
+// TestUnderwayWorkWhoseMarkCannotBeStoredStillWaitsInTime when the store fails after the claim.
+func (s *Shop) TestUnderwayWorkWhoseMarkCannotBeStoredStillWaitsInTime() {
+	s.open(untrusted, s.reconciled, func(t *spec) {
+		t.Handler = func(ctx context.Context, in refund) (payout, error) {
+			s.setFault(func(context.Context, string, any, func(context.Context) (any, error)) (any, error) {
+				return nil, io.EOF
+			})
+			return s.pay(ctx, in)
+		}
+	})
+	turn := calls(refundCall("", "o", 1))
+	s.will(contract.ErrUnderway)
+	s.True(s.turn("1", turn)[0].Waiting)
+	s.setFault(nil)
+	time.Sleep(time.Minute)
+	s.turn("1", turn, "")
+	s.requirePaid(1)
 }
