@@ -189,9 +189,14 @@ func (x *execution) runCall(i int, turn pipeline.Turn) {
 // moveOn makes the step's answers count for the calls after it.
 func (x *execution) moveOn(step []int) {
 	for _, i := range step {
-		x.inherited.Marked = x.inherited.Marked || x.answers[i].Report.Marked
+		a := &x.answers[i]
+		x.inherited.Marked = x.inherited.Marked || a.Report.Marked
 		if x.runsAlone(i) {
 			x.passed(i)
+		}
+		// A read whose answer could not be recorded will run again, and must not then come after a later write.
+		if x.needsJournal && a.IsTrouble && !a.IsJournaled {
+			x.order.isHeldUp = true
 		}
 	}
 }

@@ -20,7 +20,7 @@ type order struct {
 	stuck map[string]bool
 	// afterFailedWrite says that an earlier write did not succeed, and afterAmended that one was amended.
 	afterFailedWrite, afterAmended bool
-	// isHeldUp says that an earlier write or First tool waits, so that the later calls cannot be judged yet.
+	// isHeldUp says that an earlier write or First tool waits, or a read is not recorded, so that the later calls cannot be judged yet.
 	isHeldUp bool
 }
 

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"context"
 	"fmt"
+	"io"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -534,4 +535,23 @@ func (s *Shop) requireNothingOf(subject string) {
 	for _, e := range s.events(history.Query{}) {
 		s.NotEqual(subject, e.Subject, e.Kind)
 	}
+}
+
+// TestAWriteWaitsForTheReadsBeforeItToBeRecordedInTime or a later look would run them after it.
+func (s *Shop) TestAWriteWaitsForTheReadsBeforeItToBeRecordedInTime() {
+	s.withLookup()
+	s.open()
+	s.setFault(func(ctx context.Context, method string, _ any, call func(context.Context) (any, error)) (any, error) {
+		if method != "Apply" {
+			return call(ctx)
+		}
+		s.setFault(nil)
+		return nil, io.EOF
+	})
+	turn := calls(callOf("lookup", "a"), refundCall("", "o", 1))
+	for _, r := range s.turn("1", turn, errors.CodeStoreUnavailable, errors.CodeSkipped) {
+		s.True(r.Waiting)
+	}
+	s.requirePaid()
+	s.turn("1", turn, "", "")
 }
