@@ -21,7 +21,8 @@ func TooMany() *errors.Error {
 		fmt.Sprintf("%d of this caller's requests are waiting or unused already, so no other was opened. Nothing ran.", maxOpen))
 }
 
-// outsideJournal stands in a request's Positions for every call that has no position.
+// outsideJournal stands in a request's Positions for all that waits without a position:
+// a call outside any journal, a turn of format 2, or a conversation whose turn was ended.
 const outsideJournal = "call"
 
 // Ask opens draft under a new id, in place of the view's current request. It returns the request with its change.
@@ -58,12 +59,22 @@ func (r Rules) Join(v View) store.Change {
 
 // withCall returns the request with the call among those that wait for it.
 func withCall(r store.Request, c Call) store.Request {
+	if len(r.Positions) == 0 && hasOtherWaiters(r, c.Waiter) {
+		r = withPosition(r, outsideJournal)
+	}
 	r.Waiters = events.WithWaiter(r.Waiters, c.Waiter)
-	position := cmp.Or(c.Position, outsideJournal)
+	return withPosition(r, cmp.Or(c.Position, outsideJournal))
+}
+
+func withPosition(r store.Request, position string) store.Request {
 	if !slices.Contains(r.Positions, position) {
 		r.Positions = append(slices.Clip(r.Positions), position)
 	}
 	return r
+}
+
+func hasOtherWaiters(r store.Request, waiter store.Waiter) bool {
+	return slices.ContainsFunc(r.Waiters, func(w store.Waiter) bool { return w != waiter })
 }
 
 // WaitFor returns the wait for a request, which lasts through its amendments.
@@ -91,10 +102,11 @@ func (r Rules) putKey(key store.Typed[store.KeyFacts], turn string) store.Entry 
 func (r Rules) Leave(old store.Request, positions []string, waiter store.Waiter, withdraw bool) store.Change {
 	next := old
 	next.Positions = slices.DeleteFunc(slices.Clone(old.Positions), func(p string) bool { return slices.Contains(positions, p) })
-	// A request of format 2 lists its conversations, and not their positions.
-	othersWait := len(next.Positions) > 0 || slices.ContainsFunc(old.Waiters, func(w store.Waiter) bool { return w != waiter })
-	if withdraw && !othersWait {
+	if withdraw && len(next.Positions) == 0 {
 		return r.end(old, ending{state: approval.Withdrawn, reason: "The call that waited for it failed, or was skipped."})
+	}
+	if !withdraw && hasOtherWaiters(old, waiter) {
+		next = withPosition(next, outsideJournal) // Another conversation's failure must not withdraw it.
 	}
 	return r.put(&old, next, "", "")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -554,4 +555,29 @@ func (s *Shop) TestAWriteWaitsForTheReadsBeforeItToBeRecordedInTime() {
 	}
 	s.requirePaid()
 	s.turn("1", turn, "", "")
+}
+
+// TestTheLastConversationToFailWithdrawsASharedRequest unless one of them was ended.
+func (s *Shop) TestTheLastConversationToFailWithdrawsASharedRequest() {
+	var refusal error
+	s.open(tiered, checking(&refusal))
+	mine, theirs := s.talk("ticket", bot("ada")), s.talk("other", bot("ada"))
+	for _, name := range []string{"fails", "ends", "ends before the other asks"} {
+		refusal = nil
+		turn := calls(refundCall("", name, 300))
+		asked := s.want(required, mine.Execute(s.ctx, name, turn)[0])
+		if name == "ends before the other asks" {
+			mine.End(s.ctx, name, turn)
+		}
+		s.want(required, theirs.Execute(s.ctx, name, turn)[0])
+		if name == "ends" {
+			mine.End(s.ctx, name, turn)
+		}
+
+		refusal = declined()
+		mine.Execute(s.ctx, name, turn)
+		s.Contains(s.pending(), asked.Approval, name)
+		s.want("declined", theirs.Execute(s.ctx, name, turn)[0])
+		s.Equal(name != "fails", slices.Contains(s.pending(), asked.Approval), name)
+	}
 }
