@@ -273,3 +273,32 @@ func TestAnExecutorWithShorterRetentionsPrunesNothingEarly(t *testing.T) {
 		r.requireCounts(3, 2)
 	})
 }
+
+// Each page of expired requests brings a new one, as when a caller keeps opening them.
+func TestRequestsThatNeverStopExpiringStallNoOtherPruning(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var r *rig
+		var opened int
+		keepAsking := func() {
+			for range 100 {
+				opened++
+				r.call(colleague(), "", fmt.Sprintf(`{"draft":"b","amount":%d}`, opened))
+			}
+		}
+		listsExpired := func(method string, _ any) bool { return method == "ExpiredRequests" }
+		r = newRig(t, sideeffect.Reversible, sweeping, asksForB, shortRetentions, onEach(listsExpired, func(ctx context.Context, do storeCall) error {
+			keepAsking()
+			time.Sleep(11 * time.Second)
+			return do(ctx)
+		}), func(r *rig, _ *spec) { r.config.Retention, r.config.ApprovalTTL = 90*time.Second, time.Second })
+		defer time.Sleep(time.Minute)
+		defer func() { require.NoError(t, r.Shutdown(t.Context())) }()
+		id := r.pay("k").Operation
+		time.Sleep(75 * time.Second)
+		require.Equal(t, "approval_required", r.talk().turn("1", "pay:b"))
+
+		time.Sleep(50 * time.Second)
+		require.Contains(t, r.kinds(history.Query{Conversation: "c"}), history.Ready)
+		requireCode(t, errors.CodeUnknownOperation, r.Reconcile(t.Context(), clerk(), id).Err)
+	})
+}

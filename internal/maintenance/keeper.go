@@ -42,8 +42,8 @@ type Keeper struct {
 	started   atomic.Bool
 	// loops counts the calls of SweepEvery that are running.
 	loops atomic.Int32
-	// isPruning keeps the sweeps of a timer from pruning beside each other.
-	isPruning atomic.Bool
+	// isPruning keeps the sweeps of a timer from pruning one table beside each other.
+	isPruning [tableCount]atomic.Bool
 }
 
 // Start makes the Keeper sweep once a minute from now on. Only the first call counts.
@@ -66,18 +66,17 @@ func (k *Keeper) tick(ctx context.Context) {
 // Sweep settles what it can, and prunes.
 func (k *Keeper) Sweep(ctx context.Context) error {
 	wait := k.reconcileAll(ctx)
-	return errors.Join(k.prune(ctx), wait())
+	return errors.Join(k.prune(ctx, k.pruners()), wait())
 }
 
-// sweepAndLog leaves the pruning to an earlier sweep that is still at it.
+// sweepAndLog leaves a table to an earlier sweep that is still at it, and prunes the others.
 func (k *Keeper) sweepAndLog(ctx context.Context) {
 	wait := k.reconcileAll(ctx)
-	var err error
-	if k.isPruning.CompareAndSwap(false, true) {
-		err = k.prune(ctx)
-		k.isPruning.Store(false)
+	pruners := k.pruners()
+	for i, prune := range pruners {
+		pruners[i] = prune.unless(&k.isPruning[i])
 	}
-	err = errors.Join(err, wait())
+	err := errors.Join(k.prune(ctx, pruners), wait())
 	if err != nil && ctx.Err() == nil {
 		guard.Log(ctx, k.Log, slog.LevelError, "sweep failed", "error", err)
 	}

@@ -3,6 +3,7 @@ package maintenance
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/store"
@@ -14,10 +15,28 @@ const changeSize = 100
 // pruner removes one page of what has expired, and reports whether there may be more.
 type pruner func(context.Context) (more bool, _ error)
 
+// unless returns a pruner that does nothing while isBusy is set, and otherwise sets it for the page.
+func (p pruner) unless(isBusy *atomic.Bool) pruner {
+	return func(ctx context.Context) (bool, error) {
+		if !isBusy.CompareAndSwap(false, true) {
+			return false, nil
+		}
+		defer isBusy.Store(false)
+		return p(ctx)
+	}
+}
+
+const tableCount = 5
+
+// pruners returns one for each table.
+func (k *Keeper) pruners() [tableCount]pruner {
+	return [...]pruner{k.pruneRequests, k.pruneEntries, k.pruneTable(store.Records), k.pruneTable(store.Charges), k.pruneTable(store.Events)}
+}
+
 // prune removes what has expired. The tables take turns, a page at a time, so that none can hold up another.
-func (k *Keeper) prune(ctx context.Context) error {
+func (k *Keeper) prune(ctx context.Context, pruners [tableCount]pruner) error {
 	var failures error
-	left := []pruner{k.pruneRequests, k.pruneEntries, k.pruneTable(store.Records), k.pruneTable(store.Charges), k.pruneTable(store.Events)}
+	left := pruners[:]
 	for len(left) > 0 {
 		left = slices.DeleteFunc(left, func(prune pruner) bool {
 			more, err := prune(ctx)
