@@ -302,3 +302,17 @@ func TestRequestsThatNeverStopExpiringStallNoOtherPruning(t *testing.T) {
 		requireCode(t, errors.CodeUnknownOperation, r.Reconcile(t.Context(), clerk(), id).Err)
 	})
 }
+
+// A benchmark cannot enter a bubble, so this test logs the cost. It asserts only that sweeps go on after an idle year.
+func TestAYearOfFakeSleepEndsWithASweepingExecutor(t *testing.T) {
+	began := time.Now()
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, sideeffect.Reversible, sweeping)
+		r.pay("k")
+		time.Sleep(365 * day)
+		requireReceipt(t, r.pay("k"), 2, false)
+		time.Sleep(7*day + 2*time.Minute)
+		requireReceipt(t, r.pay("k"), 3, false)
+	})
+	t.Log("it took", time.Since(began))
+}

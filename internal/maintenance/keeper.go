@@ -49,18 +49,21 @@ type Keeper struct {
 // Start makes the Keeper sweep once a minute from now on. Only the first call counts.
 func (k *Keeper) Start() {
 	if !k.Manual && !k.started.Load() && k.started.CompareAndSwap(false, true) {
-		k.after(sweepInterval, (*Keeper).tick)
+		k.every(sweepInterval, (*Keeper).isSweepDue, (*Keeper).sweepAndLog)
 	}
 }
 
 // Stop ends the background work, and waits for it until ctx ends.
 func (k *Keeper) Stop(ctx context.Context) { k.jobs.stop(ctx) }
 
-func (k *Keeper) tick(ctx context.Context) {
-	k.after(sweepInterval, (*Keeper).tick)
-	if k.loops.Load() == 0 {
-		k.sweepAndLog(ctx)
+// isSweepDue is false while SweepEvery runs, and while a store in memory has nothing
+// to sweep. The latter keeps a long sleep cheap in a test with a fake clock.
+func (k *Keeper) isSweepDue() bool {
+	if k.loops.Load() > 0 {
+		return false
 	}
+	local, isLocal := k.Backend.(store.InProcess)
+	return !isLocal || !local.IsIdle()
 }
 
 // Sweep settles what it can, and prunes.

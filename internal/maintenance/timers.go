@@ -26,6 +26,23 @@ func (k *Keeper) after(d time.Duration, j job) {
 	})
 }
 
+// every is like [Keeper.after] for a job that runs at each interval at which isDue holds.
+func (k *Keeper) every(interval time.Duration, isDue func(*Keeper) bool, j job) {
+	keeper := weak.Make(k)
+	var tick func()
+	tick = func() {
+		k := keeper.Value()
+		if k == nil || k.jobs.isStopped() {
+			return
+		}
+		time.AfterFunc(interval, tick)
+		if isDue(k) {
+			k.jobs.run(func(ctx context.Context) { j(k, ctx) })
+		}
+	}
+	time.AfterFunc(interval, tick)
+}
+
 // jobs are the background jobs that are running.
 type jobs struct {
 	mu      sync.Mutex

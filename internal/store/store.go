@@ -89,7 +89,10 @@ type Backend interface {
 }
 
 // InProcess is a Backend that neither fails nor blocks, so calls to it need no goroutine of their own.
-type InProcess interface{ InProcess() }
+type InProcess interface {
+	// IsIdle reports whether a sweep would find nothing: no record is unsettled, and no row's time has run out.
+	IsIdle() bool
+}
 
 // The ways in which a [Change] is refused. Each promises that nothing was written.
 var (

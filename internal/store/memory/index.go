@@ -22,6 +22,9 @@ func (l listing) Add(group, id string) { l.tree.Set(item[string]{group, id}) }
 // Remove takes id out of the group, if it is there.
 func (l listing) Remove(group, id string) { l.tree.Delete(item[string]{group, id}) }
 
+// IsEmpty reports whether no group has an ID.
+func (l listing) IsEmpty() bool { return l.tree.Len() == 0 }
+
 // After yields the group's IDs that follow id, in order. The loop must not
 // change the listing.
 func (l listing) After(group, id string) iter.Seq[string] {
@@ -58,6 +61,12 @@ func (e expiry) Remove(end time.Time, id string) {
 func (e expiry) First() (string, bool) {
 	first, ok := e.tree.Min()
 	return first.id, ok
+}
+
+// HasDue reports whether any ID has expired by now.
+func (e expiry) HasDue(now time.Time) bool {
+	first, ok := e.tree.Min()
+	return ok && first.key <= now.Sub(e.origin)
 }
 
 type item[K cmp.Ordered] struct {

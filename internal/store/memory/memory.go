@@ -34,7 +34,20 @@ type backend struct {
 	totals   totals
 }
 
-func (*backend) InProcess() {}
+func (b *backend) IsIdle() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	now := time.Now()
+	for _, t := range b.totals {
+		if len(t.charges) == 0 || t.ends.HasDue(now) {
+			return false
+		}
+	}
+	if e, exists := b.events.byEnd.Min(); exists && e.end() <= now.UnixMicro() {
+		return false
+	}
+	return b.records.unsettled.IsEmpty() && !b.records.prunable.HasDue(now) && !b.requests.ends.HasDue(now) && !b.entries.due.HasDue(now)
+}
 
 func (b *backend) Read(ctx context.Context, q store.Query) (store.Snapshot, error) {
 	b.mu.Lock()
