@@ -316,3 +316,19 @@ func TestAYearOfFakeSleepEndsWithASweepingExecutor(t *testing.T) {
 	})
 	t.Log("it took", time.Since(began))
 }
+
+func TestAnExecutorWithAShorterRetentionDoesNotShortenWhatItSettles(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		r := newRig(t, sideeffect.Reversible)
+		hasty := newRig(t, sideeffect.Reversible, shortRetentions, func(h *rig, s *spec) {
+			h.config.Store = r.config.Store
+			reconciled(contract.ErrNotApplied, 0)(r, s)
+		})
+		r.will(paysUnheard)
+		requireUnknown(t, r.pay("k"))
+		hasty.sweep()
+		time.Sleep(7*day - time.Minute)
+		hasty.sweep()
+		requireReceipt(t, r.pay("k"), 1, true)
+	})
+}

@@ -21,7 +21,7 @@ func (a *Attempt) Start(r store.Record, key string) (store.Record, error) {
 	if r.State != idempotency.Unknown {
 		r.RecordProgress = store.RecordProgress{} // Nothing carries over from an attempt that had no effect.
 	}
-	r.Atomic = a.Tool.Atomic
+	r.Atomic, r.Retention = a.Tool.Atomic, a.ledger.settings.Retention
 	r.Unaware = events.WithWaiter(r.Unaware, a.Waiter)
 	margin := a.ledger.settings.LeaseMargin
 	lease := min(a.Tool.Timeout, math.MaxInt64-margin) + margin

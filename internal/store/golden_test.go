@@ -24,6 +24,7 @@ func TestRecordDetailsKeepTheirStoredForm(t *testing.T) {
 		`"Vouched":["digest"]}}`
 	storetest.RequireGolden(t, store.RecordDetails{
 		Subject: "ada \"é\"\x00\xff", Conversation: "talk", Undoes: "operation-1", UndoneBy: "operation-2", Atomic: true, Secrets: []string{"pin"},
+		Retention: time.Hour,
 		RecordProgress: store.RecordProgress{
 			Waiters:     []store.Waiter{{Tenant: "acme", CallerID: "ann", Role: "clerk", Conversation: "talk 2", HasSubject: true}},
 			Unaware:     []store.Waiter{{Tenant: "acme", CallerID: "bob", Role: "clerk", Conversation: "c", HasSubject: true}},
@@ -39,6 +40,7 @@ func TestRecordDetailsKeepTheirStoredForm(t *testing.T) {
 	}, golden,
 		`"Secrets":["pin"],`, `,"At":"2026-01-04T04:05:06.789012Z"`,
 		`"Began":"2026-01-03T04:05:06.789012Z","BeganIdempotent":true,"WaitsForChild":true,`,
+		`"Retention":3600000000000,`,
 		`"Unaware":[{"Tenant":"acme","CallerID":"bob","Role":"clerk","Conversation":"c","HasSubject":true}],`,
 	)
 }

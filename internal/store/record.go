@@ -81,7 +81,9 @@ type RecordDetails struct {
 	UndoneBy     string `json:"UndoneBy"`
 	Atomic       bool   `json:"Atomic"`
 	// Secrets are the properties that were secret when the arguments were stored.
-	Secrets        []string `json:"Secrets"`
+	Secrets []string `json:"Secrets"`
+	// Retention is that of the Executor which made the latest attempt. Whoever settles the record keeps it at least that long.
+	Retention      time.Duration `json:"Retention"`
 	RecordProgress `json:"Internal"`
 }
 

@@ -72,12 +72,12 @@ func (r Record) enter(state idempotency.State, retention time.Duration) (Record,
 	if state != r.State {
 		r.Since = time.Time{}
 	}
-	r.State, r.TTL = state, retention
+	r.State, r.TTL = state, max(retention, r.Retention)
 	r.WasUnknown = r.WasUnknown || state == idempotency.Unknown
 	// An intent stays open for as long as a model may be about to retry it.
 	r.Open = r.Open && r.WasUnknown
 	if r.Open {
-		r.TTL = max(retention, retryWindow)
+		r.TTL = max(r.TTL, retryWindow)
 	}
 	return r, nil
 }
