@@ -52,8 +52,8 @@ type Config struct {
 
 	// Budgets limit the sums of the tools' Charges.
 	Budgets []budget.Budget
-	// MaxRepeats is how many turns in a row a conversation's call may get the same
-	// result, before it is refused. It is off when zero.
+	// MaxRepeats is how often a conversation's call may get the same result while no
+	// call gets a new one, before it is refused. It is off when zero.
 	MaxRepeats int
 
 	// Retention is how long settled records are kept: 7 days when zero. Once a

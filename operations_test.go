@@ -247,6 +247,7 @@ func TestARefusedRerunNeverHidesTheAttemptInDoubt(t *testing.T) {
 		var failing error
 		r := newRig(t, sideeffect.Irreversible, idempotent, func(_ *rig, s *spec) {
 			s.Check = func(context.Context, order) error { return failing }
+			s.IdempotentFor = 7 * day
 		})
 		r.approve(r.pay("k"))
 		r.will(paysUnheard)

@@ -5,6 +5,7 @@ const (
 	CodeUnknownTool            = "unknown_tool"
 	CodeMissingScope           = "missing_scope"
 	CodeMissingCallerID        = "missing_caller_id"
+	CodeTooDeep                = "too_deep"
 	CodeOutOfOrder             = "out_of_order"
 	CodeRepeatedCall           = "repeated_call"
 	CodeSkipped                = "skipped"

@@ -47,11 +47,13 @@ func shownValue(raw []byte) string {
 }
 
 // fields returns a tool's arguments with their secrets masked, beside those before an amendment if there are any.
-func (v *visit) fields(tool string, arguments, before []byte) (fields []field) {
+// stored are the properties that were secret when the arguments were stored.
+func (v *visit) fields(tool string, stored []string, arguments, before []byte) (fields []field) {
 	d, known := v.exec.Definition(tool)
 	if !known {
 		return []field{{Label: "Arguments", Text: "They are hidden, because this service does not have the tool and cannot tell which are secret."}}
 	}
+	d.Secrets = append(d.Secrets, stored...)
 	parse := func(arguments []byte) (tree.Object, map[string][]byte, map[string][]byte) {
 		masked, _ := tree.Parse(safetext.MaskJSON(arguments, d.Secrets)) // Erased arguments have no members.
 		plain, _ := tree.Parse(arguments)
@@ -70,8 +72,8 @@ func (v *visit) fields(tool string, arguments, before []byte) (fields []field) {
 }
 
 // Fields serves the templates that show arguments which were not amended.
-func (v *visit) Fields(tool string, arguments json.RawMessage) []field {
-	return v.fields(tool, arguments, nil)
+func (v *visit) Fields(tool string, arguments json.RawMessage, stored []string) []field {
+	return v.fields(tool, stored, arguments, nil)
 }
 
 func byName(object tree.Object) map[string][]byte {

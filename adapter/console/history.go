@@ -121,7 +121,7 @@ func (v *visit) timeline() {
 		}
 	}
 	d, _ := v.exec.Definition(p.Latest.Tool)
-	p.MayUndo = last == history.Done && d.HasUndo && v.holds("undo:"+d.Name) && p.Latest.Arguments != nil && !strings.HasPrefix(p.Latest.Description, "Undo operation")
+	p.MayUndo = last == history.Done && d.HasUndo && v.holds("undo:"+p.Latest.Tool) && p.Latest.Arguments != nil && !strings.HasPrefix(p.Latest.Description, "Undo operation")
 	v.render("timeline", "history", "Timeline", p)
 }
 

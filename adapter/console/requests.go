@@ -45,12 +45,13 @@ func (v *visit) readRequest() (p requestPage, err error) {
 			return p, err
 		}
 	}
-	p.Fields = v.fields(r.Tool, r.Arguments, before.Arguments)
+	p.Fields = v.fields(r.Tool, slices.Concat(r.Secrets, before.Secrets), r.Arguments, before.Arguments)
 
-	isOwn := r.CallerID == v.Who.ID
+	isOwn := r.CallerID == v.Who.ID || r.Subject == v.Who.ID
 	p.MayDecide = (r.State == approval.Pending || r.State == approval.Approved) &&
 		(v.holds("approve:"+r.Tool) && !isOwn || isOwn && r.Consent == sideeffect.Confirmation)
 	if d, _ := v.exec.Definition(r.Tool); p.MayDecide && r.State == approval.Pending {
+		d.Secrets = append(d.Secrets, r.Secrets...)
 		if p.Inputs = v.inputs(d, r.Arguments); r.Needed == 1 {
 			p.Ignores = d.GrantIgnores
 		}

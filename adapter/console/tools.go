@@ -26,7 +26,7 @@ func (v *visit) tools() {
 	for _, role := range append([]toolset.Role{{}}, v.exec.Roles()...) {
 		row := roleRow{Name: role.Name, Purpose: role.Purpose}
 		for _, d := range v.exec.Tools(contract.Caller{Role: role.Name}) {
-			if name := cmp.Or(d.NarrowedFrom, d.Name); v.Audits(name) || v.holds("approve:"+name) || v.holds("resolve:"+name) || v.holds("undo:"+name) {
+			if name := cmp.Or(d.NarrowedFrom, d.OriginalName, d.Name); v.Audits(name) || v.holds("approve:"+name) || v.holds("resolve:"+name) || v.holds("undo:"+name) {
 				row.Tools = append(row.Tools, toolRow{d, controls(d, v.exec.Policy().For(d.Effect)), indented(d.InputSchema)})
 			}
 		}

@@ -3,6 +3,7 @@ package catalog
 import (
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"strings"
 
@@ -41,13 +42,14 @@ type builder struct {
 
 // build reports every fault at once. before is empty for a new Executor.
 func build(s Settings, tools []*contract.Tool, roles []toolset.Role, before *Catalog) (*Catalog, error) {
-	next := &Catalog{roles: map[string]*Role{}, tools: map[string]*Tool{}, retired: map[string]*Tool{}}
+	next := &Catalog{roles: map[string]*Role{}, tools: map[string]*Tool{}, renamed: map[string]*Tool{}, retired: map[string]*Tool{}}
 	b := &builder{Settings: s, before: before, next: next, faults: []error{toolset.Validate(roles...)}}
 	b.checkPlainTools(tools)
 	b.addRole(toolset.Role{Tools: tools})
 	for _, role := range roles {
 		next.named = append(next.named, b.addRole(role))
 	}
+	b.addOriginalNames()
 	b.retire(before.retired)
 	b.retire(before.tools)
 	return next, errors.Join(b.faults...)
@@ -120,11 +122,31 @@ func (b *builder) addTool(given *tool.Tool) *Tool {
 		return t
 	}
 	t.Base, t.Gate = t, invoke.NewGate(t.Limit)
-	if old := b.before.Known(t.Name); old != nil {
+	if old := b.before.Known(t.StoredName()); old != nil {
 		t.Gate = old.Gate.With(t.Limit)
 	}
 	b.checkControls(t)
 	return t
+}
+
+// addOriginalNames lets calls and records under a tool's original name reach it.
+func (b *builder) addOriginalNames() {
+	for _, name := range slices.Sorted(maps.Keys(b.next.tools)) {
+		t := b.next.tools[name]
+		if t.OriginalName == "" || t.OriginalName == name {
+			continue
+		}
+		if other := b.next.Tool(t.OriginalName); other != nil {
+			b.fault("tool %q has the OriginalName %q, which %q goes by too: they would share their records", name, t.OriginalName, other.Name)
+			continue
+		}
+		b.next.renamed[t.OriginalName] = t
+		for _, r := range b.next.roles {
+			if r.tools[name] != nil {
+				r.tools[t.OriginalName] = t
+			}
+		}
+	}
 }
 
 // checkControls holds a tool to its class's controls, and to the store.
@@ -148,10 +170,13 @@ func (b *builder) checkControls(t *Tool) {
 
 // retire keeps those of the old tools that are gone and still needed.
 func (b *builder) retire(old map[string]*Tool) {
-	for name, t := range old {
+	for _, t := range old {
 		isNeeded := t.IsWrite() || len(t.Secrets) > 0 || t.Gate != nil || t.Authorize != nil
-		if isNeeded && b.next.tools[name] == nil {
-			b.next.retired[name] = t
+		if isNeeded && !b.next.Has(t.Name) {
+			b.next.retired[t.Name] = t
+			if t.OriginalName != "" {
+				b.next.retired[t.OriginalName] = t
+			}
 		}
 	}
 }

@@ -3,6 +3,7 @@ package catalog
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/toolset"
@@ -15,6 +16,8 @@ type Catalog struct {
 	named []*Role
 	// tools has every tool of every role, and the tools that those were narrowed from.
 	tools map[string]*Tool
+	// renamed has the tools that have an OriginalName, by that name.
+	renamed map[string]*Tool
 	// retired are removed tools that are still needed: for their records, secrets or counts.
 	retired map[string]*Tool
 	// search is nil unless a role has Searchable tools.
@@ -42,17 +45,24 @@ func (c *Catalog) Roles() (roles []toolset.Role) {
 	return roles
 }
 
-// Tool returns the tool of that name, whichever role has it, or nil.
-func (c *Catalog) Tool(name string) *Tool { return c.tools[name] }
+// Tool returns the tool of that name or original name, whichever role has it, or nil.
+func (c *Catalog) Tool(name string) *Tool { return cmp.Or(c.tools[name], c.renamed[name]) }
+
+// Has reports whether [Catalog.Tool] finds one.
+func (c *Catalog) Has(name string) bool { return c.Tool(name) != nil }
 
 // Known is like [Catalog.Tool], but also returns a tool that has been removed and is still needed.
-func (c *Catalog) Known(name string) *Tool { return cmp.Or(c.tools[name], c.retired[name]) }
+func (c *Catalog) Known(name string) *Tool { return cmp.Or(c.Tool(name), c.retired[name]) }
 
-// Mask returns a tool's arguments for an event. Those of a tool that is not here may hold any secret, so it returns nil for them.
-func (c *Catalog) Mask(tool string, arguments []byte) []byte {
+// Mask returns a tool's arguments for an event, without today's secrets and those that were stored with them.
+// If neither is known, the arguments may hold any secret, and it returns nil.
+func (c *Catalog) Mask(tool string, arguments []byte, stored []string) []byte {
 	t := c.Known(tool)
-	if t == nil || arguments == nil {
+	switch {
+	case arguments == nil, t == nil && stored == nil:
 		return nil
+	case t == nil:
+		return safetext.MaskJSON(arguments, stored)
 	}
-	return safetext.MaskJSON(arguments, t.Secrets)
+	return safetext.MaskJSON(arguments, slices.Concat(t.Secrets, stored))
 }

@@ -29,7 +29,9 @@ func NewCurrent(s Settings) *Current {
 func (c *Current) Load() *Catalog { return c.catalog.Load() }
 
 // Mask is [Catalog.Mask] of the catalog as it is now.
-func (c *Current) Mask(tool string, arguments []byte) []byte { return c.Load().Mask(tool, arguments) }
+func (c *Current) Mask(tool string, arguments []byte, stored []string) []byte {
+	return c.Load().Mask(tool, arguments, stored)
+}
 
 // Replace swaps the tools and roles at once, or reports every fault and changes nothing.
 func (c *Current) Replace(tools []*contract.Tool, roles []toolset.Role) error {

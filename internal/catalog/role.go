@@ -19,6 +19,7 @@ type Role struct {
 	// given is the role as it was configured.
 	given toolset.Role
 
+	// tools has each by its name, and by its original name too.
 	tools map[string]*Tool
 	// Names are those of all its tools, in the order in which they were configured.
 	Names []string
@@ -29,7 +30,7 @@ type Role struct {
 	isSearchable map[string]bool
 }
 
-// Tool returns the role's tool of that name, or nil.
+// Tool returns the role's tool of that name or original name, or nil.
 func (r *Role) Tool(name string) *Tool { return r.tools[name] }
 
 // Holds reports whether the role has the tool, or a narrowed form of it.

@@ -29,6 +29,9 @@ func (t *Tool) MayNeedConsent() bool {
 	return hasRule || len(t.Targets) > 0 || t.Charges != nil && t.budgetsAsk
 }
 
+// WatchesRepeats reports whether a call of the tool is compared with the earlier operations of its conversation.
+func (t *Tool) WatchesRepeats() bool { return t.Effect == sideeffect.Irreversible && !t.Repeatable }
+
 // IsPlainRead reports whether nothing at all happens between the tool's checks and its handler.
 func (t *Tool) IsPlainRead() bool {
 	return !t.IsWrite() && !t.MayNeedConsent() && t.Charges == nil && t.Gate == nil && t.Narrowing == nil && !t.Controls.LogBefore

@@ -1,15 +1,19 @@
 package consent
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/history"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // AmendmentNeed is the least that an amendment of old asks for: one person, at the
-// old level, who is shown again any target that nobody vouched for.
+// old level, who is shown again any target that nobody vouched for, and any possible repeat.
 func AmendmentNeed(old store.Request, actor string) Need {
-	need := needOf(old, targetCause)
+	need := needOf(old)
+	need.Causes = slices.DeleteFunc(need.Causes, func(c Cause) bool { return !strings.HasPrefix(c.Key, targetCause) && !isAboutRepeats(c.Key) })
 	need.Approvers = 1
 	need.Causes = append(need.Causes, Cause{Key: amendedCause, Text: actor + " changed the arguments."})
 	return need
@@ -22,6 +26,7 @@ func (r Rules) Amend(draft store.Request, id string, asked []byte, v View, actor
 	next.ID, next.Amends = id, old.ID
 	next.Intent, next.Conversation = old.Intent, old.Conversation
 	next.First, next.Waiters, next.Positions = firstID(old), old.Waiters, old.Positions
+	next.Parents, next.Grant = old.Parents, old.Grant
 	if draft.Intent != old.Intent {
 		next.Asked, next.AmendedIntent = string(asked), draft.Intent
 		// A call that is sent with the amended arguments finds the request by this link.

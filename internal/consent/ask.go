@@ -51,7 +51,7 @@ func (r Rules) Join(v View) store.Change {
 	old := *v.Current
 	next := withCall(old, v.Call)
 	change := r.noteWait(old, v)
-	if len(next.Waiters) > len(old.Waiters) || len(next.Positions) > len(old.Positions) {
+	if len(next.Waiters) > len(old.Waiters) || len(next.Positions) > len(old.Positions) || len(next.Parents) > len(old.Parents) {
 		change.Add(r.put(&old, next, "", ""))
 	}
 	return change
@@ -63,6 +63,11 @@ func withCall(r store.Request, c Call) store.Request {
 		r = withPosition(r, outsideJournal)
 	}
 	r.Waiters = events.WithWaiter(r.Waiters, c.Waiter)
+	for _, parent := range c.Parents {
+		if !slices.Contains(r.Parents, parent) {
+			r.Parents = append(slices.Clip(r.Parents), parent)
+		}
+	}
 	return withPosition(r, cmp.Or(c.Position, outsideJournal))
 }
 

@@ -45,11 +45,11 @@ func Weigh(need Need, v View, rerun *store.Record) Decision {
 		return Decision{Action: Refuse, Refusal: denied(v.Current.Reason), Request: v.Current.ID, Approver: v.Current.Approver}
 	case ended != nil:
 		return Decision{Action: Refuse, Refusal: ended, Request: v.key.Value.Waited}
-	case v.Kept != nil && covers(*v.Kept, need):
+	case v.Kept != nil && covers(*v.Kept, need) && v.isApprovedByOthers(*v.Kept):
 		return Decision{Action: Run, Given: Given{Request: v.Kept, isKept: true}}
 	case v.isUsable(rerun):
 		// Once a request exists it decides the call, even if the tool's rule is later relaxed.
-		return Decision{Action: Describe, Need: need.And(needOf(*v.Current, ""))}
+		return Decision{Action: Describe, Need: need.And(needOf(*v.Current))}
 	case need.IsNone():
 		return Decision{Action: Run}
 	}
@@ -67,10 +67,12 @@ func Match(draft store.Request, v View, rerun *store.Record) Action {
 		return Ask
 	case r.Description != draft.Description, cmp.Or(r.AmendedIntent, r.Intent) != draft.Intent:
 		return Ask
-	case !covers(*r, needOf(draft, "")):
+	case !covers(*r, needOf(draft)):
 		return Ask
 	case r.State == approval.Pending:
 		return Wait
+	case !v.isApprovedByOthers(*r):
+		return Ask
 	}
 	return Spend
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/schema/tree"
 	"github.com/toolcontract/toolcontract/internal/store"
+	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 // maxGrantTime is the longest that a grant may last.
@@ -41,6 +42,12 @@ func GrantPrefix(caller contract.Caller, tool string, ignores []string, argument
 	parts := []string{"cover", caller.Tenant, caller.ID, caller.Subject, tool, string(canonical)}
 	parts = append(parts, slices.Sorted(slices.Values(ignores))...)
 	return digest.Of(parts...)[:32] + "."
+}
+
+// grantID returns the ID of the grant that is given with a request.
+func grantID(r store.Request, ignores []string) string {
+	holder := contract.Caller{ID: r.CallerID, Tenant: r.Tenant, Subject: r.Subject}
+	return GrantPrefix(holder, r.Tool, ignores, r.Arguments) + r.ID
 }
 
 // ReadGrant returns the grant in an entry, or nil if it is missing, revoked, erased or expired.
@@ -73,7 +80,8 @@ func (v View) grantFor(need Need, rerun *store.Record) *Grant {
 	}
 	for i, g := range v.grants {
 		isCounted := rerun != nil && rerun.Grant == g.ID
-		if g.Consent >= need.Consent && (isCounted || g.Left > 0) {
+		isTheirs := need.Consent > sideeffect.Confirmation && slices.Contains(v.Parties, g.Approver)
+		if !isTheirs && g.Consent >= need.Consent && (isCounted || g.Left > 0) {
 			return &v.grants[i]
 		}
 	}
@@ -107,9 +115,9 @@ func (r Rules) Give(reading *store.Reading, old store.Request, terms Terms) (sto
 	if err != nil {
 		return store.Grant{}, store.Change{}, err
 	}
-	holder := contract.Caller{ID: old.CallerID, Tenant: old.Tenant, Subject: old.Subject}
+	next.Grant = grantID(old, terms.Ignores)
 	grant := store.Grant{
-		ID:      GrantPrefix(holder, old.Tool, terms.Ignores, old.Arguments) + old.ID,
+		ID:      next.Grant,
 		Request: old.ID, Approver: terms.Approver, Tool: old.Tool, Tenant: old.Tenant, CallerID: old.CallerID,
 		Ignores: slices.Clone(terms.Ignores), Consent: old.Consent,
 		Uses: terms.Uses, Left: terms.Uses, Expires: old.AsOf.Add(terms.Lasts).UTC(),
@@ -118,7 +126,7 @@ func (r Rules) Give(reading *store.Reading, old store.Request, terms Terms) (sto
 	if e.Version > 0 {
 		return store.Grant{}, store.Change{}, errors.Conflict(errors.CodeAlreadyDecided, "This request has been given a grant already.")
 	}
-	grant.Subject, grant.Description, grant.Arguments = old.Subject, safetext.Escape(old.Description), r.Events.Mask(old.Tool, old.Arguments)
+	grant.Subject, grant.Description, grant.Arguments = old.Subject, safetext.Escape(old.Description), r.Events.Mask(old.Tool, old.Arguments, old.Secrets)
 	e.SubjectKey = store.Key(old.Tenant, old.Subject)
 	e.Personal = store.Encode(store.Grant{Subject: grant.Subject, Description: grant.Description, Arguments: grant.Arguments})
 

@@ -15,6 +15,8 @@ type Need struct {
 	Consent   sideeffect.Consent
 	Approvers int
 	Causes    []Cause
+	// Warning is what the model is told of them: sentences that each start with a space.
+	Warning string
 }
 
 // Cause is one reason to ask. An approval covers the keys that it was shown with, whatever their texts say later.
@@ -27,6 +29,8 @@ const (
 	targetCause  = "target "
 	deniedCause  = "denied"
 	amendedCause = "amended"
+	// moreRepeatsCause stands for the operations past those that store.RepeatCause names.
+	moreRepeatsCause = "more repeats "
 )
 
 // PlainRule is the text of the cause for a tool's rule that gives no reason.
@@ -66,6 +70,7 @@ func (n Need) And(m Need) Need {
 	}
 	n.Consent = max(n.Consent, m.Consent)
 	n.Approvers = max(n.Approvers, m.Approvers, 1)
+	n.Warning += m.Warning
 	for _, cause := range m.Causes {
 		if !slices.ContainsFunc(n.Causes, func(c Cause) bool { return c.Key == cause.Key }) {
 			n.Causes = append(slices.Clip(n.Causes), cause)
@@ -84,13 +89,11 @@ func (n Need) isRuleAlone() bool {
 	return true
 }
 
-// needOf returns what a request asks for, with those of its causes whose keys have the prefix.
-func needOf(r store.Request, prefix string) Need {
+// needOf returns what a request asks for.
+func needOf(r store.Request) Need {
 	n := Need{Consent: r.Consent, Approvers: r.Needed}
 	for i, key := range r.CauseKeys[:min(len(r.CauseKeys), len(r.Causes))] {
-		if strings.HasPrefix(key, prefix) {
-			n.Causes = append(n.Causes, Cause{Key: key, Text: r.Causes[i]})
-		}
+		n.Causes = append(n.Causes, Cause{Key: key, Text: r.Causes[i]})
 	}
 	return n
 }

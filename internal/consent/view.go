@@ -14,6 +14,9 @@ type Call struct {
 	Intent, Key, Identity string
 	// Holder is the store.HolderKey of its caller and subject.
 	Holder string
+	// Parties are the IDs of those who may not approve it. Parents are the callers of the calls that it is made under.
+	Parties []string
+	Parents []store.Principal
 	// Grants is the prefix of the keys of the grants that may cover it, or empty if none can.
 	Grants string
 

@@ -1,16 +1,14 @@
 package consent
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/toolcontract/toolcontract/approval"
-	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/history"
-	"github.com/toolcontract/toolcontract/internal/access"
 	"github.com/toolcontract/toolcontract/internal/store"
-	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 // Case is a request that a person is about to decide, with the rows that the decision rests on.
@@ -19,11 +17,21 @@ type Case struct {
 	// isSpenderReleased says that the request is spent, on an operation that had no effect.
 	isSpenderReleased bool
 	identity          store.Typed[store.IdentityFacts]
+	// grant was given with the request and is in force, or is nil.
+	grant *Grant
 }
 
-// CaseOf gathers the rows for a decision on the request.
-func CaseOf(r *store.Reading, request store.Request) Case {
+// CaseOf gathers the rows for a decision on the request. ignores are its tool's GrantIgnores,
+// which lead to the grant of a request of format 2, since that does not name it.
+func CaseOf(r *store.Reading, request store.Request, ignores []string) Case {
+	var grant *Grant
+	if request.Grant != "" || len(ignores) > 0 && request.Arguments != nil {
+		var err error
+		grant, err = ReadGrant(r.Entry(GrantKey(request.Tenant, cmp.Or(request.Grant, grantID(request, ignores)))))
+		r.Fail(err)
+	}
 	return Case{
+		grant:             grant,
 		Request:           request,
 		isSpenderReleased: isSpenderReleased(r, &request),
 		identity:          store.EntryOf[store.IdentityFacts](r, store.IdentityEntry, request.Identity),
@@ -76,6 +84,9 @@ func (r Rules) Deny(c Case, approver, reason string) (store.Change, error) {
 	}
 	change := r.put(&c.Request, next, history.Denied, approver)
 	change.Add(r.noteDenial(c.identity, next))
+	if c.grant != nil {
+		change.Add(r.Revoke(*c.grant, approver)) // It was given on the strength of this approval.
+	}
 	return change, nil
 }
 
@@ -94,25 +105,4 @@ func NotOpen(r store.Request) *errors.Error {
 		return errors.Conflict(errors.CodeApprovalExpired, fmt.Sprintf("Request %s has expired. Issue the call again for a new one.", r.ID))
 	}
 	return errors.Conflict(errors.CodeAlreadyDecided, fmt.Sprintf("Request %s is %s, and cannot be changed.", r.ID, r.State))
-}
-
-// MayDecide says why someone of the request's tenant may not decide it, or returns nil.
-func MayDecide(approver contract.Caller, r store.Request) *errors.Error {
-	if approver.ID == r.CallerID {
-		if r.Consent != sideeffect.Confirmation {
-			return errors.Authorization(errors.CodeSelfApproval, "This call needs the approval of someone other than its caller.")
-		}
-		if approver.Subject == r.Subject {
-			return nil
-		}
-	}
-	return access.Require(approver, access.Approve, r.Tool)
-}
-
-// MayWithdraw says why a request is not the caller's own, or returns nil.
-func MayWithdraw(caller contract.Caller, r store.Request) *errors.Error {
-	if r.CallerID != caller.ID || r.Subject != caller.Subject {
-		return errors.Authorization(errors.CodeForbidden, "The request is another caller's.")
-	}
-	return nil
 }

@@ -47,8 +47,8 @@ func Mark(c contract.Caller, conversation string) string {
 	return forCaller(c, "mark", c.Tenant, c.ID, conversation)
 }
 
-// Conversation digests a conversation for its budgets. Its id is unique only among its caller's. There is none for an empty id.
-func Conversation(callerID, conversation string) string {
+// FormerConversation is how format 2 digested a conversation for its budgets, without its subject. There is none for an empty id.
+func FormerConversation(callerID, conversation string) string {
 	if conversation == "" {
 		return ""
 	}

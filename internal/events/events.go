@@ -15,8 +15,8 @@ import (
 type Writer struct {
 	// Retention is how long they are kept.
 	Retention time.Duration
-	// Mask returns a tool's arguments as an event may hold them.
-	Mask func(tool string, arguments []byte) []byte
+	// Mask returns a tool's arguments as an event may hold them. secrets are those that were stored with the arguments.
+	Mask func(tool string, arguments []byte, secrets []string) []byte
 }
 
 // New returns e with the time for which it is kept.
@@ -28,7 +28,7 @@ func (w Writer) New(e history.Event) store.Event {
 func (w Writer) OfRecord(r store.Record, kind history.Kind, actor string) store.Event {
 	return w.New(history.Event{
 		Kind: kind, Tool: r.Tool, Tenant: r.Tenant, CallerID: r.CallerID, Role: r.Role, Subject: r.Subject, Conversation: r.Conversation,
-		Operation: r.ID, Approval: r.Approval, Grant: r.Grant, Actor: actor, Reason: r.Note, Arguments: w.Mask(r.Tool, r.Arguments),
+		Operation: r.ID, Approval: r.Approval, Grant: r.Grant, Actor: actor, Reason: r.Note, Arguments: w.Mask(r.Tool, r.Arguments, r.Secrets),
 	})
 }
 
@@ -40,7 +40,7 @@ func (w Writer) OfRequest(r store.Request, kind history.Kind, actor string) stor
 	}
 	return w.New(history.Event{
 		Kind: kind, Tool: r.Tool, Tenant: r.Tenant, CallerID: r.CallerID, Role: r.Role, Subject: r.Subject, Conversation: r.Conversation,
-		Approval: r.ID, Actor: actor, Description: safetext.Escape(r.Description), Reason: reason, Arguments: w.Mask(r.Tool, r.Arguments),
+		Approval: r.ID, Actor: actor, Description: safetext.Escape(r.Description), Reason: reason, Arguments: w.Mask(r.Tool, r.Arguments, r.Secrets),
 	})
 }
 

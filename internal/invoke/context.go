@@ -62,6 +62,18 @@ func (r *run) Value(key any) any {
 // IsRunning serves store.InsideAtomic.
 func (r *run) IsRunning() bool { return !r.hasReturned() }
 
+// Depth counts the handlers and hooks that ctx has come through.
+func Depth(ctx context.Context) (depth int) {
+	for {
+		r, ok := ctx.Value(tool.ScopeKey{}).(*run)
+		if !ok {
+			return depth
+		}
+		depth++
+		ctx = r.parent
+	}
+}
+
 // Arguments returns the arguments of the call that ctx belongs to, or nil. They must not be changed.
 func Arguments(ctx context.Context) []byte {
 	if r, ok := ctx.Value(tool.ScopeKey{}).(*run); ok {

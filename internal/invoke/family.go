@@ -11,7 +11,10 @@ import (
 
 // Family links a handler to the calls that are made under its context, its children.
 type Family struct {
+	// Inheritance is that of the handler's own call, with the handler's Subject and Masks.
 	Inheritance
+	// CallerID is that of the handler's call, and Operation its operation, if it is a write.
+	CallerID, Operation string
 
 	mu sync.Mutex
 	// writes counts the children that are writing, or may have had an effect.
@@ -24,8 +27,11 @@ type Inheritance struct {
 	Subject string
 	// Root is the outermost conversation. It is zero if there is none.
 	Root store.Waiter
-	// Parent is the nearest operation above the call, if there is one.
-	Parent string
+	// Callers are those of the calls above, and Operations those calls' operations, the outermost first.
+	Callers    []store.Principal
+	Operations []string
+	// Masks are those of the calls above, whose secrets a handler may have passed down.
+	Masks []Mask
 	// Marked says that outsiders' text may have steered the call. Vouched are digests of safe targets.
 	Marked  bool
 	Vouched []string
@@ -33,12 +39,25 @@ type Inheritance struct {
 	Marks []store.MarkName
 }
 
+// Parent returns the nearest operation above the call, or "".
+func (in Inheritance) Parent() string {
+	if len(in.Operations) == 0 {
+		return ""
+	}
+	return in.Operations[len(in.Operations)-1]
+}
+
+// Mask takes the values of one call's secret arguments out of a text.
+type Mask func(string) string
+
 // Report is what passes from a handler and its children to its own call.
 type Report struct {
 	Waits      []store.Wait
 	HadEffects bool
 	Marked     bool
 	Vouched    []string
+	// Masks are those of the calls below, whose errors a handler may have passed up.
+	Masks []Mask
 }
 
 type familyKey struct{}
@@ -55,7 +74,11 @@ func (f *Family) Inherit() Inheritance {
 		return Inheritance{}
 	}
 	in := f.Inheritance
-	in.Marked = in.Marked || f.Report().Marked
+	in.Callers = append(slices.Clip(in.Callers), store.Principal{ID: f.CallerID, Subject: f.Subject})
+	if f.Operation != "" {
+		in.Operations = append(slices.Clip(in.Operations), f.Operation)
+	}
+	f.change(func() { in.Marked = in.Marked || f.report.Marked })
 	return in
 }
 
@@ -68,6 +91,7 @@ func (f *Family) Report() Report {
 	defer f.mu.Unlock()
 	r := f.report
 	r.Waits, r.Vouched, r.HadEffects = slices.Clone(r.Waits), slices.Clone(r.Vouched), f.writes > 0
+	r.Masks = slices.Clip(r.Masks)
 	return r
 }
 
@@ -84,6 +108,11 @@ func (f *Family) CountWrite(n int) { f.change(func() { f.writes += n }) }
 
 // Mark notes that the handler has been given outsiders' text.
 func (f *Family) Mark() { f.change(func() { f.report.Marked = true }) }
+
+// AddMasks notes the secrets of a child.
+func (f *Family) AddMasks(masks []Mask) {
+	f.change(func() { f.report.Masks = append(f.report.Masks, masks...) })
+}
 
 // NoteAnswer notes whether a child waits. A later answer about the same operation or request replaces it.
 func (f *Family) NoteAnswer(w store.Wait, waiting bool) {

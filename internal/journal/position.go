@@ -107,7 +107,8 @@ func (p Position) withEarlier(r *store.Reading) Position {
 		p.Earlier, p.call.IsKeyDerived = r.Record(old.Operation), true
 		return p
 	}
-	if record != nil && record.State != idempotency.Released {
+	// A subject's record also holds the key that its call would have had without one.
+	if record != nil && record.State != idempotency.Released && record.Subject == p.journal.turn.Subject {
 		p.Earlier = record
 	}
 	return p

@@ -102,7 +102,7 @@ func (a *Attempt) releaseUnlessDone(ctx context.Context, callerWasToldUnknown bo
 		if hasCommitted && callerWasToldUnknown && !r.Open && r.UndoneBy == "" {
 			// If the intent is open under a newer operation, the retry has come already.
 			newer, err := l.backend.Read(ctx, store.Query{Intents: []string{r.Intent}})
-			r.Open, r.WasUnknown, r.TTL = true, true, max(r.TTL, 24*time.Hour)
+			r.Open, r.WasUnknown, r.Doubted = true, true, true
 			return r, err != nil || len(newer.Records) == 0
 		}
 		r, refusal := r.Finish(a.ID, idempotency.Released, l.settings.Retention)

@@ -17,15 +17,23 @@ import (
 )
 
 // Start returns r as the attempt would claim it. r is new, released, or unknown if its tool is idempotent.
-func (a *Attempt) Start(r store.Record, key string) (store.Record, error) {
-	if r.State != idempotency.Unknown {
-		r.RecordProgress = store.RecordProgress{} // Nothing carries over from an attempt that had no effect.
+func (a *Attempt) Start(r store.Record, keys ...string) (store.Record, error) {
+	switch {
+	case r.State != idempotency.Unknown:
+		// Nothing carries over from an attempt that had no effect.
+		r.RecordProgress = store.RecordProgress{BeganIdempotent: a.Tool.Idempotent}
+	case r.Began.IsZero() || len(r.Underway.Children) > 0:
+		// It is of format 2, or has only waited for its child, so IdempotentFor counts from here.
+		r.Began, r.BeganIdempotent = r.AsOf, true
 	}
 	r.Atomic, r.Retention = a.Tool.Atomic, a.ledger.settings.Retention
 	r.Unaware = events.WithWaiter(r.Unaware, a.Waiter)
 	margin := a.ledger.settings.LeaseMargin
 	lease := min(a.Tool.Timeout, math.MaxInt64-margin) + margin
-	return withKey(r, key).Start(a.ID, lease, a.Tool.Idempotent)
+	for _, key := range keys {
+		r = withKey(r, key)
+	}
+	return r.Start(a.ID, lease, a.Tool.Idempotent)
 }
 
 // Claim is what an attempt writes before its handler may run.

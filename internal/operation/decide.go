@@ -3,6 +3,7 @@ package operation
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/store"
@@ -24,6 +25,7 @@ type Request struct {
 	Keyless bool
 	// These describe the tool.
 	Idempotent, CanReconcile, Overwrites bool
+	IdempotentFor                        time.Duration
 }
 
 // View is one look at the store. Any record may be nil, and several may be the same.
@@ -100,6 +102,8 @@ type Step struct {
 	Record *store.Record
 	// Stale is a released record that must give up the call's key before Start or Join can store it.
 	Stale *store.Record
+	// IsForEarlier says that Start only settles an earlier operation, after which the call is still to be made.
+	IsForEarlier bool
 }
 
 // Decide returns a call's next step. The first case that matches decides.
@@ -112,9 +116,11 @@ func Decide(request Request, view View, progress Progress) Step {
 	shared := SharedResult(request, view.Followed, progress)
 	r := cmp.Or(own, shared, open)
 
-	// A tool that overwrites never collects another key's result, so it joins only to run again.
+	// A tool that overwrites never collects another key's result, so it settles that operation and then runs.
 	overwrites := request.Overwrites && own == nil
 	mustAsk := r != nil && r.State == idempotency.Unknown && request.CanReconcile && progress.Reconciled != r.Attempt
+
+	mayRerun := r != nil && mayRunAgain(*r, request)
 
 	var action Action
 	switch {
@@ -134,8 +140,10 @@ func Decide(request Request, view View, progress Progress) Step {
 		action = Wait
 	case overwrites && mustAsk:
 		action = Reconcile
-	case overwrites && r.State == idempotency.Unknown && !request.Idempotent:
+	case overwrites && r.State == idempotency.Unknown && !mayRerun:
 		action = RefuseUnknown
+	case overwrites && r.State == idempotency.Unknown && !r.Underway.Only:
+		return Step{Action: Start, Record: r, IsForEarlier: true}
 	case own == nil && !progress.HasJoined(r):
 		action = Join
 	case mustAsk:
@@ -144,12 +152,26 @@ func Decide(request Request, view View, progress Progress) Step {
 		action = Replay
 	case IsUnderway(*r) && request.CanReconcile && len(r.Underway.Children) == 0:
 		action = RefuseUnknown // Reconcile will tell, so there is no need to run again.
-	case r.State == idempotency.Released, r.State == idempotency.Unknown && request.Idempotent:
+	case r.State == idempotency.Released, mayRerun:
 		action = Start
 	default:
 		action = RefuseUnknown
 	}
 	return Step{Action: action, Record: r, Stale: stale}
+}
+
+// mayRunAgain reports whether an unknown outcome may be settled by running the handler again.
+// That is harmless only if the first attempt sent a key, and the system downstream still remembers it.
+func mayRunAgain(r store.Record, request Request) bool {
+	switch {
+	case r.State != idempotency.Unknown || !request.Idempotent:
+		return false
+	case r.Began.IsZero():
+		return IsUnderway(r) // Format 2 does not say when or how it began.
+	case !r.BeganIdempotent:
+		return false
+	}
+	return len(r.Underway.Children) > 0 || r.AsOf.Before(r.Began.Add(request.IdempotentFor))
 }
 
 // SharedResult returns the followed record if it is done and the call belongs to

@@ -28,7 +28,7 @@ type report struct {
 func (p report) apply(r store.Record, attempt string, retention time.Duration) (store.Record, error) {
 	r.Underway = nextUnderway(r, p.plan.Tool, p.Outcome, p.at)
 	if p.callerWasToldUnknown {
-		r.Underway.Only, r.WasUnknown = false, true
+		r.Underway.Only, r.WasUnknown, r.Doubted = false, true, true
 	} else if r.Underway.Now {
 		r.Waiters = events.WithWaiter(r.Waiters, p.plan.Waiter)
 	}

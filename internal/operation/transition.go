@@ -43,7 +43,7 @@ func (l *Ledger) write(ctx context.Context, old, next store.Record, why cause) (
 
 // transition returns the change of a record, with its events and charges.
 func (l *Ledger) transition(old, next store.Record, why cause) (change store.Change) {
-	next, woken := wake(old, next)
+	next, woken := wake(old, withDoubt(old, next))
 	change.Records = []store.Record{next}
 	if kindOf(next) != kindOf(old) {
 		change.Events = l.stateEvents(next, why.actor)
@@ -57,6 +57,24 @@ func (l *Ledger) transition(old, next store.Record, why cause) (change store.Cha
 		change.Entries = []store.Entry{l.releasedEntry(next, why.failure)}
 	}
 	return change
+}
+
+// withDoubt returns next with what later calls must know of an outcome that is, or has been, unknown.
+func withDoubt(old, next store.Record) store.Record {
+	switch next.State {
+	case idempotency.Unknown:
+		next.Doubted = next.Doubted || !IsUnderway(next)
+		if old.State == idempotency.Running && next.Began.IsZero() {
+			next.Began = old.Since
+		}
+	case idempotency.Released:
+		next.Doubted = false
+	case idempotency.Done:
+		if next.Doubted {
+			next.TTL = max(next.TTL, store.DoubtWindow)
+		}
+	}
+	return next
 }
 
 // stateEvents say that a record has entered its state.

@@ -36,6 +36,12 @@ func nextUnderway(r store.Record, t *invoke.Runnable, out invoke.Outcome, now ti
 	if isFirstWord || len(u.Children)+len(out.Waits) > 0 {
 		u.Until = now.Add(u.For) // The time does not run while a child waits.
 	}
+	if t.Reconcile == nil && len(out.Waits) == 0 {
+		// Only a rerun can tell how the work ended, and none is made past IdempotentFor.
+		if last := cmp.Or(r.Began, r.Since).Add(t.IdempotentFor); last.Before(u.Until) {
+			u.Until = last
+		}
+	}
 	u.Now, u.Children = now.Before(u.Until), out.Waits
 	u.Only = u.Only && u.Now
 	if u.Now && t.Reconcile == nil && len(u.Children) == 0 {

@@ -19,13 +19,15 @@ func IsUnfinished(r store.Record) bool { return r.State == idempotency.Running |
 
 // NoteWaiter returns the change that makes a conversation get "ready" when an unsettled
 // operation moves on. It is empty if the conversation is noted already, or is none.
-func NoteWaiter(r store.Record, w store.Waiter) store.Change {
+// With doubt, the record also notes that the model may never hear of the outcome.
+func NoteWaiter(r store.Record, w store.Waiter, doubt bool) store.Change {
 	next := r
+	next.Doubted = r.Doubted || doubt
 	if IsUnfinished(r) {
 		next.Waiters = events.WithWaiter(r.Waiters, w)
 	}
 	next.Unaware = events.WithWaiter(r.Unaware, w)
-	if len(next.Waiters) == len(r.Waiters) && len(next.Unaware) == len(r.Unaware) {
+	if len(next.Waiters) == len(r.Waiters) && len(next.Unaware) == len(r.Unaware) && next.Doubted == r.Doubted {
 		return store.Change{}
 	}
 	return store.Change{Records: []store.Record{next}}

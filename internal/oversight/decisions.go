@@ -13,7 +13,7 @@ import (
 // Approve is one person's vote for a request.
 func (d *Desk) Approve(ctx context.Context, approver contract.Caller, id string) error {
 	change, err := d.change(ctx, approver, id, consent.MayDecide, func(r *store.Reading, request store.Request) (store.Change, error) {
-		return d.Consent.Approve(consent.CaseOf(r, request), approver.ID)
+		return d.Consent.Approve(d.caseOf(r, request), approver.ID)
 	})
 	d.logDecision(ctx, approver, change, err)
 	return err
@@ -22,7 +22,7 @@ func (d *Desk) Approve(ctx context.Context, approver contract.Caller, id string)
 // Deny refuses a request, or takes back an approval that has paid for nothing.
 func (d *Desk) Deny(ctx context.Context, approver contract.Caller, id, reason string) error {
 	change, err := d.change(ctx, approver, id, consent.MayDecide, func(r *store.Reading, request store.Request) (store.Change, error) {
-		return d.Consent.Deny(consent.CaseOf(r, request), approver.ID, reason)
+		return d.Consent.Deny(d.caseOf(r, request), approver.ID, reason)
 	})
 	d.logDecision(ctx, approver, change, err)
 	return err
@@ -32,9 +32,13 @@ func (d *Desk) Deny(ctx context.Context, approver contract.Caller, id, reason st
 func (d *Desk) Withdraw(ctx context.Context, caller contract.Caller, id string) error {
 	caller = pipeline.Inheriting(ctx, caller)
 	_, err := d.change(ctx, caller, id, consent.MayWithdraw, func(r *store.Reading, request store.Request) (store.Change, error) {
-		return d.Consent.Withdraw(consent.CaseOf(r, request), caller.ID)
+		return d.Consent.Withdraw(d.caseOf(r, request), caller.ID)
 	})
 	return err
+}
+
+func (d *Desk) caseOf(r *store.Reading, request store.Request) consent.Case {
+	return consent.CaseOf(r, request, d.grantIgnores(request.Tool))
 }
 
 // change applies what the rule returns for the request as it stands.

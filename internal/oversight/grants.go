@@ -17,10 +17,7 @@ import (
 func (d *Desk) Grant(ctx context.Context, approver contract.Caller, id string, uses int, lasts time.Duration) (approval.Grant, error) {
 	var grant store.Grant
 	_, err := d.change(ctx, approver, id, consent.MayDecide, func(r *store.Reading, request store.Request) (change store.Change, err error) {
-		terms := consent.Terms{Approver: approver.ID, Uses: uses, Lasts: lasts}
-		if t := d.Tools.Load().Known(request.Tool); t != nil {
-			terms.Ignores = t.GrantIgnores
-		}
+		terms := consent.Terms{Approver: approver.ID, Uses: uses, Lasts: lasts, Ignores: d.grantIgnores(request.Tool)}
 		grant, change, err = d.Consent.Give(r, request, terms)
 		return change, err
 	})
@@ -28,6 +25,14 @@ func (d *Desk) Grant(ctx context.Context, approver contract.Caller, id string, u
 		return approval.Grant{}, err
 	}
 	return grant.View(), nil
+}
+
+// grantIgnores returns none for a tool that is not here.
+func (d *Desk) grantIgnores(tool string) []string {
+	if t := d.Tools.Load().Known(tool); t != nil {
+		return t.GrantIgnores
+	}
+	return nil
 }
 
 // Grants yields the tenant's grants that have time and uses left, of those that the approver could have given.

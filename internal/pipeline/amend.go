@@ -16,6 +16,7 @@ import (
 	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/schema/tree"
+	"github.com/toolcontract/toolcontract/internal/spend"
 	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/internal/tool"
 )
@@ -64,7 +65,7 @@ func (c *call) amend(ctx context.Context, old store.Request, args *arguments, ac
 	}
 
 	hooks := c.invocation(args, c.deadline())
-	assessed, err := c.assess(ctx, hooks, args, situation{identity: old.Identity, conversationKey: old.ConversationKey, denial: view.DenialNeed()})
+	assessed, err := c.assess(ctx, hooks, args, situation{identity: old.Identity, payer: spend.Payer{Caller: c.caller, Conversation: old.ConversationKey}, more: view.DenialNeed()})
 	if err != nil {
 		return store.Change{}, err
 	}
@@ -75,7 +76,7 @@ func (c *call) amend(ctx context.Context, old store.Request, args *arguments, ac
 	if refusal != nil {
 		return store.Change{}, refusal
 	}
-	described, refusal := c.describe(hooks, args, digest.Intent(c.caller, c.tool.Base.Name, canonical), old.Identity)
+	described, refusal := c.describe(hooks, args, digest.Intent(c.caller, c.tool.StoredName(), canonical), old.Identity)
 	if refusal != nil {
 		return store.Change{}, refusal
 	}

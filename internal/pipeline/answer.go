@@ -30,6 +30,9 @@ type Answer struct {
 	// it has since been undone. WasAmended says that an approver changed that call. Later calls go by both.
 	HasSucceeded, WasAmended bool
 
+	// HasRun says that a read's handler ran.
+	HasRun bool
+
 	FollowUp FollowUp
 
 	// failure is the result's error before it was cut to size.
@@ -38,6 +41,8 @@ type Answer struct {
 	isFinal bool
 	// These are for the log.
 	approval, approver, detail string
+	// secrets are the properties that were secret when Arguments were stored.
+	secrets []string
 }
 
 // FollowUp is the background work that a call leaves behind.
@@ -71,7 +76,7 @@ func troubled(failure *errors.Error) Answer { return Answer{failure: failure, Is
 
 // answerOf returns the answer for what a handler did.
 func answerOf(t *catalog.Tool, out invoke.Outcome) Answer {
-	return Answer{Result: contract.Result{Output: out.Output, Content: out.Content}, Report: out.Report, failure: t.Failure(out)}
+	return Answer{Result: contract.Result{Output: out.Output, Content: out.Content}, Report: out.Report, HasRun: !out.IsFinal, failure: t.Failure(out)}
 }
 
 // WithRetryAfter returns a copy of a failure that says to come back no sooner than d.
@@ -85,7 +90,7 @@ func WithRetryAfter(failure *errors.Error, d time.Duration) *errors.Error {
 func (c *call) waitBriefly(a Answer) Answer {
 	a.failure = WithRetryAfter(a.failure, Soon)
 	a.Result.Waiting = true
-	about := history.Event{Tool: c.tool.Base.Name, Subject: c.caller.Subject, Operation: a.Result.Operation}
+	about := history.Event{Tool: c.tool.StoredName(), Subject: c.caller.Subject, Operation: a.Result.Operation}
 	a.FollowUp.Wake = &Wake{Waiter: c.inherited.Root, About: about, After: Soon}
 	return a
 }
@@ -94,7 +99,7 @@ func (c *call) waitBriefly(a Answer) Answer {
 func (a *Answer) Stored() (verdict store.Verdict, stored store.Answer) {
 	if failure, failed := errors.AsType[*errors.Error](a.Result.Err); failed {
 		verdict, stored = store.SplitFailure(failure)
-		stored.Operation = a.Result.Operation
+		stored.Operation, stored.Approval = a.Result.Operation, a.Result.Approval
 	} else {
 		stored = store.Answer{Arguments: a.Arguments, Output: a.Result.Output, Vouched: a.Report.Vouched}
 	}

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/toolcontract/toolcontract/internal/json/scan"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/schema/tree"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // arguments are valid arguments of the call's root tool. Once they are made, nobody edits them.
@@ -20,6 +22,8 @@ type arguments struct {
 	// input gives each hook and run a Go value of its own.
 	input   invoke.Input
 	repairs []contract.Repair
+	// secrets are the properties that were secret when the arguments were stored, if they come from a record.
+	secrets []string
 
 	// original holds what the model sent, and changes how these differ from that. Both are nil unless an approver changed the arguments.
 	original []byte
@@ -56,6 +60,16 @@ func decode(t *catalog.Tool, valid []byte) (arguments, *errors.Error) {
 	return arguments{json: valid, input: input}, refusal
 }
 
+// argumentsOf returns the arguments of an operation. If they no longer fit the tool's type, the refusal has the kind unknown.
+func argumentsOf(t *catalog.Tool, r store.Record) (arguments, *errors.Error) {
+	args, refusal := decode(t, r.Arguments)
+	args.secrets = r.Secrets
+	if refusal != nil {
+		return args, invoke.OutcomeUnknown(fmt.Errorf("the stored arguments no longer fit the tool's input type: %s", refusal.Error()))
+	}
+	return args, nil
+}
+
 // amendedTo returns the arguments that an approver has put in the place of these.
 func (args *arguments) amendedTo(t *catalog.Tool, amended []byte) (arguments, *errors.Error) {
 	next, refusal := decode(t, amended)
@@ -66,7 +80,7 @@ func (args *arguments) amendedTo(t *catalog.Tool, amended []byte) (arguments, *e
 // noted returns a with what the result and the log say of the arguments.
 func (args *arguments) noted(a Answer) Answer {
 	if a.Arguments == nil {
-		a.Arguments = args.json
+		a.Arguments, a.secrets = args.json, args.secrets
 	}
 	if a.Result.Repairs == nil {
 		a.Result.Repairs = args.repairs

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -10,8 +11,10 @@ import (
 	"github.com/toolcontract/toolcontract/internal/consent"
 	"github.com/toolcontract/toolcontract/internal/digest"
 	"github.com/toolcontract/toolcontract/internal/invoke"
+	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/spend"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // assessment is what the hooks and the budgets say of a call that is about to run.
@@ -24,13 +27,14 @@ type assessment struct {
 
 // situation is what the store and the conversation add to an assessment.
 type situation struct {
-	identity, conversationKey string
+	identity string
+	payer    spend.Payer
 	// isMarked says that outsiders' text may have steered the call.
 	isMarked bool
-	// denial is what a standing denial asks for.
-	denial consent.Need
-	// isCharged says that the call runs an unknown operation again, which has been charged already.
-	isCharged bool
+	// more is what a standing denial and possible repeats ask for.
+	more consent.Need
+	// rerun is the unknown operation that the call would run again, or nil.
+	rerun *store.Record
 }
 
 // assess runs the tool's checks, and returns the strongest of what its rule, the
@@ -49,13 +53,16 @@ func (c *call) assess(ctx context.Context, hooks invoke.Invocation, args *argume
 	if s.isMarked {
 		need = need.And(c.targetNeed(args))
 	}
-	need = need.And(s.denial)
-	if s.isCharged {
-		return assessment{need: need}, nil
+	need = need.And(s.more)
+	if s.rerun != nil && operation.IsUnderway(*s.rerun) {
+		return assessment{need: need}, nil // To ask how the work is going costs nothing.
 	}
-	reservations, refusal := c.reserve(hooks, args, s.conversationKey)
+	reservations, refusal := c.reserve(hooks, args, s.payer)
 	if refusal != nil {
 		return assessment{refusal: refusal}, nil
+	}
+	if s.rerun != nil {
+		reservations = spend.Lapsed(reservations, *s.rerun)
 	}
 	return c.withBudgets(ctx, assessment{need: need, reservations: reservations})
 }
@@ -63,8 +70,8 @@ func (c *call) assess(ctx context.Context, hooks invoke.Invocation, args *argume
 // withBudgets looks at each budget before anyone is asked. It decides nothing
 // for good: the claim checks the limits again, under their locks.
 func (c *call) withBudgets(ctx context.Context, a assessment) (assessment, error) {
-	for _, r := range a.reservations {
-		quote, err := c.Backend.Quote(ctx, r.Charge(""))
+	for i := range a.reservations {
+		r, quote, err := c.Quote(ctx, a.reservations[i])
 		if err != nil {
 			return a, err
 		}
@@ -72,9 +79,22 @@ func (c *call) withBudgets(ctx context.Context, a assessment) (assessment, error
 		if refusal != nil {
 			return assessment{refusal: refusal}, nil
 		}
-		a.need = a.need.And(need)
+		a.need, a.reservations[i] = a.need.And(need), r
 	}
 	return a, nil
+}
+
+// Quote says where a reservation's total stands. It returns the reservation with what was charged under format 2.
+func (p *Pipeline) Quote(ctx context.Context, r spend.Reservation) (spend.Reservation, store.Quote, error) {
+	if r.FormerKey != "" {
+		former, err := p.Backend.Quote(ctx, store.Charge{Amount: store.Amount{Key: r.FormerKey}, Limit: math.MaxInt64})
+		if err != nil {
+			return r, store.Quote{}, err
+		}
+		r.FormerSpent = former.Spent
+	}
+	quote, err := p.Backend.Quote(ctx, r.Charge(""))
+	return r, quote, err
 }
 
 // targetNeed asks for approval if the call has a target that nobody vouched for.
@@ -88,6 +108,8 @@ func (c *call) targetNeed(args *arguments) consent.Need {
 	for _, v := range c.inherited.Vouched {
 		vouched[v] = true
 	}
+	// A value may be a secret, or be inside one.
+	masks := c.masks(&Answer{Arguments: args.json, secrets: args.secrets})
 	var values, shown []string
 	for name, value := range t.TargetValues(args.json) {
 		if vouched[digest.Vouched(value)] {
@@ -95,8 +117,7 @@ func (c *call) targetNeed(args *arguments) consent.Need {
 		}
 		values = append(values, value)
 		if len(shown) < mostShown {
-			// The value may be a secret, or be inside one.
-			shown = append(shown, fmt.Sprintf("%s %q", name, safetext.Cut(c.maskText(value, args.json), 200)))
+			shown = append(shown, fmt.Sprintf("%s %q", name, safetext.Cut(maskedBy(masks, value), 200)))
 		}
 	}
 	if values == nil {

@@ -1,9 +1,7 @@
 package pipeline
 
 import (
-	"bytes"
-	"cmp"
-	"slices"
+	"time"
 
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
@@ -13,7 +11,6 @@ import (
 	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/spend"
 	"github.com/toolcontract/toolcontract/internal/store"
-	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 // permit is what lets a call run, and what its run spends.
@@ -38,16 +35,25 @@ func (l *loop) attempt(p permit, s snapshot, args *arguments) (Answer, error) {
 		Intent:      s.intent,
 		IsRetry:     p.step.Record != nil && l.progress.HasJoined(p.step.Record),
 		Waiter:      l.inherited.Root,
-		IsJournaled: s.position.Exists(),
+		IsJournaled: s.position.Exists() && !p.step.IsForEarlier,
 	})
 	if refusal != nil {
 		return l.refuseToStart(Answer{failure: refusal, IsTrouble: refusal.Code == errors.CodeShuttingDown}, s, args)
 	}
+	began := time.Now()
 	a, out, err := l.claimAndRun(attempt, handler, p, s, args)
 	recorded := attempt.End(l.clock.ctx(), out)
 	if err != nil {
 		l.progress.LostClaim = l.progress.LostClaim || store.IsRefused(err)
 		return Answer{}, err
+	}
+	if p.step.IsForEarlier && a.failure == nil && recorded != nil {
+		// The earlier operation is settled, and the call is still to be made.
+		l.clock.giveBack(time.Since(began))
+		return Answer{}, store.ErrStale
+	}
+	if p.step.IsForEarlier && a.failure == nil {
+		a.failure = invoke.OutcomeUnknown(errors.New("the outcome of an earlier operation could not be recorded"))
 	}
 	return l.afterAttempt(a, out, recorded)
 }
@@ -70,7 +76,7 @@ func (l *loop) claimAndRun(attempt *operation.Attempt, handler invoke.Invocation
 	record := attempt.Record()
 	a.Result.Operation = record.ID
 	handler.Scope.Key, handler.Scope.Releases = record.ID, record.Releases
-	handler.Scope.Family = l.family(l.caller, record.ID)
+	handler.Scope.Family = l.family(l.caller, record.ID, args)
 	if !p.given.IsNone() {
 		spent := p.given.Spent(useOf(record, p, args))
 		spent.Since = record.Since
@@ -104,76 +110,6 @@ func (l *loop) runWrite(attempt *operation.Attempt, handler invoke.Invocation, a
 			return inside.Once(args.input.Value(), late)
 		})
 	})
-}
-
-// claim claims the operation and the call's position, and spends the permit, in one change.
-func (l *loop) claim(attempt *operation.Attempt, p permit, s snapshot, args *arguments) error {
-	record, err := attempt.Start(l.recordFor(p.step, s, args), s.key)
-	if err != nil {
-		return err
-	}
-	record = l.withPermit(record, p)
-	use := useOf(record, p, args)
-	claim := operation.Claim{Step: p.step, Key: s.key, Record: record, With: l.spending(p, use, s)}
-	claim.With.Add(s.position.Claim(record, l.notes(args)))
-	if !claim.With.IsEmpty() || l.mode.undoes != "" {
-		claim.With = guardedBy(claim.With, s)
-	}
-	if !p.given.IsNone() {
-		claim.Description = p.given.Spent(use).Description
-	}
-	return attempt.Claim(l.clock.ctx(), claim)
-}
-
-// recordFor returns the step's record, or a new one.
-func (l *loop) recordFor(step operation.Step, s snapshot, args *arguments) store.Record {
-	if step.Record != nil {
-		return *step.Record
-	}
-	caller := l.caller
-	return store.Record{
-		ID: operation.NewID(), Intent: s.intent, Tool: l.tool.Base.Name, Arguments: bytes.Clone(args.json),
-		Tenant: caller.Tenant, CallerID: caller.ID, Role: caller.Role, Scopes: slices.Clone(caller.Scopes),
-		Parent:        l.inherited.Parent,
-		Permanent:     l.tool.Effect == sideeffect.Irreversible && l.tool.Identity != nil,
-		RecordDetails: store.RecordDetails{Subject: caller.Subject, Conversation: l.inherited.Root.Conversation, Undoes: l.mode.undoes},
-	}
-}
-
-// withPermit returns the record with what its attempt runs under.
-func (l *loop) withPermit(r store.Record, p permit) store.Record {
-	for _, reservation := range p.reservations {
-		r.Charges = append(slices.Clip(r.Charges), reservation.Amount)
-	}
-	if l.mayBeAsked() {
-		r.Identity = l.names.identity
-	}
-	r.Grant = ""
-	switch request, grant := p.given.Request, p.given.Grant; {
-	case l.mode.undoes != "":
-		r.Approver = l.mode.actor
-	case grant != nil:
-		r.Approval, r.Approver, r.Grant = grant.Request, grant.Approver, grant.ID
-	case request != nil:
-		r.Approval, r.Approver = request.ID, request.Approver
-		if request.AmendedIntent != "" {
-			r.AskedIntent = request.Intent
-		}
-	}
-	return r
-}
-
-func useOf(r store.Record, p permit, args *arguments) consent.Use {
-	earlier, grant := p.step.Record, p.given.Grant
-	isCounted := earlier != nil && grant != nil && earlier.Grant == grant.ID
-	return consent.Use{Operation: r.ID, Attempt: r.Attempt, Arguments: args.json, IsCounted: isCounted}
-}
-
-// spending returns the change that spends the permit's consent and makes its charges.
-func (l *loop) spending(p permit, use consent.Use, s snapshot) store.Change {
-	change := l.Consent.Spend(p.given, use, s.consent)
-	change.Charges = spend.Charges(p.reservations, cmp.Or(use.Operation, use.Attempt), p.given.Request)
-	return change
 }
 
 // afterAttempt makes an attempt's answer agree with what the store holds, which is nil if that is not known.

@@ -3,6 +3,8 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
@@ -19,10 +21,25 @@ func Inheriting(ctx context.Context, caller contract.Caller) contract.Caller {
 }
 
 // family returns what links a handler, which runs for the caller, to its children. id is that of its operation, if it is a write.
-func (c *call) family(caller contract.Caller, id string) *invoke.Family {
-	f := &invoke.Family{Inheritance: c.inherited}
-	f.Subject, f.Parent = caller.Subject, cmp.Or(id, f.Parent)
+func (c *call) family(caller contract.Caller, id string, args *arguments) *invoke.Family {
+	f := &invoke.Family{Inheritance: c.inherited, CallerID: caller.ID, Operation: id}
+	f.Subject = caller.Subject
+	if own := c.maskOf(args.json, args.secrets); own != nil {
+		f.Masks = append(slices.Clip(f.Masks), own)
+	}
 	return f
+}
+
+// maxDepth is how many calls may stand above a call.
+const maxDepth = 16
+
+// checkDepth stops handlers and hooks that call each other without end.
+func (c *call) checkDepth() *errors.Error {
+	if invoke.Depth(c.ctx) <= maxDepth {
+		return nil
+	}
+	refusal := errors.Business(errors.CodeTooDeep, fmt.Sprintf("Calls may be nested %d deep, and this one is deeper. Nothing ran.", maxDepth))
+	return invoke.WithNext(refusal, errors.NextStop)
 }
 
 // beginAsChild tells the call's parent, if it has one, that a write may be about to have an effect.
@@ -68,8 +85,11 @@ func (c *call) tellParent(a *Answer) {
 	c.parent.NoteAnswer(wait, a.Result.Waiting)
 }
 
-// passOn tells the conversation and the parent of outsiders' text.
+// passOn tells the conversation and the parent of outsiders' text, and the parent of secrets that its own error may come to hold.
 func (c *call) passOn(a *Answer) {
+	if c.parent != nil {
+		c.parent.AddMasks(c.masksBelow(a))
+	}
 	if a.Report.Marked || c.tool != nil && c.tool.Untrusted {
 		a.Report.Marked = true
 		c.parent.Mark()

@@ -49,6 +49,12 @@ func (c *clock) pause(limit time.Time, wait func(context.Context) error) error {
 		c.deadline, c.hasWaitedEnough = time.Now(), true
 		return nil
 	}
-	c.deadline = c.deadline.Add(time.Since(from))
+	c.giveBack(time.Since(from))
 	return err
+}
+
+// giveBack moves the deadline by time that was spent on an earlier operation.
+func (c *clock) giveBack(d time.Duration) {
+	c.stop()
+	c.deadline = c.deadline.Add(d)
 }

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
@@ -65,12 +66,13 @@ func otherArguments() *errors.Error {
 	return errors.Conflict(errors.CodeKeyReused, "This operation was already made or begun with other arguments. Nothing ran.")
 }
 
-// madeWithoutSubject stops the retry of a call that was made before its program
-// set subjects. That record may be another subject's, so it never replays.
-func madeWithoutSubject(r store.Record) Answer {
-	refusal := errors.Conflict(errors.CodeKeyReused, "The same call was already made or begun without a subject, and may have taken effect. Nothing ran.")
+// withOtherSubject stops the retry of a call that has gained or lost its subject, as when a program
+// begins to set them. The earlier operation may be for someone else, so it never replays.
+func withOtherSubject(r store.Record) Answer {
+	refusal := errors.Conflict(errors.CodeKeyReused,
+		"The same call was already made or begun, once with a subject and once without, and may have taken effect. Nothing ran.")
 	a := refuse(invoke.WithNext(refusal, errors.NextDoNotRetry))
-	a.detail = "operation " + r.ID + " has no subject"
+	a.detail = "operation " + r.ID + " differs in having a subject"
 	return a
 }
 
@@ -78,7 +80,11 @@ func madeWithoutSubject(r store.Record) Answer {
 // notes the call in the store, so that its conversation is woken and its position follows.
 func (l *loop) hold(a Answer, s snapshot, args *arguments) (Answer, error) {
 	r := *l.record
-	change := operation.NoteWaiter(r, l.inherited.Root)
+	change := operation.NoteWaiter(r, l.inherited.Root, l.turn.IsEnding || !a.Result.Waiting)
+	if a.FollowUp.Underway != "" && a.FollowUp.LookIn <= 0 {
+		// It is time to run the handler again, and this call may not. To wake its conversation at once would only spin.
+		a.failure.RetryAfter, a.FollowUp.Underway = time.Minute, ""
+	}
 	isOwn := s.records.ByKey != nil && s.records.ByKey.ID == r.ID || l.progress.HasJoined(&r)
 	if isOwn && r.State == idempotency.Unknown {
 		change.Add(s.position.Claim(r, l.notes(args)))

@@ -57,7 +57,7 @@ func (c *call) identity(hooks invoke.Invocation, args *arguments) (string, *erro
 	if identity == "" {
 		return "", unnamed.Wrap(nil)
 	}
-	return digest.IdentityKey(c.caller.Tenant, c.tool.Base.Name, identity.(string)), nil
+	return digest.IdentityKey(c.caller.Tenant, c.tool.StoredName(), identity.(string)), nil
 }
 
 // check runs the checks that narrowing added, the narrowest first, and then the tool's own.
@@ -119,7 +119,7 @@ func (c *call) requirement(hooks invoke.Invocation, args *arguments) (rule appro
 }
 
 // reserve returns what the call takes from each budget.
-func (c *call) reserve(hooks invoke.Invocation, args *arguments, conversationKey string) ([]spend.Reservation, *errors.Error) {
+func (c *call) reserve(hooks invoke.Invocation, args *arguments, payer spend.Payer) ([]spend.Reservation, *errors.Error) {
 	if c.tool.Charges == nil {
 		return nil, nil
 	}
@@ -127,7 +127,7 @@ func (c *call) reserve(hooks invoke.Invocation, args *arguments, conversationKey
 	if refusal != nil {
 		return nil, refusal
 	}
-	return c.Budgets.Reserve(charges.([]budget.Charge), spend.Payer{Caller: c.caller, Conversation: conversationKey})
+	return c.Budgets.Reserve(charges.([]budget.Charge), payer)
 }
 
 // describe returns the call as a request, without what it needs. intent is that of the arguments.
@@ -140,9 +140,12 @@ func (c *call) describe(hooks invoke.Invocation, args *arguments, intent, identi
 		return store.Request{}, refusal
 	}
 	return store.Request{
-		Intent: intent, Tool: c.tool.Base.Name, Arguments: bytes.Clone(args.json), Description: text,
+		Intent: intent, Tool: c.tool.StoredName(), Arguments: bytes.Clone(args.json), Description: text,
 		Tenant: c.caller.Tenant, CallerID: c.caller.ID, Role: c.caller.Role, Subject: c.caller.Subject, Conversation: c.inherited.Root.Conversation,
-		RequestCall: store.RequestCall{Called: c.tool.Name, Scopes: slices.Clone(c.caller.Scopes), Identity: identity, ConversationKey: c.conversationKey()},
+		RequestCall: store.RequestCall{
+			Called: c.tool.Name, Scopes: slices.Clone(c.caller.Scopes), Identity: identity,
+			ConversationKey: c.conversationKey(), Secrets: c.secrets(args.secrets),
+		},
 	}, nil
 }
 
@@ -151,7 +154,7 @@ func (c *call) description(hooks invoke.Invocation, args *arguments) (string, *e
 	t := c.tool
 	if t.Describe == nil {
 		canonical, refusal := args.canonical()
-		return t.Base.Name + " " + string(safetext.MaskJSON(canonical, t.Secrets)), refusal
+		return t.StoredName() + " " + string(safetext.MaskJSON(canonical, c.secrets(args.secrets))), refusal
 	}
 	text, refusal := hooks.Hook(t.Describe, args.input.Value(), consentFailed)
 	if refusal != nil {

@@ -1,13 +1,10 @@
 package pipeline
 
 import (
-	"cmp"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/catalog"
 	"github.com/toolcontract/toolcontract/internal/guard"
 	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/safetext"
@@ -31,7 +28,7 @@ func (c *call) logResult(message string, a *Answer) {
 		attrs = append(attrs, slog.Bool("replayed", true))
 	}
 	if a.failure != nil {
-		attrs = append(attrs, slog.Any("error", c.masked(a.failure, a.Arguments)))
+		attrs = append(attrs, slog.Any("error", c.masked(a)))
 	}
 	// A log handler that panics must not cost the caller a result that is already decided.
 	_ = guard.Do(func() error {
@@ -63,9 +60,10 @@ func (c *call) logStart(a *Answer) {
 	}
 }
 
-// warn writes of a record, with its secrets masked.
-func (c *call) warn(message string, r store.Record, problem *errors.Error) {
-	c.Log.WarnContext(c.ctx, message, "tool", r.Tool, "tenant", r.Tenant, "operation", r.ID, "error", c.masked(problem, r.Arguments))
+// warn writes of a record, with its secrets masked. masks are those of the calls that its Reconcile made.
+func (c *call) warn(message string, r store.Record, problem *errors.Error, masks []invoke.Mask) {
+	a := Answer{failure: problem, Arguments: r.Arguments, secrets: r.Secrets, Report: invoke.Report{Masks: masks}}
+	c.Log.WarnContext(c.ctx, message, "tool", r.Tool, "tenant", r.Tenant, "operation", r.ID, "error", c.masked(&a))
 }
 
 func (c *call) logAttrs(a *Answer) []slog.Attr {
@@ -89,39 +87,4 @@ func (c *call) logAttrs(a *Answer) []slog.Attr {
 		}
 	}
 	return attrs
-}
-
-// secretsOwner returns the tool whose secrets are masked for the call, or nil. A removed tool's answers may still be recalled.
-func (c *call) secretsOwner() *catalog.Tool {
-	t := cmp.Or(c.tool, c.catalog.Known(c.request.Name))
-	if t == nil || len(t.Secrets) == 0 {
-		return nil
-	}
-	return t
-}
-
-// maskText takes the values of the secret arguments out of a text.
-func (c *call) maskText(text string, arguments []byte) string {
-	t := c.secretsOwner()
-	if t == nil {
-		return text
-	}
-	return safetext.MaskText(text, arguments, t.Secrets, t.Base.Input.Declares)
-}
-
-// masked returns a failure for a log or an observer: its causes as text, and the values of secret arguments taken out.
-func (c *call) masked(failure *errors.Error, arguments []byte) *errors.Error {
-	m := *failure
-	m.Message = c.maskText(m.Message, arguments)
-	if cause := invoke.ErrorText(failure.Cause); cause != "" {
-		m.Cause = errors.New(safetext.Cut(c.maskText(cause, arguments), maxCauseText))
-	}
-	if t := c.secretsOwner(); t != nil {
-		// Violations may quote part of a value, where no search would find it.
-		m.Violations = slices.Clone(m.Violations)
-		for i, v := range m.Violations {
-			m.Violations[i] = errors.Violation{Pointer: safetext.MaskPointer(v.Pointer, t.Secrets)}
-		}
-	}
-	return c.cutToSize(&m) // Only now, since no search finds a secret that was cut in two.
 }

@@ -22,7 +22,7 @@ type loop struct {
 	progress operation.Progress
 	// key leads to the call's operation. A call that brings none may take that of its approval.
 	key string
-	// amended are the latest amended arguments for which the caller was authorised, or nil.
+	// amended are the latest arguments, other than asked, for which the caller was authorised, or nil.
 	amended *arguments
 	// record is the one that the latest step was about, or nil.
 	record *store.Record
@@ -95,12 +95,13 @@ func (l *loop) round() (Answer, error) {
 func (l *loop) describeForDecision(s snapshot) operation.Request {
 	t := l.tool
 	return operation.Request{
-		Intent:       s.intent,
-		Key:          s.key,
-		Keyless:      l.isKeyless(),
-		Idempotent:   t.Idempotent && !l.mode.noRerun,
-		CanReconcile: t.Reconcile != nil && !l.mode.noReconcile,
-		Overwrites:   t.Overwrites,
+		Intent:        s.intent,
+		Key:           s.key,
+		Keyless:       l.isKeyless(),
+		Idempotent:    t.Idempotent && !l.mode.noRerun,
+		CanReconcile:  t.Reconcile != nil && !l.mode.noReconcile,
+		Overwrites:    t.Overwrites,
+		IdempotentFor: t.IdempotentFor,
 	}
 }
 
@@ -142,7 +143,7 @@ func (l *loop) take(step operation.Step, s snapshot, args *arguments) (Answer, e
 
 // withAmendment tells the model of an approver's changes, once the call has run with them or is bound to.
 func (l *loop) withAmendment(a Answer, args *arguments) Answer {
-	a.Arguments = args.json
+	a.Arguments, a.secrets = args.json, args.secrets
 	isAsking := a.failure != nil && a.failure.Code == errors.CodeApprovalRequired
 	if a.Result.Operation != "" && !isAsking {
 		a.Result.Amended = args.amendment(l.tool)

@@ -47,12 +47,12 @@ func (c *call) finishObserving(finish func(contract.Result), a *Answer) {
 		return
 	}
 	result := a.Result
-	switch t := c.secretsOwner(); {
-	case t == nil:
-	case a.failure != nil:
-		result.Err = c.masked(a.failure, a.Arguments)
-	default:
-		result.Output = safetext.MaskJSON(result.Output, t.Secrets)
+	secrets := c.secrets(a.secrets)
+	switch {
+	case a.failure != nil && len(c.masks(a)) > 0:
+		result.Err = c.masked(a)
+	case a.failure == nil && len(secrets) > 0:
+		result.Output = safetext.MaskJSON(result.Output, secrets)
 	}
 	c.observer(func() { finish(result) })
 }

@@ -34,7 +34,7 @@ func (l *loop) runRead(handler invoke.Invocation, p permit, s snapshot, args *ar
 	l.logStart(&a)
 
 	giveUp = gate.Leave
-	handler.Scope.Family = l.family(l.caller, "")
+	handler.Scope.Family = l.family(l.caller, "", args)
 	out := handler.WithRetries(func(bool) invoke.Outcome {
 		return handler.Once(args.input.Value(), func(invoke.Outcome) { gate.Leave() })
 	})

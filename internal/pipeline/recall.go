@@ -162,7 +162,8 @@ func (c *call) followDone(ctx context.Context, position journal.Position, r stor
 		as, _, refusal = c.authorizeAgain(position, r.Arguments)
 	}
 	a := replay(as.tool, r)
-	a.Arguments, a.HasSucceeded, a.isFinal = r.Arguments, len(r.Output) > 0, refusal == nil
+	a.Arguments, a.secrets = r.Arguments, r.Secrets
+	a.HasSucceeded, a.isFinal = len(r.Output) > 0, refusal == nil
 	switch {
 	case refusal != nil && r.UndoneBy == "":
 		a.failure, a.IsTrouble = withheld(refusal), refusal.Kind == errors.KindDependency
@@ -182,6 +183,7 @@ func withheld(refusal *errors.Error) *errors.Error {
 // followUnsettled waits for the operation, reconciles it or runs it again, as far as the caller still may.
 func (c *call) followUnsettled(position journal.Position, r store.Record) Answer {
 	as, args, refusal := c.authorizeAgain(position, r.Arguments)
+	args.secrets = r.Secrets
 	l := newLoop(as, args, names{intent: cmp.Or(r.AskedIntent, r.Intent), callKey: as.callKey(c.caller), identity: r.Identity})
 	mayOnlyLook := refusal != nil || args.input.IsZero() || c.turn.IsEnding
 	l.mode = mode{
@@ -205,7 +207,7 @@ func (c *call) followUnsettled(position journal.Position, r store.Record) Answer
 // if that still has the same root, or else that root, even if it has been removed.
 func (c *call) toolOf(position journal.Position) *catalog.Tool {
 	facts := position.Facts()
-	if c.tool != nil && c.tool.Base.Name == facts.Tool {
+	if c.tool != nil && c.tool.StoredName() == facts.Tool {
 		return c.tool
 	}
 	if root := c.catalog.Known(facts.Tool); root != nil && root.Base == root {

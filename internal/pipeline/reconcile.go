@@ -29,23 +29,28 @@ func (c *call) reconcile(ctx context.Context, hooks invoke.Invocation, args *arg
 	}
 	scope := hooks.Scope
 	scope.Caller, scope.Key, scope.Releases = operation.CallerOf(r), r.ID, r.Releases
-	scope.Family = c.family(scope.Caller, r.ID)
+	scope.Family = c.family(scope.Caller, r.ID, args)
 
 	question := c.Ledger.NewQuestion(&t.Runnable, r)
 	ret, finished := invoke.Call(c.ctx, scope, t.Reconcile, args.input.Value(), late)
 	if !finished {
 		return r, fmt.Errorf("%w: %w: %s", operation.ErrCannotTell, ErrStillAsking, ret.Err.Error())
 	}
+	masks := ret.Family.Report().Masks
 	var found invoke.Outcome
 	if ret.Err == nil || invoke.ReadFinding(ret.Err) == invoke.IsUnderway {
 		found = t.Outcome(ret)
 	}
 	if ret.Err == nil && found.Err != nil {
-		c.warn("reconciled output is invalid", r, found.Err)
+		c.warn("reconciled output is invalid", r, found.Err, masks)
 	}
 	ctx, cancel := store.Limit(ctx)
 	defer cancel()
-	return c.Ledger.Answer(ctx, question, ret.Err, found)
+	r, err := c.Ledger.Answer(ctx, question, ret.Err, found)
+	if len(masks) > 0 && errors.Is(err, operation.ErrCannotTell) {
+		err = fmt.Errorf("%w: %s", operation.ErrCannotTell, maskedBy(masks, invoke.ErrorText(ret.Err)))
+	}
+	return r, err
 }
 
 // Inquire says what became of an operation, and asks the tool's Reconcile if that is unknown.
@@ -121,11 +126,7 @@ func (c *call) pointAt(r store.Record) (arguments, *errors.Error) {
 	if r.Tombstone {
 		return arguments{}, nil
 	}
-	args, refusal := decode(t, r.Arguments)
-	if refusal != nil {
-		return args, invoke.OutcomeUnknown(fmt.Errorf("the stored arguments no longer fit the tool's input type: %s", refusal.Error()))
-	}
-	return args, nil
+	return argumentsOf(t, r)
 }
 
 // CanReconcile reports whether a tool here can be asked about the record.
@@ -145,7 +146,7 @@ func (p *Pipeline) Reconcile(ctx context.Context, r store.Record, late func()) e
 		refusal = invoke.OutcomeUnknown(err)
 	}
 	if errors.Is(err, operation.ErrCannotTell) && !operation.IsUnderway(r) {
-		c.warn("operation is still unknown", r, refusal)
+		c.warn("operation is still unknown", r, refusal, nil)
 	}
 	return err
 }

@@ -1,11 +1,6 @@
 package pipeline
 
 import (
-	"bytes"
-	"cmp"
-
-	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/consent"
 	"github.com/toolcontract/toolcontract/internal/digest"
 	"github.com/toolcontract/toolcontract/internal/journal"
@@ -23,13 +18,18 @@ type snapshot struct {
 	position    journal.Position
 	// amended are the arguments that an approver has put in the place of the call's, or nil.
 	amended []byte
+	// retried is the operation that the call retries exactly, although a deploy has since changed its intent. It may be nil.
+	retried *store.Record
+	repeats consent.Repeats
 
 	// subject guards the round's change against the erasing of the caller's subject.
 	subject store.SubjectVersion
 	// isMarked says that outsiders' text may have steered the call.
 	isMarked bool
-	// withoutSubject is an operation for the same call that was made without a subject, or nil.
-	withoutSubject *store.Record
+	// withOtherSubject is an operation for the same call, which has a subject where this one has none or the reverse. It may be nil.
+	withOtherSubject *store.Record
+	// bareKey is the key that the call would have without its subject, if no record has that.
+	bareKey string
 	// isRecorded says that the journal has come to hold the call's final answer.
 	isRecorded bool
 	// isUndoable says that the operation which the call takes back is still whole.
@@ -56,11 +56,25 @@ func (l *loop) read() (snapshot, error) {
 func (l *loop) maySkipRead() bool {
 	t := l.tool
 	hasStages := t.HasChecks() || t.MayNeedConsent() || t.Gate != nil || t.Charges != nil
-	return !l.hasRead && !hasStages && l.caller.Subject == "" && l.mode == mode{}
+	// Other operations than those of its key and intent may matter to these.
+	needsLookups := t.Effect == sideeffect.Irreversible || l.caller.Subject != "" || t.IsWrite() && l.names.sentIntent != l.names.intent
+	return !l.hasRead && !hasStages && !needsLookups && l.mode == mode{}
 }
 
 // mayBeAsked reports whether there can be a request for the call.
-func (l *loop) mayBeAsked() bool { return l.tool.MayNeedConsent() && l.caller.ID != "" }
+func (l *loop) mayBeAsked() bool {
+	return l.caller.ID != "" && (l.tool.MayNeedConsent() || l.watchesRepeats())
+}
+
+// watchesRepeats reports whether the call is compared with its conversation's earlier operations.
+// Outside a conversation, the host's keys say what an operation is.
+func (l *loop) watchesRepeats() bool {
+	return l.tool.WatchesRepeats() && l.inherited.Root.Conversation != "" && l.mode == mode{}
+}
+
+func (l *loop) comparison(q store.Repeats) consent.Comparison {
+	return consent.Comparison{Query: q, Tool: l.tool.StoredName(), HasTool: l.catalog.Has, Ancestors: l.inherited.Operations}
+}
 
 // look gathers the call's rows. It is pure.
 func (l *loop) look(r *store.Reading) snapshot {
@@ -80,10 +94,20 @@ func (l *loop) look(r *store.Reading) snapshot {
 		s.isUndoable = !original.Tombstone
 	}
 	s.isRecorded = s.position.IsRecorded()
-	s.withoutSubject = l.lookWithoutSubject(r)
+	s = l.lookAtOtherSubjects(r, s)
 	s = l.lookAtRecords(r, s)
 	if l.mayBeAsked() {
 		s = l.lookAtAmendment(r, s)
+	}
+	if s.intent == l.names.intent {
+		s = l.lookAtExactRetry(r, s)
+	}
+	if l.watchesRepeats() {
+		arguments := l.asked.json
+		if s.amended != nil {
+			arguments = s.amended
+		}
+		s.repeats = consent.LookForRepeats(r, l.comparison(store.Repeats{Origin: l.conversationKey(), SameCall: l.sameCall(arguments)}))
 	}
 	return s
 }
@@ -104,11 +128,12 @@ func (l *loop) describeForConsent() consent.Call {
 	t, caller := l.tool, l.caller
 	c := consent.Call{
 		Intent: l.names.intent, Key: l.names.callKey, Identity: l.names.identity,
-		Holder: store.HolderKey(caller.Tenant, caller.ID, caller.Subject),
+		Holder:  store.HolderKey(caller.Tenant, caller.ID, caller.Subject),
+		Parties: consent.Parties(caller.ID, caller.Subject, l.inherited.Callers), Parents: l.inherited.Callers,
 		Waiter: l.inherited.Root, Turn: l.turn.Position.Turn(), Position: l.turn.Position.Key(),
 	}
 	if len(t.GrantIgnores) > 0 && l.names.key() != "" {
-		c.Grants = consent.GrantKey(caller.Tenant, consent.GrantPrefix(caller, t.Base.Name, t.GrantIgnores, l.asked.json))
+		c.Grants = consent.GrantKey(caller.Tenant, consent.GrantPrefix(caller, t.StoredName(), t.GrantIgnores, l.asked.json))
 	}
 	return c
 }
@@ -141,81 +166,4 @@ func (l *loop) lookAtFollowed(r *store.Reading, s snapshot) snapshot {
 		s.consent = s.consent.Under(r, decidingRequest(r, s.intent, amendment), s.intent)
 	}
 	return s
-}
-
-// lookWithoutSubject finds a call that was made before its program set subjects.
-func (l *loop) lookWithoutSubject(r *store.Reading) *store.Record {
-	byKey, open := r.RecordByKey(l.names.withoutSubject.key), r.OpenRecord(l.names.withoutSubject.intent)
-	switch {
-	case mayHaveEffect(byKey):
-		return byKey
-	case awaitsRetry(open):
-		return open
-	}
-	return nil
-}
-
-func mayHaveEffect(r *store.Record) bool { return r != nil && r.State != idempotency.Released }
-
-// awaitsRetry reports whether r may have had an effect that no caller has been told of.
-func awaitsRetry(r *store.Record) bool { return mayHaveEffect(r) && operation.AwaitsRetry(*r) }
-
-// lookAtAmendment switches to amended arguments where the call belongs to them.
-func (l *loop) lookAtAmendment(r *store.Reading, s snapshot) snapshot {
-	record := l.amendedOperation(r, s)
-	amendment := consent.Amendment(r, l.names.intent, record)
-	kept := s.consent.Kept
-	switch {
-	case record != nil:
-		s.intent, s.amended = record.Intent, record.Arguments // A tombstone has none, and needs none.
-	case kept != nil && kept.AmendedIntent != "":
-		s.intent, s.amended = kept.AmendedIntent, kept.Arguments
-	case amendment == nil, mayHaveEffect(s.records.ByKey), awaitsRetry(s.records.ByIntent):
-		return s
-	default:
-		s.intent, s.amended = amendment.AmendedIntent, amendment.Arguments
-	}
-	s.consent = s.consent.Under(r, decidingRequest(r, s.intent, amendment), s.intent)
-	return l.lookAtRecords(r, s)
-}
-
-// amendedOperation returns the operation that runs an amendment of the call, if the call belongs to it.
-func (l *loop) amendedOperation(r *store.Reading, s snapshot) *store.Record {
-	latest := consent.AmendedOperation(r, l.names.intent)
-	own := cmp.Or(s.records.ByKey, operation.SharedResult(l.describeForDecision(s), s.records.Followed, l.progress))
-	switch {
-	case mayHaveEffect(own) && own.AskedIntent == l.names.intent && !own.Tombstone:
-		return own
-	case !mayHaveEffect(own) && awaitsRetry(latest):
-		return latest
-	}
-	return nil
-}
-
-// decidingRequest returns the request for a call that would run with the intent. A denial of those very arguments outweighs an amendment to them.
-func decidingRequest(r *store.Reading, intent string, amendment *store.Request) *store.Request {
-	own := r.RequestFor(intent)
-	if amendment != nil && amendment.AmendedIntent == intent && !consent.IsDenied(own) {
-		return amendment
-	}
-	return own
-}
-
-// resolve returns the arguments that the round goes on with. The caller is authorised anew for amended ones.
-func (l *loop) resolve(s snapshot) (*arguments, *errors.Error) {
-	if s.amended == nil {
-		return &l.asked, nil
-	}
-	if l.amended != nil && bytes.Equal(l.amended.json, s.amended) {
-		return l.amended, nil
-	}
-	amended, refusal := l.asked.amendedTo(l.tool, s.amended)
-	if refusal == nil && amended.changes != nil {
-		refusal = l.authorizeBy(l.clock.deadline, &amended)
-	}
-	if refusal != nil {
-		return nil, refusal
-	}
-	l.amended = &amended
-	return l.amended, nil
 }

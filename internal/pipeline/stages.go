@@ -49,6 +49,9 @@ func (c *call) admit() (refused Answer, ok bool) {
 	}
 	refusal := c.checkCaller(c.tool)
 	if refusal == nil {
+		refusal = c.checkDepth()
+	}
+	if refusal == nil {
 		refusal = c.checkOrder()
 	}
 	return refuse(refusal), refusal == nil
@@ -103,7 +106,7 @@ func (c *call) runPlainRead(args *arguments) Answer {
 	if refusal := handler.Interrupted(); refusal != nil {
 		return refuse(refusal)
 	}
-	handler.Scope.Family = c.family(c.caller, "")
+	handler.Scope.Family = c.family(c.caller, "", args)
 	out := handler.WithRetries(func(bool) invoke.Outcome {
 		out := handler.Guarded(guards, &args.input)
 		guards = nil // They have passed, or there is no second run.

@@ -9,14 +9,15 @@ import (
 	"github.com/toolcontract/toolcontract/internal/consent"
 	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/operation"
+	"github.com/toolcontract/toolcontract/internal/spend"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // start takes a call through Check, budgets and consent, and then makes an attempt.
 func (l *loop) start(step operation.Step, s snapshot, args *arguments) (Answer, error) {
 	switch {
-	case s.withoutSubject != nil:
-		return madeWithoutSubject(*s.withoutSubject), nil
+	case s.withOtherSubject != nil:
+		return withOtherSubject(*s.withOtherSubject), nil
 	case l.mode.undoes != "" && !s.isUndoable:
 		return refuse(notUndoable("its result is no longer kept")), nil
 	case l.clock.hasWaitedEnough:
@@ -28,11 +29,11 @@ func (l *loop) start(step operation.Step, s snapshot, args *arguments) (Answer, 
 
 	hooks := l.invocation(args, l.clock.deadline)
 	assessed, err := l.assess(l.clock.ctx(), hooks, args, situation{
-		identity:        l.names.identity,
-		conversationKey: l.conversationKey(),
-		isMarked:        s.isMarked,
-		denial:          s.consent.DenialNeed(),
-		isCharged:       l.isRerun(),
+		identity: l.names.identity,
+		payer:    spend.PayerOf(l.caller, l.inherited.Root),
+		isMarked: s.isMarked,
+		more:     s.consent.DenialNeed().And(l.repeatNeed(s)),
+		rerun:    l.rerun(),
 	})
 	if err != nil {
 		return Answer{}, err
@@ -46,9 +47,9 @@ func (l *loop) start(step operation.Step, s snapshot, args *arguments) (Answer, 
 	case consent.Refuse:
 		return l.refuseToStart(Answer{failure: decision.Refusal, approval: decision.Request, approver: decision.Approver}, s, args)
 	case consent.Ask:
-		return l.ask(draft, s)
+		return l.ask(draft, assessed.need, s)
 	case consent.Wait:
-		return l.waitForApproval(*s.consent.Current, l.Consent.Join(s.consent), s)
+		return l.waitForApproval(*s.consent.Current, l.Consent.Join(s.consent), assessed.need, s)
 	}
 
 	if l.lacksKey(decision.Given) {
@@ -59,6 +60,22 @@ func (l *loop) start(step operation.Step, s snapshot, args *arguments) (Answer, 
 
 // isRerun reports whether the latest step would run an operation again whose outcome is unknown.
 func (l *loop) isRerun() bool { return l.record != nil && l.record.State == idempotency.Unknown }
+
+// rerun returns that operation, or nil.
+func (l *loop) rerun() *store.Record {
+	if !l.isRerun() {
+		return nil
+	}
+	return l.record
+}
+
+// repeatNeed returns what possible repeats ask of a first attempt. A rerun is the same operation, and repeats nothing.
+func (l *loop) repeatNeed(s snapshot) consent.Need {
+	if l.isRerun() {
+		return consent.Need{}
+	}
+	return l.Consent.RepeatNeed(s.repeats, l.caller.Subject)
+}
 
 // decideConsent weighs the need, and runs Describe if the decision calls for that. It also returns the request that would cover the call.
 func (l *loop) decideConsent(hooks invoke.Invocation, need consent.Need, step operation.Step, s snapshot, args *arguments) (consent.Decision, store.Request) {
@@ -121,23 +138,42 @@ func (l *loop) refuseToStart(a Answer, s snapshot, args *arguments) (Answer, err
 }
 
 // ask opens a request. If an identical call has just used the approval up, nobody must be asked again.
-func (l *loop) ask(draft store.Request, s snapshot) (Answer, error) {
+func (l *loop) ask(draft store.Request, need consent.Need, s snapshot) (Answer, error) {
 	if err := l.confirm(s); err != nil {
 		return Answer{}, err
 	}
+	draft, err := l.mentionDoubts(draft)
+	if err != nil {
+		return Answer{}, err
+	}
 	request, change := l.Consent.Ask(draft, operation.NewID(), s.consent)
-	a, err := l.waitForApproval(request, change, s)
+	a, err := l.waitForApproval(request, change, need, s)
 	if errors.Is(err, store.ErrFull) {
 		return l.refuseToStart(refuse(consent.TooMany()), s, &l.asked)
 	}
 	return a, err
 }
 
-// waitForApproval applies the change that makes the call wait for the request.
-func (l *loop) waitForApproval(request store.Request, change store.Change, s snapshot) (Answer, error) {
-	change.Add(s.position.Wait(consent.WaitFor(request), request.Intent))
-	a := Answer{failure: consent.Required(request), approval: request.ID, IsJournaled: true}
-	a.Result.Approval, a.Result.Waiting = request.ID, true
+// mentionDoubts tells the approvers of a request about its caller's operations of the tool that are in doubt, in any conversation or none.
+func (l *loop) mentionDoubts(draft store.Request) (store.Request, error) {
+	if !l.tool.WatchesRepeats() || l.isRerun() {
+		return draft, nil
+	}
+	comparison := l.comparison(store.Repeats{Holder: draft.HolderKey()})
+	doubts, err := store.Read(l.clock.ctx(), l.Backend, func(r *store.Reading) consent.Repeats { return consent.LookForRepeats(r, comparison) })
+	return l.Consent.Mention(draft, doubts), err
+}
+
+// waitForApproval applies the change that makes the call wait for the request. If possible repeats are all
+// that the call needs consent for, its answer is final instead, and the request stays open for a later call.
+func (l *loop) waitForApproval(request store.Request, change store.Change, need consent.Need, s snapshot) (Answer, error) {
+	a := Answer{failure: consent.Required(request), approval: request.ID}
+	a.failure.Message += need.Warning
+	a.Result.Approval = request.ID
+	if !need.IsRepeatAlone() {
+		change.Add(s.position.Wait(consent.WaitFor(request), request.Intent))
+		a.Result.Waiting, a.IsJournaled = true, true
+	}
 	if l.isRerun() {
 		a.Result.Operation = l.record.ID
 		a.failure.Message += " An earlier attempt may have taken effect; this one would find out."

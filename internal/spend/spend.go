@@ -3,6 +3,7 @@
 package spend
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -52,12 +53,22 @@ type Payer struct {
 	Caller contract.Caller
 	// Conversation is the digest of the outermost conversation, or empty.
 	Conversation string
+	// formerConversation is the digest that format 2 gave it.
+	formerConversation string
+}
+
+// PayerOf returns the payer for a call whose outermost conversation is root, which may be zero.
+func PayerOf(caller contract.Caller, root store.Waiter) Payer {
+	return Payer{Caller: caller, Conversation: root.Key(caller.Subject), formerConversation: digest.FormerConversation(root.CallerID, root.Conversation)}
 }
 
 // Reservation is what a call takes from one budget.
 type Reservation struct {
 	Budget budget.Budget
 	Amount store.Amount
+	// FormerKey, unless it is empty, leads to a total of format 2 that still counts against the budget. FormerSpent is that total.
+	FormerKey   string
+	FormerSpent int64
 }
 
 // Account returns a reservation of nothing from the payer's total of the named budget.
@@ -83,8 +94,12 @@ func (all Budgets) Account(name string, payer Payer) (Reservation, *errors.Error
 		refusal.Next = errors.NextStop
 		return Reservation{}, refusal
 	}
-	key := digest.Of("budget", payer.Caller.Tenant, b.Name, b.Per.String(), who)
-	return Reservation{Budget: b, Amount: store.Amount{Key: key, Window: b.Window}}, nil
+	key := func(who string) string { return digest.Of("budget", payer.Caller.Tenant, b.Name, b.Per.String(), who) }
+	account := Reservation{Budget: b, Amount: store.Amount{Key: key(who), Window: b.Window}}
+	if b.Per == budget.PerConversation && payer.formerConversation != "" {
+		account.FormerKey = key(payer.formerConversation)
+	}
+	return account, nil
 }
 
 // Reserve returns one reservation for each budget that the charges take something from.
@@ -118,11 +133,11 @@ func InvalidCharge(format string, args ...any) *errors.Error {
 
 // Charge returns the reservation as a charge for an operation, held to the budget's limit.
 func (r Reservation) Charge(operation string) store.Charge {
-	return store.Charge{Amount: r.Amount, Operation: operation, Limit: r.Budget.Limit}
+	return store.Charge{Amount: r.Amount, Operation: operation, Limit: max(r.Budget.Limit-r.FormerSpent, 0)}
 }
 
 // Left returns what remains of the budget at that total.
-func (r Reservation) Left(q store.Quote) int64 { return max(r.Budget.Limit-q.Spent, 0) }
+func (r Reservation) Left(q store.Quote) int64 { return max(r.Charge("").Limit-q.Spent, 0) }
 
 // Judge returns the consent that the reservation needs at that total, or why the call is refused.
 func (r Reservation) Judge(q store.Quote) (consent.Need, *errors.Error) {
@@ -163,6 +178,40 @@ func Charges(reservations []Reservation, operation string, approved *store.Reque
 		charges = append(charges, charge)
 	}
 	return charges
+}
+
+// Lapsed returns those of the reservations that must be made again for a rerun of r, because its charge has left the budget's window.
+func Lapsed(reservations []Reservation, r store.Record) []Reservation {
+	return slices.DeleteFunc(reservations, func(reservation Reservation) bool {
+		i := slices.IndexFunc(r.Charges, func(amount store.Amount) bool { return amount.Key == reservation.Amount.Key })
+		if i < 0 || r.Charges[i].Window == 0 {
+			return true
+		}
+		return r.AsOf.Before(chargedAt(r.Charges[i], r).Add(r.Charges[i].Window))
+	})
+}
+
+func chargedAt(amount store.Amount, r store.Record) time.Time {
+	return cmp.Or(amount.At, r.Began, r.Since)
+}
+
+// Noted returns the charges that a record holds after a claim with the reservations. earlier is the record as it was, if the claim runs it again.
+func Noted(reservations []Reservation, earlier *store.Record) (amounts []store.Amount) {
+	var now time.Time
+	if earlier != nil {
+		now = earlier.AsOf
+		for _, amount := range earlier.Charges {
+			if !slices.ContainsFunc(reservations, func(r Reservation) bool { return r.Amount.Key == amount.Key }) {
+				amount.At = chargedAt(amount, *earlier)
+				amounts = append(amounts, amount)
+			}
+		}
+	}
+	for _, r := range reservations {
+		r.Amount.At = now
+		amounts = append(amounts, r.Amount)
+	}
+	return amounts
 }
 
 // Settled gives back the charges of an operation that is released, and makes them again if it then proves done.

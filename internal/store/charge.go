@@ -9,7 +9,7 @@ type Amount struct {
 	Value int64  `json:"Amount"`
 	// Window is how long it counts. Zero is for good.
 	Window time.Duration `json:"Window"`
-	// At is when it was charged again for a rerun. It is zero for the charge of the first attempt.
+	// At is when it was charged. It is zero until the operation is run again.
 	At time.Time `json:"At"`
 }
 

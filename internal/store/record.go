@@ -99,12 +99,11 @@ type RecordProgress struct {
 	// Grant is the one that the latest attempt ran under.
 	Grant    string   `json:"Grant"`
 	Underway Underway `json:"Underway"`
-	// Began is when the first attempt did. It is set when that attempt ends, and format 2 has none.
+	// Began is when the first attempt did, or the latest that followed a wait for a child.
+	// It is set only once the outcome has been unknown, and format 2 has none.
 	Began time.Time `json:"Began"`
 	// BeganIdempotent says that the first attempt's tool was Idempotent.
 	BeganIdempotent bool `json:"BeganIdempotent"`
-	// WaitsForChild says that, when it was last underway, it waited for a call of its own.
-	WaitsForChild bool `json:"WaitsForChild"`
 	// ChildEffects says that a call made by the handler had an effect.
 	ChildEffects bool     `json:"ChildEffects"`
 	Charges      []Amount `json:"Charges"`
@@ -136,6 +135,14 @@ type Waiter struct {
 	Conversation string `json:"Conversation"`
 	// HasSubject says that its subject is that of the row which it waits for.
 	HasSubject bool `json:"HasSubject"`
+}
+
+// Key returns the [ConversationKey] of the waiter, given the subject of a row that it waits for.
+func (w Waiter) Key(subject string) string {
+	if !w.HasSubject {
+		subject = ""
+	}
+	return ConversationKey(w.Tenant, w.CallerID, subject, w.Conversation)
 }
 
 // Wait is what a call waits for: the request if there is one, and otherwise the operation.

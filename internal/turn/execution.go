@@ -191,6 +191,9 @@ func (x *execution) moveOn(step []int) {
 	for _, i := range step {
 		a := &x.answers[i]
 		x.inherited.Marked = x.inherited.Marked || a.Report.Marked
+		if x.order.stuck != nil && x.isNews(i) {
+			x.order.stuck = nil // What has just happened may change the result of a call that was stuck.
+		}
 		if x.runsAlone(i) {
 			x.passed(i)
 		}
@@ -226,7 +229,7 @@ func (x *execution) updateState() {
 	results, isMarked := x.results(), false
 	x.change(func(s *state) {
 		s.LastTurn, s.Before = []byte(x.name), x.start
-		x.updateProgress(s, results)
+		x.updateProgress(s)
 		for _, result := range results {
 			s.Found = withFound(s.Found, result.Found)
 		}
@@ -245,7 +248,7 @@ func (x *execution) updateState() {
 	}
 }
 
-func (x *execution) updateProgress(s *state, results []contract.Result) {
+func (x *execution) updateProgress(s *state) {
 	isFirstDue := x.role.NextFirst(s.Now.Done) != "" && x.order.choice.Mode() != choice.ModeNone
 	if len(x.order.done) > len(s.Now.Done) {
 		s.Now.Done, s.Now.Forced = x.order.done, 0
@@ -255,7 +258,7 @@ func (x *execution) updateProgress(s *state, results []contract.Result) {
 	if x.MaxRepeats == 0 || x.isOlder {
 		return
 	}
-	s.Now.Repeats = countRepeats(x.start.Repeats, x.MaxRepeats, x.calls, results)
+	s.Now.Repeats = x.countRepeats()
 	if !x.isLatest && x.name != "" {
 		kept := s.Turns[max(len(s.Turns)+1-recentTurns, 0):]
 		s.Turns = append(slices.Clip(kept), shortDigest(x.name))

@@ -26,14 +26,14 @@ type order struct {
 
 // refusal says why the call at that index may not be made now, or returns nil.
 func (x *execution) refusal(i int) *errors.Error {
-	o, name, isWrite := &x.order, x.calls[i].Name, x.isWrite(i)
+	o, name, isWrite := &x.order, x.toolName(i), x.isWrite(i)
 	switch {
 	case o.choice.Mode() == choice.ModeNone:
 		return invoke.WithNext(errors.Conflict(errors.CodeOutOfOrder, "No tool may be called in this turn. Answer in text."), errors.NextStop)
 	case o.choice.IsSerial() && i > 0:
 		return errors.Conflict(errors.CodeOutOfOrder, "Only one call may be made in this turn. Send this one in the next.")
 	case o.stuck != nil && o.stuck[callDigest(x.calls[i])]:
-		message := "This same call got the same result in %d turns in a row, so it was not run again. Do something else, or answer with what you have."
+		message := "This same call has got the same result %d times, with no progress in between, so it was not run again. Do something else, or answer with what you have."
 		return invoke.WithNext(errors.Conflict(errors.CodeRepeatedCall, fmt.Sprintf(message, x.MaxRepeats)), errors.NextDoNotRetry)
 	case o.afterAmended && isWrite:
 		return errors.Conflict(errors.CodeSkipped,
@@ -56,7 +56,7 @@ func notYet() *errors.Error {
 
 // passed moves the order on, after the write or First tool at that index. It goes by the recorded answer, even if the caller is not shown that.
 func (x *execution) passed(i int) {
-	o, a, name := &x.order, &x.answers[i], x.calls[i].Name
+	o, a, name := &x.order, &x.answers[i], x.toolName(i)
 	o.afterAmended = o.afterAmended || a.WasAmended || a.Result.Amended != nil
 	switch {
 	case a.HasSucceeded || a.Result.Err == nil:
@@ -89,7 +89,15 @@ func (x *execution) steps() (steps [][]int) {
 }
 
 func (x *execution) runsAlone(i int) bool {
-	return x.isWrite(i) || slices.Contains(x.role.First, x.calls[i].Name)
+	return x.isWrite(i) || slices.Contains(x.role.First, x.toolName(i))
+}
+
+// toolName returns today's name of the tool that a call names, which may be by its original name.
+func (x *execution) toolName(i int) string {
+	if t := x.role.Tool(x.calls[i].Name); t != nil {
+		return t.Name
+	}
+	return x.calls[i].Name
 }
 
 // isWrite also goes by the journal, since the tool may have changed or gone.

@@ -76,7 +76,7 @@ func (x *execution) journalTurn() journal.Turn {
 	return journal.Turn{
 		Backend: x.Pipeline.Backend, Consent: x.Pipeline.Consent, Retention: x.Retention,
 		Key: digest.Turn(x.caller, x.id, x.name), Tenant: x.caller.Tenant, Subject: x.caller.Subject,
-		Waiter: x.inherited.Root, Parent: x.inherited.Parent,
+		Waiter: x.inherited.Root, Parent: x.inherited.Parent(),
 	}
 }
 
@@ -93,7 +93,7 @@ func (x *execution) journalCalls() (indexes []int, calls []journal.Call) {
 			IsKeyDerived: sent.Key == "",
 		}
 		if t := x.catalog.Known(sent.Name); t != nil {
-			call.Tool, call.Scopes = t.Base.Name, t.Scopes
+			call.Tool, call.Scopes = t.StoredName(), t.Scopes
 			call.IsWrite = t.IsWrite() && x.role.Tool(sent.Name) != nil
 		}
 		call.Key = digest.CallKey(x.caller, call.Tool, x.calls[i].Key)
@@ -205,7 +205,7 @@ func (x *execution) postpone(a *pipeline.Answer, pause time.Duration) {
 	}
 	about := history.Event{Subject: x.caller.Subject, Operation: a.Result.Operation}
 	if t := x.role.Tool(a.Result.Name); t != nil {
-		about.Tool = t.Base.Name
+		about.Tool = t.StoredName()
 	}
 	x.wake = &pipeline.Wake{Waiter: x.inherited.Root, About: about, After: failure.RetryAfter}
 }

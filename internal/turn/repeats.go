@@ -4,21 +4,29 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"slices"
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/json/scan"
+	"github.com/toolcontract/toolcontract/internal/pipeline"
 )
 
-// repeat counts the turns in a row in which a call got the same result. Both are digests.
+// This file finds a model that is stuck in a loop: see Config.MaxRepeats.
+
+// repeat counts the turns in which a call has got the same result since the conversation last made progress. Call and Result are digests.
 type repeat struct {
 	Call   string `json:"call"`
 	Result string `json:"result"`
 	Count  int    `json:"count"`
 }
 
-// recentTurns is how many turns are remembered, so that to execute one again counts no repeat.
-const recentTurns = 64
+const (
+	// recentTurns is how many turns are remembered, so that to execute one again counts no repeat.
+	recentTurns = 64
+	// recentCalls is how many different calls are remembered, which bounds the length of a cycle that is seen.
+	recentCalls = 128
+)
 
 func shortDigest(text string) string {
 	sum := sha256.Sum256([]byte(text))
@@ -42,8 +50,7 @@ func resultDigest(r contract.Result) string {
 }
 
 // stuck returns the calls that have been repeated as often as they may be, by their digests.
-func (p progress) stuck(most int) map[string]bool {
-	var stuck map[string]bool
+func (p progress) stuck(most int) (stuck map[string]bool) {
 	for _, r := range p.Repeats {
 		if most > 0 && r.Count >= most {
 			if stuck == nil {
@@ -55,23 +62,54 @@ func (p progress) stuck(most int) map[string]bool {
 	return stuck
 }
 
-// countRepeats returns the counts after a turn. A call that the turn went without is forgotten.
-func countRepeats(before []repeat, most int, calls []contract.Call, results []contract.Result) (after []repeat) {
-	earlier := map[string]repeat{}
-	for _, r := range before {
-		earlier[r.Call] = r
+// counts reports whether an answer says anything about a loop. A call that waits, or was kept from
+// running, may yet get another result. One that names no tool or has invalid arguments never will.
+func counts(a *pipeline.Answer) bool {
+	code := errors.CodeOf(a.Result.Err)
+	hasRun := a.Result.Err == nil || a.Result.Operation != "" || a.HasRun
+	return !a.Result.Waiting && (hasRun || code == errors.CodeInvalidArguments || code == errors.CodeUnknownTool)
+}
+
+// isNews reports whether the call at that index has got a result that it did not get the last time. That is progress.
+func (x *execution) isNews(i int) bool {
+	if !counts(&x.answers[i]) {
+		return false
 	}
-	counted := map[string]bool{}
-	for i, call := range calls {
-		now := repeat{callDigest(call), resultDigest(results[i]), 1}
-		if was := earlier[now.Call]; was.Count >= most {
-			now = was
-		} else if was.Result == now.Result {
-			now.Count = was.Count + 1
-		}
-		if !counted[now.Call] {
-			counted[now.Call], after = true, append(after, now)
+	call, result := callDigest(x.calls[i]), resultDigest(x.answers[i].Result)
+	return !slices.ContainsFunc(x.start.Repeats, func(r repeat) bool { return r.Call == call && r.Result == result })
+}
+
+// countRepeats returns the counts after the turn, with the latest calls last. Progress starts
+// every count afresh, and so does a turn with no calls, in which the model has answered.
+func (x *execution) countRepeats() []repeat {
+	var ran []repeat
+	hasProgress := len(x.calls) == 0
+	for _, i := range slices.Concat(x.steps()...) {
+		if counts(&x.answers[i]) {
+			ran = append(ran, repeat{Call: callDigest(x.calls[i]), Result: resultDigest(x.answers[i].Result), Count: 1})
+			hasProgress = hasProgress || x.isNews(i)
 		}
 	}
-	return after
+	index := map[string]int{}
+	for i, r := range ran {
+		index[r.Call] = i
+	}
+
+	var after []repeat
+	for _, earlier := range x.start.Repeats {
+		if hasProgress {
+			earlier.Count = 0
+		}
+		if i, hasRun := index[earlier.Call]; hasRun {
+			ran[i].Count += earlier.Count
+		} else {
+			after = append(after, earlier)
+		}
+	}
+	for i, r := range ran {
+		if index[r.Call] == i {
+			after = append(after, r)
+		}
+	}
+	return after[max(len(after)-recentCalls, 0):]
 }

@@ -44,7 +44,7 @@ type progress struct {
 	Forced int `json:"forced,omitzero"`
 	// Choice is that of SetChoice.
 	Choice *choice.Choice `json:"choice,omitzero"`
-	// Repeats are those of the latest turn's calls.
+	// Repeats are those of the latest calls.
 	Repeats []repeat `json:"repeats,omitempty"`
 }
 
