@@ -169,8 +169,8 @@ func TestARerunDoesNotStandInForACallThatOverwrites(t *testing.T) {
 	require.NotEqual(t, lost.Operation, again.Operation)
 }
 
-// charging makes a call cost its amount, from a budget of 100.
-func charging(per budget.Per, window time.Duration) func(*rig, *spec) {
+// withBudget makes a call cost its amount, from a budget of 100.
+func withBudget(per budget.Per, window time.Duration) func(*rig, *spec) {
 	return func(r *rig, s *spec) {
 		r.config.Budgets = []budget.Budget{{Name: "b", Per: per, Limit: 100, Window: window}}
 		s.Charges = func(in order) []budget.Charge { return []budget.Charge{{Budget: "b", Amount: int64(in.Amount)}} }
@@ -180,7 +180,7 @@ func charging(per budget.Per, window time.Duration) func(*rig, *spec) {
 func TestARerunIsChargedAgainOnceItsChargeHasLeftTheWindow(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		const first, second = `{"draft":"a","amount":60}`, `{"draft":"b","amount":60}`
-		r := newRig(t, sideeffect.Reversible, idempotent, charging(budget.PerTenant, time.Hour))
+		r := newRig(t, sideeffect.Reversible, idempotent, withBudget(budget.PerTenant, time.Hour))
 		requireLeft := func(want int64) {
 			t.Helper()
 			left, err := r.Remaining(t.Context(), clerk(), "b")
@@ -226,4 +226,11 @@ func TestASecretStaysMaskedAfterItsPropertyIsRenamed(t *testing.T) {
 	}
 	require.NotEmpty(t, r.log.events(t, "operation is still unknown"))
 	require.NotContains(t, r.log.String(), "hush")
+}
+
+func TestAWriteThatHasBeenRemovedStopsTheLaterWritesOfItsTurn(t *testing.T) {
+	r := newRig(t, sideeffect.Irreversible, unapproved)
+	r.deploy(renamed(""), unapproved)
+	require.Equal(t, "unknown_tool skipped", r.talk().turn("1", "pay:a remit:b"))
+	require.Equal(t, "unknown_tool ok", r.talk().turn("2", "never:a remit:b"))
 }

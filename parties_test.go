@@ -80,7 +80,7 @@ func TestDenyingARequestEndsItsGrant(t *testing.T) {
 }
 
 func TestSubjectsShareNoConversationBudgetButOldChargesStillCount(t *testing.T) {
-	r := newRig(t, sideeffect.Reversible, charging(budget.PerConversation, 0))
+	r := newRig(t, sideeffect.Reversible, withBudget(budget.PerConversation, 0))
 	// This is the key that format 2 gave the budget of the clerk's conversation "c", whatever its subject.
 	former := digest.Of("budget", "shop", "b", "conversation", digest.Of("conversation", "clerk", "c"))
 	charge := store.Charge{Amount: store.Amount{Key: former, Value: 30}, Operation: "old", Limit: 100}

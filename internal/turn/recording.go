@@ -94,7 +94,8 @@ func (x *execution) journalCalls() (indexes []int, calls []journal.Call) {
 		}
 		if t := x.catalog.Known(sent.Name); t != nil {
 			call.Tool, call.Scopes = t.StoredName(), t.Scopes
-			call.IsWrite = t.IsWrite() && x.role.Tool(sent.Name) != nil
+			// A write that has been removed still keeps later ones from running. Another role's must not show that it exists.
+			call.IsWrite = t.IsWrite() && (x.role.Tool(sent.Name) != nil || !x.catalog.Has(sent.Name))
 		}
 		call.Key = digest.CallKey(x.caller, call.Tool, x.calls[i].Key)
 		indexes, calls = append(indexes, i), append(calls, call)
