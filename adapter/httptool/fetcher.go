@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 )
 
@@ -123,6 +124,9 @@ func (f *Fetcher) Check(rawURL string) error {
 
 // Fetch reads a document, following at most five redirects, each of which must
 // pass the rules too. Its errors have a kind, so a handler can return them.
+//
+// Under a handler's context it marks the conversation as having read outsiders'
+// text, whether or not the tool is Untrusted.
 func (f *Fetcher) Fetch(ctx context.Context, rawURL string) (Document, error) {
 	if err := f.Check(rawURL); err != nil {
 		return Document{}, err
@@ -134,6 +138,8 @@ func (f *Fetcher) Fetch(ctx context.Context, rawURL string) (Document, error) {
 	if len(f.allowed.contentTypes) > 0 {
 		req.Header.Set("Accept", strings.Join(f.allowed.contentTypes, ", "))
 	}
+	// The mark comes first, because an error can quote a header, a redirect or a certificate.
+	invoke.FamilyOf(ctx).Mark()
 	resp, err := f.client.Do(req)
 	if refusal, ok := errors.AsType[*errors.Error](err); ok {
 		return Document{}, refusal

@@ -8,6 +8,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/internal/schema"
 	"github.com/toolcontract/toolcontract/internal/schema/tree"
+	"github.com/toolcontract/toolcontract/internal/tool"
 )
 
 // This file makes other servers' schemas say what those servers mean.
@@ -60,33 +61,39 @@ func admitNull(s tree.Object, at tree.Place) tree.Object {
 	return s
 }
 
-// closeObjects closes each object that declares all its properties in one place.
-func closeObjects(schema []byte) []byte {
-	extendsDefinitions := bytes.Contains(schema, []byte(`"allOf"`))
-	return tree.Edit(schema, func(s tree.Object, at tree.Place) tree.Object {
-		for i, keyword := range at.Under {
-			switch keyword {
-			case "properties", "patternProperties", "additionalProperties", "items", "prefixItems":
-			case "$defs", "definitions":
-				if extendsDefinitions {
-					return s
-				}
-			case "anyOf", "oneOf":
-				if i == len(at.Under)-1 && at.Parent.Has("properties") {
-					return s
-				}
-			default: // A condition, or one part of an object.
-				return s
-			}
-		}
-		if s.Has("properties") && !s.Has("additionalProperties", "unevaluatedProperties", "$ref", "allOf", "anyOf", "oneOf", "if", "dependentSchemas", "dependencies") {
-			return s.Set("additionalProperties", []byte("false"))
-		}
-		return s
-	})
+// showClosed writes "additionalProperties":false wherever that plainly says what
+// [schema.Schema.Closed] enforces, so that a model can see it.
+func showClosed(text []byte, isRoot bool) []byte {
+	s, err := tree.Parse(text)
+	if err != nil || s.Has("allOf", "anyOf", "oneOf", "if", "dependentSchemas", "dependencies", "patternProperties", "unevaluatedProperties") {
+		return text
+	}
+	inner := func(text []byte) []byte { return showClosed(text, false) }
+	properties, _ := tree.Parse(s.Get("properties")) // It may have none.
+	if properties != nil {
+		s = s.Set("properties", tree.EditMembers(s.Get("properties"), inner))
+	}
+	if s.Has("items") {
+		s = s.Set("items", inner(s.Get("items")))
+	}
+	required, _ := tree.Items(s.Get("required"))
+	requiresOthers := slices.ContainsFunc(required, func(name []byte) bool { return !properties.Has(tree.Unquote(name)) })
+	if (isRoot || properties != nil) && !requiresOthers && !s.Has("additionalProperties") {
+		s = s.Set("additionalProperties", []byte("false"))
+	}
+	return s.JSON()
 }
 
-// newImported makes the contract with a mended input schema.
+// hasReferences reports whether a part of the schema may also apply somewhere else.
+func hasReferences(text []byte) (found bool) {
+	tree.Edit(text, func(s tree.Object, _ tree.Place) tree.Object {
+		found = found || s.Has("$ref", "$dynamicRef", "$recursiveRef")
+		return s
+	})
+	return found
+}
+
+// newImported makes the contract with a mended input schema, whose objects may be closed.
 func newImported(spec contract.Spec[json.RawMessage, json.RawMessage], closed bool) (*contract.Tool, error) {
 	given, limits := spec.InputSchema, schema.Limits{SchemaBytes: spec.MaxSchemaBytes}
 	if given == nil {
@@ -96,8 +103,13 @@ func newImported(spec contract.Spec[json.RawMessage, json.RawMessage], closed bo
 		return contract.New(spec) // It reports the fault.
 	}
 	spec.InputSchema = tree.Edit(given, mendInput)
-	if closed {
-		spec.InputSchema = closeObjects(spec.InputSchema)
+	if closed && !hasReferences(spec.InputSchema) {
+		spec.InputSchema = showClosed(spec.InputSchema, true)
 	}
-	return contract.New(spec)
+	made, err := contract.New(spec)
+	if err == nil && closed {
+		t := (*tool.Handle)(made).Open()
+		t.Input = t.Input.Closed()
+	}
+	return made, err
 }

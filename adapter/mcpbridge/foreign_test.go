@@ -38,12 +38,12 @@ func TestAnImportSendsWhatItsServerMeans(t *testing.T) {
 		`{"dry_run":true}`: "", `{"Dry-Run":true}`: "", `{"dryRun":true,"dry_run":true}`: `{"dryRun":true,"dry_run":true}`,
 	} {
 		server, got := recording(editSchema)
-		result := imported(t, link{revision: newest}.connect(t, server, nil), sideeffect.Reversible, mcpbridge.ImportOptions{})(arguments)
+		result := imported(t, link{revision: newest}.connect(t, server, nil), sideeffect.ReadOnly, mcpbridge.ImportOptions{})(arguments)
 		require.Equal(t, want, strings.Join(*got, ""))
 		require.Equal(t, want == "", strings.Contains(result.Text(), `did you mean \"dryRun\"`), result.Text())
 	}
 	server, _ := recording(editSchema)
-	closed := imported(t, link{revision: newest}.connect(t, server, nil), sideeffect.Reversible, mcpbridge.ImportOptions{CloseObjects: true})
+	closed := imported(t, link{revision: newest}.connect(t, server, nil), sideeffect.ReadOnly, mcpbridge.ImportOptions{CloseObjects: true})
 	require.Equal(t, errors.KindValidation, errors.KindOf(closed(`{"other":1}`).Err))
 }
 

@@ -53,11 +53,12 @@ type ImportOptions struct {
 	// TrustErrors believes the kind in a failure's [MetaError], and so its promise
 	// that nothing changed. It is for servers of your own that use [Mount].
 	TrustErrors bool
+	// TrustResults says that no result holds outsiders' text. Otherwise every tool
+	// is Untrusted, and its results mark the conversation.
+	TrustResults bool
 
-	// Untrusted marks every tool as one whose results may hold outsiders' text.
-	Untrusted bool
-	// CloseObjects refuses arguments that a schema does not declare, wherever it
-	// declares properties and is silent about others. Most servers ignore those.
+	// CloseObjects refuses undeclared arguments to reads too. A write always refuses
+	// them, unless its schema allows others, because most servers would ignore them.
 	CloseObjects bool
 	// Configure may change a tool's contract before it is checked, to give it a
 	// Name, a Timeout, an Identity, an Authorize or a better Description, say. A
@@ -203,7 +204,7 @@ func (o ImportOptions) contractFor(session sessionSource, t *mcp.Tool) (*contrac
 		Effect:      o.effectOf(t.Name, hints),
 		Scopes:      slices.Clone(o.Scopes),
 		Handler:     remote.call,
-		Untrusted:   o.Untrusted,
+		Untrusted:   !o.TrustResults,
 	}
 	spec.Idempotent = o.TrustAnnotations && hints.IdempotentHint && spec.Effect != sideeffect.ReadOnly
 	if spec.Effect == sideeffect.Reversible {
@@ -228,7 +229,7 @@ func (o ImportOptions) contractFor(session sessionSource, t *mcp.Tool) (*contrac
 		spec.Scopes = []string{"call:" + spec.Name}
 	}
 	remote.classify = spec.Classify
-	made, err := newImported(spec, o.CloseObjects)
+	made, err := newImported(spec, o.CloseObjects || spec.Effect != sideeffect.ReadOnly)
 	if err == nil {
 		(*tool.Handle)(made).Open().Imported = true
 	}

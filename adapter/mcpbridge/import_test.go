@@ -169,7 +169,7 @@ func TestAPinnedDefinitionThatChangesIsRefused(t *testing.T) {
 }
 
 func TestADefaultThatWasRoundedIsLeftToTheServer(t *testing.T) {
-	const schema = `{"type":"object","properties":{"account":{"type":"integer"%[1]s},"limit":{"default":20},
+	const schema = `{"type":"object","additionalProperties":false,"properties":{"account":{"type":"integer"%[1]s},"limit":{"default":20},
 		"default":{"maximum":1e18},"lines":{"items":{"allOf":[{"properties":{"id":{"type":"integer"%[1]s}}}]}}}}`
 	remote := &mcp.Tool{Name: "a", InputSchema: raw(fmt.Sprintf(schema, `,"default":9007199254740993`))}
 	definitions, skipped := importing(t, mcpbridge.ImportOptions{}, remote)

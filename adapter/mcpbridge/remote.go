@@ -14,9 +14,9 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/ambient"
+	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/json/bind"
 	"github.com/toolcontract/toolcontract/internal/json/scan"
-	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
 

@@ -30,7 +30,7 @@ func (s *Schema) Prepare(args []byte, m *Mode) (value []byte, repairs []Repair, 
 	if len(args) > m.Limits.DocumentBytes {
 		return nil, nil, refuse.size()
 	}
-	if scan.Peek(args, scan.SkipSpace(args, 0)) == '{' && check.Accepts(s.full.Root, args, m.Limits.rules(), true) {
+	if !s.isClosed && scan.Peek(args, scan.SkipSpace(args, 0)) == '{' && check.Accepts(s.full.Root, args, m.Limits.rules(), true) {
 		return args, nil, nil
 	}
 	if text := bytes.Trim(args, " \t\r\n"); len(text) == 0 || string(text) == "null" {
@@ -62,6 +62,9 @@ func (s *Schema) Prepare(args []byte, m *Mode) (value []byte, repairs []Repair, 
 	}
 	if value, err = s.complete(d, refuse); err == nil {
 		err = s.checkCase(d, refuse)
+	}
+	if err == nil && s.isClosed {
+		err = s.checkClosed(d.run, refuse)
 	}
 	if err != nil {
 		return nil, nil, err

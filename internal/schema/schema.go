@@ -30,6 +30,7 @@ type Schema struct {
 	plain      func() *jsonschema.Schema
 	defaults   bool // some property has a default
 	parameters bool // the root describes some member
+	isClosed   bool // see Closed
 }
 
 // Compile compiles a schema, and keeps no reference to text. The limits need

@@ -27,10 +27,11 @@ type config struct {
 
 type upstream struct {
 	// One of Command and URL is set.
-	Command   []string
-	URL       string
-	Untrusted bool
-	Tools     map[string]toolRules
+	Command []string
+	URL     string
+	// TrustResults says that no result holds outsiders' text.
+	TrustResults bool `yaml:"trust_results"`
+	Tools        map[string]toolRules
 }
 
 type toolRules struct {

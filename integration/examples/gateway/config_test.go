@@ -18,7 +18,7 @@ func TestAFaultInTheFileNamesItsLineOrKey(t *testing.T) {
 		require.NoError(t, err)
 	}
 	for _, c := range [][3]string{
-		{"untrusted:", "untrustd:", "line 13"},
+		{"trust_results:", "trust_result:", "line 13"},
 		{"database: gateway.db", "database: [", "line "},
 		{"edit_file: {class: irreversible}", "edit_file: {}", "upstreams.files.tools.edit_file.class"},
 		{"consent: none", "consent: maybe", "upstreams.memory.tools.create_entities.consent"},

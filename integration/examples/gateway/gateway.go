@@ -89,7 +89,7 @@ func (u upstream) connect(context.Context) (mcp.Transport, error) {
 
 func (u upstream) options(prefix string) mcpbridge.ImportOptions {
 	o := mcpbridge.ImportOptions{
-		Prefix: prefix, ReadableNames: true, Untrusted: u.Untrusted, Scopes: []string{"gateway"}, Effects: map[string]sideeffect.Class{}, OnlyClassified: true,
+		Prefix: prefix, ReadableNames: true, TrustResults: u.TrustResults, Scopes: []string{"gateway"}, Effects: map[string]sideeffect.Class{}, OnlyClassified: true,
 		Configure: func(remote *mcp.Tool, spec *contract.Spec[json.RawMessage, json.RawMessage]) {
 			rules := u.Tools[remote.Name]
 			if consent, _ := rules.consent(); consent != 0 { // The file has been checked.

@@ -10,7 +10,7 @@ password_env: APPROVER_PASSWORD
 upstreams:
   files:
     command: [npx, --yes, "@modelcontextprotocol/server-filesystem", "./workspace"]
-    untrusted: true
+    trust_results: false # The default: its results may hold outsiders' text.
     tools:
       read_text_file: {class: read_only}
       list_directory: {class: read_only}

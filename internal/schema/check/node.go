@@ -193,6 +193,14 @@ func (n *Node) TakesMembers() bool {
 	return len(n.Properties)+len(n.patterned) > 0 || n.Additional != nil && n.Additional.Kinds != 0
 }
 
+// DeclaresMembers reports whether n gives a schema to some name or pattern of names.
+func (n *Node) DeclaresMembers() bool {
+	return len(n.patterned) > 0 || slices.ContainsFunc(n.Properties, func(p Property) bool { return p.Node != nil })
+}
+
+// UnevaluatedMembers returns n's unevaluatedProperties, or nil.
+func (n *Node) UnevaluatedMembers() *Node { return n.unevaluatedMembers }
+
 // ShapesChildren reports whether n itself says anything of a member or an item.
 func (n *Node) ShapesChildren() bool {
 	return len(n.Properties)+len(n.patterned)+len(n.prefix) > 0 || n.Additional != nil || n.rest != nil ||
