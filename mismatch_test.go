@@ -4,19 +4,18 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"log/slog"
 	"net/url"
 	"reflect"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/descriptorpb"
+	"google.golang.org/protobuf/types/known/emptypb"
 	"google.golang.org/protobuf/types/known/typepb"
 
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/contracttest"
-	"github.com/toolcontract/toolcontract/internal/testkit/conform"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -49,33 +48,38 @@ func TestAMisnamedPropertyIsRefused(t *testing.T) {
 	require.NoError(t, err)
 }
 
-func TestOtherMismatchesAreWarnedOfOnceAndFailConform(t *testing.T) {
-	built := func(tool *contract.Tool, err error) *contract.Tool {
-		require.NoError(t, err)
-		return tool
-	}
-	for want, tool := range map[string]*contract.Tool{
-		"has no field for it": built(probeOf(contract.Spec[snakeOrder, int]{InputSchema: []byte(`{"required":["iban"]}`)})),
-		"set ValidatorTags":   built(probeOf(contract.Spec[taggedTransfer, int]{})),
-		"an error has no":     built(probeOf(contract.Spec[snakeOrder, struct{ Err error }]{})),
-		"a url.URL":           built(probeOf(contract.Spec[snakeOrder, []*url.URL]{})),
-		"use prototool.New":   built(probeOf(contract.Spec[*typepb.EnumValue, int]{})),
-		"sql.NullString cannot be decoded": built(probeOf(contract.Spec[struct{ Note sql.NullString }, int]{
+func faultOf(_ *contract.Tool, err error) error { return err }
+
+func TestATypeThatDisagreesWithItsSchemaIsRefused(t *testing.T) {
+	for want, err := range map[string]error{
+		"add the field": faultOf(probeOf(contract.Spec[snakeOrder, int]{InputSchema: []byte(`{"required":["iban"]}`)})),
+		"has no field for it": faultOf(probeOf(contract.Spec[snakeOrder, int]{InputSchema: []byte(
+			`{"required":["op"],"oneOf":[{"properties":{"op":{"const":"add"}}},{"properties":{"op":{"const":"remove"}}}]}`)})),
+		"an error has no":   faultOf(probeOf(contract.Spec[snakeOrder, struct{ Err error }]{})),
+		"a url.URL":         faultOf(probeOf(contract.Spec[snakeOrder, []*url.URL]{})),
+		"use prototool.New": faultOf(probeOf(contract.Spec[*typepb.EnumValue, int]{})),
+		"sql.NullString cannot be decoded": faultOf(probeOf(contract.Spec[struct{ Note sql.NullString }, int]{
 			Types: map[reflect.Type]json.RawMessage{reflect.TypeFor[sql.NullString](): []byte(`{"type":["string","null"]}`)}})),
 	} {
-		var log strings.Builder
-		exec, err := toolcontract.New(toolcontract.Config{Tools: []*contract.Tool{tool}, Logger: slog.New(slog.NewTextHandler(&log, nil))})
-		require.NoError(t, err)
-		require.NoError(t, exec.Replace([]*contract.Tool{tool}, nil))
-		require.Equal(t, 1, strings.Count(log.String(), "level=WARN"), want)
-		require.Contains(t, log.String(), want)
-
-		suite, err := conform.New(tool, conform.Options{})
-		require.NoError(t, err)
-		outcome := suite.Check(suite.Rules()[0])
-		require.Equal(t, conform.Failed, outcome.Status)
-		require.Contains(t, outcome.Report, want)
+		require.ErrorContains(t, err, want)
 	}
+}
+
+func TestHarmlessDifferencesAreNotRefused(t *testing.T) {
+	for _, schema := range []string{
+		`{"properties":{"version":{"const":2}},"required":["version"]}`,
+		`{"properties":{"order_id":{"type":"null"},"note":{"type":"string"}}}`,
+		`{"properties":{"order_id":{"type":["number","string"]}}}`,
+	} {
+		require.NoError(t, faultOf(probeOf(contract.Spec[snakeOrder, int]{InputSchema: []byte(schema)})), schema)
+	}
+	type unread struct {
+		Err  error   `json:"-"`
+		Link url.URL `jsonschema:"-"`
+	}
+	require.NoError(t, faultOf(probeOf(contract.Spec[unread, *emptypb.Empty]{})))
+	require.NoError(t, faultOf(probeOf(contract.Spec[selfDecoding, int]{InputSchema: []byte(`{"required":["iban"]}`)})))
+	require.NoError(t, faultOf(probeOf(contract.Spec[*descriptorpb.DescriptorProto_ReservedRange, int]{})), "a message of plain fields")
 }
 
 type taggedTransfer struct {
@@ -85,7 +89,7 @@ type taggedTransfer struct {
 }
 
 func TestValidatorTagsBecomeConstraints(t *testing.T) {
-	tool, err := probeOf(contract.Spec[taggedTransfer, int]{ValidatorTags: true})
+	tool, err := probeOf(contract.Spec[taggedTransfer, int]{})
 	require.NoError(t, err)
 	require.Contains(t, string(tool.Definition().InputSchema), `"enum":["EUR","USD",""]`)
 	h := contracttest.New(t, toolcontract.Config{Tools: []*contract.Tool{tool}})
@@ -101,10 +105,48 @@ func TestValidatorTagsBecomeConstraints(t *testing.T) {
 		A string `validate:"eqfield=B"`
 		B int    `json:",string" validate:"min=1"`
 		C int    `default:"0" validate:"min=1"`
-	}, int]{ValidatorTags: true})
+	}, int]{})
 	for _, want := range []string{`"eqfield=B" has no schema`, "in Check", "cannot be checked inside the string", "the tag default holds 0"} {
 		require.ErrorContains(t, err, want)
 	}
-	_, err = probeOf(contract.Spec[taggedTransfer, int]{ValidatorTags: true, InputSchema: []byte(`{}`)})
-	require.ErrorContains(t, err, "cannot go with InputSchema")
+}
+
+type SelfDecodingTransfer taggedTransfer
+
+func (*SelfDecodingTransfer) UnmarshalJSON([]byte) error { return nil }
+
+type Card struct{ Number string }
+
+func TestAValidatorTagIsNeverIgnoredInSilence(t *testing.T) {
+	type embedsCard struct {
+		*Card `validate:"required"`
+	}
+	type hidden struct {
+		ID string `json:"-" binding:"required"`
+	}
+	supplied := map[reflect.Type]json.RawMessage{reflect.TypeFor[taggedTransfer](): []byte(`{}`)}
+	for want, err := range map[string]error{
+		`taggedTransfer.Amount: the rule "required" cannot be enforced with an InputSchema`: faultOf(
+			probeOf(contract.Spec[taggedTransfer, int]{InputSchema: []byte(`{}`)})),
+		"SelfDecodingTransfer decodes itself":  faultOf(probeOf(contract.Spec[struct{ All []*SelfDecodingTransfer }, int]{})),
+		"has a schema of its own":              faultOf(probeOf(contract.Spec[struct{ One taggedTransfer }, int]{Types: supplied})),
+		`embedsCard.Card: the rule "required"`: faultOf(probeOf(contract.Spec[embedsCard, int]{})),
+		"hidden.ID: it is not in the JSON":     faultOf(probeOf(contract.Spec[hidden, int]{})),
+	} {
+		require.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, "IgnoreValidatorTags")
+	}
+}
+
+func TestValidatorTagsAreUnreadInOutputsAndWhenIgnored(t *testing.T) {
+	type pair struct {
+		A string `validate:"eqfield=B"`
+		B string `binding:"min=3"`
+	}
+	tool, err := probeOf(contract.Spec[pair, pair]{IgnoreValidatorTags: true})
+	require.NoError(t, err)
+	h := contracttest.New(t, toolcontract.Config{Tools: []*contract.Tool{tool}})
+	require.NoError(t, h.Call("probe", `{"A":"x","B":""}`).Err)
+	require.NoError(t, faultOf(probeOf(contract.Spec[snakeOrder, pair]{})))
+	require.NoError(t, faultOf(probeOf(contract.Spec[pair, int]{IgnoreValidatorTags: true, InputSchema: []byte(`{}`)})))
 }

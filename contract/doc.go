@@ -20,7 +20,7 @@
 //		Reason   string `json:"reason,omitempty" maxLength:"200" pattern:"^[^<>]*$"`
 //	}
 //
-// The tags of other validators, such as validate:"gt=0", are not read.
+// The tags of go-playground/validator and gin, such as validate:"gt=0", are constraints too.
 //
 // # Inside a handler
 //

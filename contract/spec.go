@@ -146,9 +146,10 @@ type Spec[In, Out any] struct {
 	Secrets []string
 	// Types gives schemas to foreign types that occur in In or Out.
 	Types map[reflect.Type]json.RawMessage
-	// ValidatorTags turns the tags validate and binding of In, as go-playground/validator
-	// and gin read them, into constraints of the inferred input schema.
-	ValidatorTags bool
+	// IgnoreValidatorTags leaves the tags validate and binding of In unread, so that
+	// nothing here enforces them. Otherwise they are constraints of the input schema,
+	// as go-playground/validator and gin read them, and [New] refuses a rule that cannot be one.
+	IgnoreValidatorTags bool
 	// MaxSchemaBytes is the most that either schema may take: 1 MiB when zero.
 	MaxSchemaBytes int
 }

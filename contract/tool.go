@@ -64,11 +64,10 @@ func New[In, Out any](s Spec[In, Out]) (*Tool, error) {
 	}
 
 	limits := schema.Limits{SchemaBytes: s.MaxSchemaBytes}
-	inferring := infer.Options{Types: s.Types, ValidatorTags: s.ValidatorTags}
-	t.Mismatches = slices.Concat(infer.Pitfalls(in, inferring), infer.Pitfalls(out, infer.Options{Output: true}))
-	if s.ValidatorTags && s.InputSchema != nil {
-		faults = append(faults, errors.New("ValidatorTags adds to an inferred schema, so it cannot go with InputSchema"))
-	}
+	inferring := infer.Options{Types: s.Types, IgnoreValidatorTags: s.IgnoreValidatorTags}
+	inferringOutput := infer.Options{Types: s.Types, Output: true}
+	faults = append(faults, infer.Pitfalls(in, inferring)...)
+	faults = append(faults, infer.Unenforced(in, inferring, s.InputSchema != nil)...)
 	var err error
 	if t.Input, err = compile(s.InputSchema, in, inferring, limits); err != nil {
 		faults = append(faults, fmt.Errorf("InputSchema: %w", err))
@@ -77,9 +76,10 @@ func New[In, Out any](s Spec[In, Out]) (*Tool, error) {
 	} else {
 		faults = slices.Concat(faults, t.CheckExamples(), t.CheckPropertyNames(), s.misfitFaults(t))
 	}
-	if t.Output, err = compile(s.OutputSchema, out, infer.Options{Output: true, Types: s.Types}, limits); err != nil {
+	if t.Output, err = compile(s.OutputSchema, out, inferringOutput, limits); err != nil {
 		faults = append(faults, fmt.Errorf("OutputSchema: %w", err))
 	}
+	faults = append(faults, infer.Pitfalls(out, inferringOutput)...)
 	if t.Input != nil && t.Output != nil {
 		faults = append(faults, secretFaults(t, s.Secrets)...)
 	}
@@ -89,18 +89,13 @@ func New[In, Out any](s Spec[In, Out]) (*Tool, error) {
 	return (*Tool)(tool.Seal(t)), nil
 }
 
-// misfitFaults holds the schemas that s gives against its input type. Only a misnamed
-// property of InputSchema is a fault. The rest are added to t.Mismatches, and the tool is built.
+// misfitFaults holds the schemas that s gives against its input type.
 func (s Spec[In, Out]) misfitFaults(t *tool.Tool) (faults []error) {
 	if s.InputSchema == nil && len(s.Types) == 0 {
 		return nil
 	}
-	for _, m := range infer.Misfits(t.Input.Compiled(), t.In) {
-		if m.Misnamed && s.InputSchema != nil {
-			faults = append(faults, fmt.Errorf("InputSchema: %s", m.Text))
-		} else {
-			t.Mismatches = append(t.Mismatches, m.Text)
-		}
+	for _, err := range infer.Misfits(t.Input.Compiled(), t.In) {
+		faults = append(faults, fmt.Errorf("InputSchema: %w", err))
 	}
 	return faults
 }

@@ -125,7 +125,7 @@ func TestAGivenSchemaMayAllowMoreThanTheStructHolds(t *testing.T) {
 func TestAValueWithNoPlaceInGoIsRefused(t *testing.T) {
 	spec := typesSpec[struct {
 		*typesAudit
-		Failure error
+		Failure interface{ Error() string }
 		Keys    map[bool]int
 	}]()
 	spec.InputSchema, spec.OutputSchema = json.RawMessage(`{"type":"object"}`), json.RawMessage(`{}`)

@@ -13,8 +13,8 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/json/bind"
 	"github.com/toolcontract/toolcontract/internal/invoke"
+	"github.com/toolcontract/toolcontract/internal/json/bind"
 )
 
 const (

@@ -12,6 +12,8 @@ type structField struct {
 	bind.Field
 	// required says that a response must have it.
 	required bool
+	// optional says that a call may leave it out.
+	optional bool
 }
 
 var knownFields sync.Map // of reflect.Type to []structField
@@ -23,7 +25,7 @@ func fieldsOf(t reflect.Type) []structField {
 	}
 	var fields []structField
 	for _, f := range bind.Fields(t) {
-		fields = append(fields, structField{f, infer.RequiredInOutput(&f)})
+		fields = append(fields, structField{f, infer.RequiredInOutput(&f), infer.OptionalInInput(&f)})
 	}
 	knownFields.Store(t, fields)
 	return fields

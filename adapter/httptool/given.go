@@ -64,6 +64,9 @@ func structAsGiven(v reflect.Value, text, sent []byte) []byte {
 		if err != nil || isAbsent(value) {
 			continue
 		}
+		if sent != nil && f.optional && given[f.Property] == nil && value.IsZero() {
+			continue // The call left it out.
+		}
 		member := written[f.Property]
 		if member == nil && cameFrom(v, f.Field, given[f.Property]) {
 			member = given[f.Property]

@@ -43,6 +43,8 @@ func TestWhatWasNotGivenIsLeftOutAtAnyDepth(t *testing.T) {
 		Lines []line               `json:"lines" required:"false"`
 		ByDay map[int]line         `json:"by_day" required:"false"`
 		Held  contract.Field[line] `json:"held"`
+		Title string               `json:"title" binding:"omitempty,max=9"`
+		Rank  int                  `json:"rank" required:"false"`
 	}
 	exec, err := toolcontract.New(toolcontract.Config{Logger: slog.New(slog.DiscardHandler), Tools: []*contract.Tool{
 		contract.MustNew(contract.Spec[patch, seen]{
@@ -52,7 +54,7 @@ func TestWhatWasNotGivenIsLeftOutAtAnyDepth(t *testing.T) {
 	}})
 	require.NoError(t, err)
 	for _, arguments := range []string{
-		`{}`, `{"held":null}`, `{"line":{},"lines":[],"by_day":{},"held":{}}`,
+		`{}`, `{"held":null}`, `{"title":"","rank":0}`, `{"line":{},"lines":[],"by_day":{},"held":{}}`,
 		`{"line":{"note":null},"lines":[{"by":"ann"},{"tags":[]}],"by_day":{"1":{"meta":{}}},"held":{"note":"x"}}`,
 	} {
 		var got seen

@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/json/bind"
 	"github.com/toolcontract/toolcontract/internal/json/scan"
-	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 )
 

@@ -32,8 +32,8 @@ func New[In, Out proto.Message](s contract.Spec[In, Out]) (*contract.Tool, error
 	if err := errors.Join(inErr, outErr); err != nil {
 		return nil, fmt.Errorf("prototool: tool %q: %w", s.Name, err)
 	}
-	if s.ValidatorTags || len(s.Types) > 0 {
-		return nil, fmt.Errorf("prototool: tool %q: ValidatorTags and Types are for Go structs: use Check, or give InputSchema", s.Name)
+	if len(s.Types) > 0 {
+		return nil, fmt.Errorf("prototool: tool %q: Types is for Go structs: use Check, or give InputSchema", s.Name)
 	}
 	if s.InputSchema == nil {
 		s.InputSchema = InputSchema(in)

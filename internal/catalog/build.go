@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -29,7 +28,6 @@ type Settings struct {
 	BudgetsAsk bool
 	// Store is Config.Store as it was given, which may be nil.
 	Store store.Store
-	Log   *slog.Logger
 }
 
 // builder makes the catalog that follows before.
@@ -177,17 +175,6 @@ func (b *builder) retire(old map[string]*Tool) {
 			if t.OriginalName != "" {
 				b.next.retired[t.OriginalName] = t
 			}
-		}
-	}
-}
-
-// warnOfMismatches logs what is amiss in the types of the tools that before did not have.
-func (c *Catalog) warnOfMismatches(log *slog.Logger, before *Catalog) {
-	for name, t := range c.tools {
-		old := before.tools[name]
-		isNew := old == nil || old.Tool != t.Tool
-		if isNew && len(t.Mismatches) > 0 && t.Narrowing == nil {
-			log.Warn("a tool's Go types do not match its schemas", "tool", name, "mismatches", t.Mismatches)
 		}
 	}
 }

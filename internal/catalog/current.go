@@ -41,8 +41,7 @@ func (c *Current) Replace(tools []*contract.Tool, roles []toolset.Role) error {
 	if err != nil {
 		return err
 	}
-	before := c.catalog.Swap(next)
-	next.warnOfMismatches(c.settings.Log, before)
+	c.catalog.Store(next)
 	c.followers = slices.DeleteFunc(c.followers, func(follow func() bool) bool { return !follow() })
 	return nil
 }

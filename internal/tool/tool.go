@@ -53,8 +53,6 @@ type Tool struct {
 	Decode func(arguments []byte) (any, *errors.Error)
 	// Unwrap gives the In that a decoded value holds. It is nil unless an adapter has wrapped In.
 	Unwrap func(decoded any) any
-	// Mismatches are the places where the Go types and the schemas disagree in silence.
-	Mismatches []string
 	// Flat says that a Func cannot change a decoded value, so all may share one.
 	Flat bool
 

@@ -24,13 +24,16 @@ type Options struct {
 	Output bool
 	// Types gives schemas to types. They win over a type's own.
 	Types map[reflect.Type]json.RawMessage
-	// ValidatorTags asks that the tags validate and binding are read.
-	ValidatorTags bool
+	// IgnoreValidatorTags leaves the tags validate and binding unread, as they always are in an output.
+	IgnoreValidatorTags bool
 }
 
 // Schema returns the schema of t, or every fault that prevents one.
 func Schema(t reflect.Type, o Options) (json.RawMessage, error) {
-	b := &builder{Options: o, seen: map[reflect.Type]*visit{}}
+	b := &builder{Options: o, seen: map[visitKey]*visit{}}
+	if o.Output || o.IgnoreValidatorTags {
+		b.skipped = tagSet{true, true}
+	}
 	root := b.root(t)
 	for _, c := range b.checks {
 		b.run(c)
@@ -45,11 +48,21 @@ func Schema(t reflect.Type, o Options) (json.RawMessage, error) {
 // field at hand as where, and after a fault they go on with an empty schema.
 type builder struct {
 	Options
-	seen   map[reflect.Type]*visit
+	seen   map[visitKey]*visit
 	defs   tree.Object
 	checks []check
 	faults []error
+	// skipped holds the validator tags that are not read in the field at hand.
+	skipped tagSet
 }
+
+// visitKey has the skipped tags, because they change a type's schema.
+type visitKey struct {
+	reflect.Type
+	skipped tagSet
+}
+
+func (b *builder) key(t reflect.Type) visitKey { return visitKey{t, b.skipped} }
 
 // visit is what is known of a type that could contain itself.
 type visit struct {
@@ -73,7 +86,7 @@ func (b *builder) root(t reflect.Type) tree.Object {
 		return b.parse(text, core, where)
 	}
 	s := b.of(core, where)
-	if v := b.seen[core]; v != nil && v.def != "" && v.schema != nil {
+	if v := b.seen[b.key(core)]; v != nil && v.def != "" && v.schema != nil {
 		s = slices.Clone(v.schema) // Providers want the root spelt out.
 	}
 	switch {
@@ -118,11 +131,11 @@ func (b *builder) of(t reflect.Type, where string) tree.Object {
 
 // once infers a type that could contain itself, and gives a reference if it does.
 func (b *builder) once(t reflect.Type, where string) tree.Object {
-	v := b.seen[t]
+	v := b.seen[b.key(t)]
 	switch {
 	case v == nil:
 		v = new(visit)
-		b.seen[t] = v
+		b.seen[b.key(t)] = v
 		v.schema, v.done = b.byKind(t, where), true
 		if v.def != "" {
 			b.defs = b.defs.Set(v.def, v.schema.JSON())

@@ -30,7 +30,7 @@ func (b *builder) apply(s tree.Object, to target, keywords []keyword) tree.Objec
 		return s
 	}
 	types := b.typesAt(s)
-	if len(types) == 0 && b.seen[to.Type] != nil && !b.seen[to.Type].done { // Its definition is still being made.
+	if len(types) == 0 && b.seen[b.key(to.Type)] != nil && !b.seen[b.key(to.Type)].done { // Its definition is still being made.
 		types = []string{"object"}
 		if to.Kind() == reflect.Slice || to.Kind() == reflect.Array {
 			types = []string{"array"}

@@ -15,15 +15,8 @@ import (
 
 // This file finds where a Go type and its schema part ways without a word.
 
-// Mismatch is one such place.
-type Mismatch struct {
-	Text string
-	// Misnamed says that a property and a field differ only in spelling, so the field would stay zero.
-	Misnamed bool
-}
-
 // Misfits holds an input schema that was given, whole or in part, against the type that is decoded from it.
-func Misfits(s *jsonschema.Schema, t reflect.Type) []Mismatch {
+func Misfits(s *jsonschema.Schema, t reflect.Type) []error {
 	f := fitting{seen: map[pairing]bool{}}
 	f.fit(s, t, shortName(bind.Pointee(t)))
 	return f.found
@@ -36,12 +29,13 @@ type pairing struct {
 
 type fitting struct {
 	seen  map[pairing]bool
-	found []Mismatch
+	found []error
 }
 
-func (f *fitting) report(misnamed bool, where, format string, args ...any) {
-	if m := (Mismatch{where + ": " + fmt.Sprintf(format, args...), misnamed}); !slices.Contains(f.found, m) {
-		f.found = append(f.found, m)
+func (f *fitting) report(where, format string, args ...any) {
+	err := fmt.Errorf("%s: %s", where, fmt.Sprintf(format, args...))
+	if !slices.ContainsFunc(f.found, func(told error) bool { return told.Error() == err.Error() }) {
+		f.found = append(f.found, err)
 	}
 }
 
@@ -54,14 +48,14 @@ func (f *fitting) fit(s *jsonschema.Schema, t reflect.Type, where string) {
 	}
 	f.seen[pairing{s, t}] = true
 	parts := partsOf(s)
-	declared := map[string]bool{}
+	declared := map[string][]*jsonschema.Schema{}
 	for _, part := range parts {
-		for name := range part.Properties {
-			declared[name] = true
+		for name, property := range part.Properties {
+			declared[name] = append(declared[name], property)
 		}
 	}
-	if s.Types != nil && !slices.ContainsFunc(s.Types.ToStrings(), func(name string) bool { return takes(t, name) }) {
-		f.report(false, where, "its schema says %s, and %s cannot be decoded from that: give the type an UnmarshalJSON, or use another",
+	if s.Types != nil && !isOnlyNull(s) && !slices.ContainsFunc(s.Types.ToStrings(), func(name string) bool { return takes(t, name) }) {
+		f.report(where, "its schema says %s, and %s cannot be decoded from that: give the type an UnmarshalJSON, or use another",
 			strings.Join(s.Types.ToStrings(), " or "), t)
 	}
 	for _, part := range parts {
@@ -83,10 +77,10 @@ func (f *fitting) fit(s *jsonschema.Schema, t reflect.Type, where string) {
 	}
 }
 
-func (f *fitting) fitFields(s *jsonschema.Schema, declared map[string]bool, t reflect.Type, where string) {
+func (f *fitting) fitFields(s *jsonschema.Schema, declared map[string][]*jsonschema.Schema, t reflect.Type, where string) {
 	exact, alike := map[string]*bind.Field{}, map[string]*bind.Field{}
 	for _, field := range bind.Fields(t) {
-		if exact[field.Property] = &field; !declared[field.Property] {
+		if exact[field.Property] = &field; declared[field.Property] == nil {
 			alike[fold(field.Property)] = &field
 		}
 	}
@@ -94,15 +88,40 @@ func (f *fitting) fitFields(s *jsonschema.Schema, declared map[string]bool, t re
 		if field := exact[name]; field != nil && !field.Quoted() {
 			f.fit(s.Properties[name], field.Type, where+"."+field.Name)
 		} else if like := alike[fold(name)]; field == nil && like != nil {
-			f.report(true, where+"."+like.Name, "the schema has the property %q and the field is read from %q, so it would stay zero: make the names equal%s",
+			f.report(where+"."+like.Name, "the schema has the property %q and the field is read from %q, so it would stay zero: make the names equal%s",
 				name, like.Property, protoAdvice(t))
 		}
 	}
 	for _, name := range s.Required {
-		if exact[name] == nil && (alike[fold(name)] == nil || s.Properties[name] == nil) {
-			f.report(false, where, "the schema requires the property %q, and %s has no field for it, so its value is dropped", name, t)
+		isMisnamed := alike[fold(name)] != nil && s.Properties[name] != nil // That has been reported.
+		if exact[name] == nil && !isMisnamed && !haveOneValue(declared[name]) {
+			f.report(where, "the schema requires the property %q, and %s has no field for it, so its value would be dropped: "+
+				"add the field, take the property out of the schema, or use json.RawMessage", name, t)
 		}
 	}
+}
+
+func isOnlyNull(s *jsonschema.Schema) bool {
+	return slices.Equal(s.Types.ToStrings(), []string{"null"})
+}
+
+// haveOneValue reports whether a property's schemas allow it a single value, so that to drop it loses nothing.
+func haveOneValue(schemas []*jsonschema.Schema) bool {
+	var values []any
+	for _, s := range schemas {
+		if s.Ref != nil {
+			s = s.Ref
+		}
+		switch {
+		case s.Const != nil:
+			values = append(values, *s.Const)
+		case s.Enum != nil:
+			values = append(values, s.Enum.Values...)
+		default:
+			return false
+		}
+	}
+	return len(values) > 0 && !slices.ContainsFunc(values, func(v any) bool { return !reflect.DeepEqual(v, values[0]) })
 }
 
 var separators = strings.NewReplacer("_", "", "-", "")
@@ -137,7 +156,7 @@ func takes(t reflect.Type, jsonType string) bool {
 }
 
 // Pitfalls finds the parts of a type that do not do in JSON what their author would expect.
-func Pitfalls(root reflect.Type, o Options) (found []string) {
+func Pitfalls(root reflect.Type, o Options) (found []error) {
 	form, seen := bind.Read, map[reflect.Type]bool{}
 	if o.Output {
 		form = bind.Written
@@ -151,22 +170,19 @@ func Pitfalls(root reflect.Type, o Options) (found []string) {
 			return
 		}
 		switch seen[t] = true; {
-		case t == reflect.TypeFor[error]():
-			found = append(found, where+": an error has no form in JSON, and is mostly written as {}: return it, or use a string")
+		case t == reflect.TypeFor[error]() && o.Output && o.Types[t] == nil: // Nothing is ever decoded into an interface.
+			found = append(found, fmt.Errorf("%s: an error has no form in JSON, and is mostly written as {}: return it, or use a string", where))
 		case t == reflect.TypeFor[url.URL]():
-			found = append(found, where+`: a url.URL is an object of its parts in JSON: use a string with format:"uri"`)
-		case protoAdvice(t) != "":
-			found = append(found, fmt.Sprintf("%s: %s is a protobuf message, whose enums, oneofs and names need protojson: use prototool.New", where, t))
+			found = append(found, fmt.Errorf(`%s: a url.URL is an object of its parts in JSON: use a string with format:"uri"`, where))
+		case needsProtoJSON(t):
+			found = append(found, fmt.Errorf("%s: %s is a protobuf message that needs protojson: use prototool.New, or a plain Go type", where, t))
 		case t.Kind() == reflect.Slice || t.Kind() == reflect.Array || t.Kind() == reflect.Map:
 			visit(t.Elem(), where)
 		case t.Kind() == reflect.Struct:
 			for _, f := range bind.Fields(t) {
-				for _, name := range validatorTags {
-					if !o.Output && !o.ValidatorTags && slices.ContainsFunc(validatorRules(f.Tag, name), func(rule string) bool { return !isOmit(rule) }) {
-						found = append(found, fmt.Sprintf("%s.%s: its tag %s is not read: set ValidatorTags", where, f.Name, name))
-					}
+				if o.Output || !new(builder).tags(f.Tag, "").hidden { // A hidden field is written, and never read.
+					visit(f.Type, where+"."+f.Name)
 				}
-				visit(f.Type, where+"."+f.Name)
 			}
 		}
 	}
@@ -174,8 +190,28 @@ func Pitfalls(root reflect.Type, o Options) (found []string) {
 	return found
 }
 
+func isProtoMessage(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && bind.HasMethods(t) && reflect.New(t).MethodByName("ProtoReflect").IsValid()
+}
+
+// needsProtoJSON reports whether t is a well-known protobuf type, or a message with an
+// enum, a oneof or an unexported field. Other messages work as the plain structs that they are.
+func needsProtoJSON(t reflect.Type) bool {
+	if !isProtoMessage(t) {
+		return false
+	}
+	for f := range t.Fields() {
+		tag := f.Tag.Get("protobuf") + f.Tag.Get("protobuf_val")
+		if f.Tag.Get("protobuf_oneof") != "" || strings.Contains(tag, ",enum=") || tag != "" && !f.IsExported() {
+			return true
+		}
+	}
+	isWellKnown := strings.HasPrefix(t.PkgPath(), "google.golang.org/protobuf/types/known/")
+	return isWellKnown && len(bind.Fields(t)) > 0 // Empty is {} either way.
+}
+
 func protoAdvice(t reflect.Type) string {
-	if t.Kind() == reflect.Struct && bind.HasMethods(t) && reflect.New(t).MethodByName("ProtoReflect").IsValid() {
+	if isProtoMessage(t) {
 		return ", or use prototool.New for this protobuf message"
 	}
 	return ""

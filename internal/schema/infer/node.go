@@ -71,8 +71,13 @@ func constrain(s tree.Object, keyword string, value []byte) tree.Object {
 	if old := s.Get(keyword); old == nil || bytes.Equal(old, value) {
 		return s.Set(keyword, value)
 	}
+	return requireAlso(s, tree.Object{{Name: keyword, Value: value}})
+}
+
+// requireAlso adds a subschema to the allOf of s.
+func requireAlso(s, other tree.Object) tree.Object {
 	all, _ := tree.Items(s.Get("allOf"))
-	return s.Set("allOf", tree.List(append(all, tree.Object{{Name: keyword, Value: value}}.JSON())...))
+	return s.Set("allOf", tree.List(append(all, other.JSON())...))
 }
 
 func constrainsNull(keyword string) bool {

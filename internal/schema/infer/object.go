@@ -24,10 +24,14 @@ func (b *builder) object(t reflect.Type, where string) tree.Object {
 		required     [][]byte
 		oneOf, anyOf groups
 		closed, size = true, 0
+		conditions   []tree.Object
 	)
+	skipped := b.skipped
+	defer func() { b.skipped = skipped }()
 	for i := range fields {
 		f := &fields[i]
 		at := where + "." + f.Name
+		b.skipped = skipped.skipping(f.Through...).skipping(f.StructField)
 		tags := b.tags(f.Tag, at)
 		if tags.hidden || b.hiddenByEmbedding(f, where) {
 			closed = closed && !b.Output // It is still written.
@@ -35,8 +39,14 @@ func (b *builder) object(t reflect.Type, where string) tree.Object {
 		}
 		b.checkField(f, at)
 		s, mustHave := b.property(f, tags, at)
-		if b.ValidatorTags {
-			s, mustHave = b.applyValidator(s, f, mustHave, at)
+		s, mustHave = b.applyValidator(s, f, mustHave, at)
+		conditions = append(conditions, b.conditionsOf(f, fields, at)...)
+		if !mustHave && s.Get("default") == nil && b.skipped.refusesAbsent(f.StructField) {
+			if slices.ContainsFunc(f.Through, isPointer) {
+				conditions = append(conditions, requiredWithSiblings(f, fields))
+			} else {
+				mustHave = true
+			}
 		}
 		text := s.JSON()
 		if size += len(text); size > maxBytes {
@@ -55,6 +65,9 @@ func (b *builder) object(t reflect.Type, where string) tree.Object {
 	}
 	if closed {
 		s = s.Set("additionalProperties", []byte("false"))
+	}
+	for _, condition := range conditions {
+		s = requireAlso(s, condition)
 	}
 	return anyOf.apply(oneOf.apply(s, "oneOf"), "anyOf")
 }
@@ -140,7 +153,7 @@ func (b *builder) property(f *bind.Field, tags tags, where string) (s tree.Objec
 }
 
 func (b *builder) required(f *bind.Field, tags tags, optional bool) bool {
-	mayBeMissing := f.Omits() || slices.ContainsFunc(f.Through, func(e reflect.StructField) bool { return e.Type.Kind() == reflect.Pointer })
+	mayBeMissing := f.Omits() || slices.ContainsFunc(f.Through, isPointer)
 	switch {
 	case b.Output && mayBeMissing:
 		return false
@@ -157,6 +170,12 @@ func RequiredInOutput(f *bind.Field) bool {
 	tags := b.tags(f.Tag, f.Name)
 	hasDefault := slices.ContainsFunc(tags.keywords, func(k keyword) bool { return k.name == "default" })
 	return !tags.hidden && !b.hiddenByEmbedding(f, f.Name) && b.required(f, tags, hasDefault || bind.IsThreeState(f.Type))
+}
+
+// OptionalInInput reports whether a field's type and tags let a call leave it out.
+func OptionalInInput(f *bind.Field) bool {
+	var b builder
+	return !b.required(f, b.tags(f.Tag, f.Name), false) || b.skipped.makesOptional(f)
 }
 
 // groups are named sets of properties, of which one or some must be present in full.

@@ -98,7 +98,7 @@ func (b *builder) parse(text []byte, t reflect.Type, where string) tree.Object {
 // nest makes a supplied schema fit to stand inside another. One that refers to
 // its own parts moves under $defs, where those have one address.
 func (b *builder) nest(t reflect.Type, s tree.Object) tree.Object {
-	if v := b.seen[t]; v != nil {
+	if v := b.seen[b.key(t)]; v != nil {
 		return reference(v.def)
 	}
 	if strings.Contains(tree.Unquote(s.Get("$schema")), "2020-12") {
@@ -113,7 +113,7 @@ func (b *builder) nest(t reflect.Type, s tree.Object) tree.Object {
 		return s
 	}
 	def := b.reserve(t)
-	b.seen[t] = &visit{def: def, done: true}
+	b.seen[b.key(t)] = &visit{def: def, done: true}
 	switch {
 	case s.Get("$id") != nil: // Its references are relative to that.
 	case s.Get("$schema") != nil: // Only a resource of its own can be of another draft.

@@ -98,14 +98,14 @@ func (b *builder) tags(tag reflect.StructTag, where string) (t tags) {
 		name, after, _ := strings.Cut(rest, ":")
 		literal := quotedPrefix(after)
 		if literal == "" || name == "" || strings.ContainsAny(name, " \t\n\",") {
-			if slices.ContainsFunc(strings.FieldsFunc(rest, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) }), isRead) {
+			if slices.ContainsFunc(strings.FieldsFunc(rest, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) }), b.isRead) {
 				b.fault(where, `its tag is malformed at %q: write key:"value", with a space between pairs`, rest)
 			}
 			break
 		}
 		rest = after[len(literal):]
 		switch text, err := strconv.Unquote(literal); {
-		case !isRead(name):
+		case !b.isRead(name):
 			if right := intended(name); right != "" {
 				b.fault(where, "its tag %s must be spelt %s", name, right)
 			}
@@ -133,7 +133,7 @@ func quotedPrefix(s string) string {
 
 func (b *builder) readTag(t *tags, name, text, where string) {
 	switch class, _ := keywordRule(name); {
-	case name == "json":
+	case name == "json", slices.Contains(validatorTags[:], name):
 	case class == unoffered:
 		b.fault(where, "no tag sets %s: give the field a type with a method JSONSchema() json.RawMessage", name)
 	case class != 0:
@@ -150,7 +150,10 @@ func (b *builder) readTag(t *tags, name, text, where string) {
 }
 
 // isRead reports whether a tag has a meaning here. Others belong to other libraries.
-func isRead(name string) bool {
+func (b *builder) isRead(name string) bool {
+	if i := slices.Index(validatorTags[:], name); i >= 0 {
+		return !b.skipped[i]
+	}
 	switch name {
 	case "json", "required", "nullable", "secret", "jsonschema", "jsonschema_description", "jsonschema_extras":
 		return true

@@ -75,7 +75,7 @@ func TestTagsBecomeKeywords(t *testing.T) {
 		{tagged[[]int](`json:",string"`), `{"type":"array","items":{"type":"integer"}}`},
 		{tagged[sku](`pattern:"9$"`), `{"type":"string","pattern":"^S","allOf":[{"pattern":"9$"}]}`},
 		{tagged[valueSchema](``), `{"maxLength":2,"type":"string"}`},
-		{tagged[protoLike](`validate:"required" db:"v" junk`), `{"type":"integer"}`},
+		{tagged[protoLike](`form:"v" db:"v" junk`), `{"type":"integer"}`},
 
 		{tagged[string](`jsonschema:"the city, where x=1"`), `{"type":"string","description":"the city, where x=1"}`},
 		{tagged[string](`jsonschema:"required, unless known"`), `{"type":"string","description":"required, unless known"}`},

@@ -66,11 +66,6 @@ func rules() []Rule {
 	write := (*tool.Tool).IsWrite
 	reconciles := func(t *tool.Tool) bool { return t.Reconcile != nil && !t.Atomic }
 	return []Rule{{
-		Name:    "types_match_schemas",
-		why:     "What a model sends, or an approver is shown, is then not what the handler gets.",
-		applies: func(t *tool.Tool) bool { return len(t.Mismatches) > 0 },
-		inspect: func(t *tool.Tool) []string { return t.Mismatches },
-	}, {
 		Name:  "no_panic",
 		why:   "A model can send anything that the schema allows. After a panic no one knows what was done.",
 		needs: reachHandler, judge: judgePanic,
