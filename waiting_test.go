@@ -208,3 +208,39 @@ func TestATurnThatWaitsStillSaysThatAnOperationWasUndoneOrPruned(t *testing.T) {
 		}
 	}
 }
+
+func TestACallThatWaitedForAnothersOperationNeverDeniesIt(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		var refusal error
+		r := newRig(t, sideeffect.Reversible, byDraft, func(_ *rig, s *spec) {
+			s.Timeout = time.Hour
+		})
+		r.will(after(time.Minute, pays))
+		paid := r.start("")
+		r.replaceWith(byDraft, func(_ *rig, s *spec) {
+			s.Authorize = func(context.Context, contract.Caller, order) error { return refusal }
+		})
+		require.Equal(t, "in_progress", r.talk().turn("1", "pay:a"))
+		require.NoError(t, (<-paid).Err)
+
+		refusal = errDropped()
+		require.True(t, r.talk().send("1", "pay", draftA).Waiting)
+		refusal = errors.New("not any more")
+		requireFailure(t, r.talk().send("1", "pay", draftA), errors.KindUnknown, errors.CodeForbidden)
+	})
+}
+
+func TestALookupThatGoesOnFailingIsTriedLessAndLessOften(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		var refusal error
+		r := newRig(t, sideeffect.Reversible, func(_ *rig, s *spec) {
+			s.Authorize = func(context.Context, contract.Caller, order) error { return refusal }
+		})
+		require.Equal(t, "ok", r.talk().turn("1", "pay:a"))
+		refusal = errDropped()
+		for _, want := range []int64{1, 60} {
+			require.Equal(t, want, errors.EnvelopeOf(r.talk().send("1", "pay", draftA).Err).RetryAfter)
+			time.Sleep(time.Hour)
+		}
+	})
+}

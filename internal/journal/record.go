@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/consent"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
@@ -24,6 +25,8 @@ type Outcome struct {
 	Instead *Position
 	// StillWaits is set if nothing was recorded, because the failure may pass and the call's request is open.
 	StillWaits *store.Request
+	// IsPostponed is set if nothing was recorded, because the failure may pass and the call waits for an operation.
+	IsPostponed bool
 }
 
 // Record puts final answers into their positions, in one change, and returns an outcome for each.
@@ -80,6 +83,7 @@ func (j *Journal) plan(r *store.Reading, finals []Final, isEnding bool) recordin
 		p := final.Position.Reread(r)
 		request := r.RequestFor(p.entry.Value.Request)
 		isWaiting := consent.IsOpen(request) && slices.Contains(request.Positions, p.Key())
+		deniesEffect := p.waitsForEffect(r) && !isEnding && saysNothingChanged(final.Verdict)
 		switch {
 		case p.IsRecorded():
 			plan.outcomes[i].Instead = &p
@@ -90,7 +94,14 @@ func (j *Journal) plan(r *store.Reading, finals []Final, isEnding bool) recordin
 			plan.outcomes[i].Instead = &p
 		case isWaiting && final.Verdict.Kind == errors.KindDependency:
 			plan.outcomes[i].StillWaits = request
+		case deniesEffect && final.Verdict.Kind == errors.KindDependency:
+			plan.outcomes[i].IsPostponed = true
 		default:
+			if deniesEffect {
+				final.Verdict.Kind, final.Answer.Next = errors.KindUnknown, errors.NextDoNotRetry
+				final.Answer.Message = "The same operation was begun by an earlier call, and may have taken effect. This call was refused: " + final.Answer.Message
+				plan.outcomes[i].Instead = &p
+			}
 			if isWaiting {
 				leaving[request] = append(leaving[request], p.Key())
 			}
@@ -109,6 +120,19 @@ func (j *Journal) plan(r *store.Reading, finals []Final, isEnding bool) recordin
 		plan.change.Add(j.turn.Consent.Leave(*request, leaving[request], j.turn.Waiter, !isEnding))
 	}
 	return plan
+}
+
+// waitsForEffect reports whether an empty position has waited for another call's operation that is done or unsettled.
+func (p Position) waitsForEffect(r *store.Reading) bool {
+	return slices.ContainsFunc(p.entry.Value.Life.Waits, func(w store.Wait) bool {
+		record := r.Record(w.Operation)
+		return record != nil && record.State != idempotency.Released
+	})
+}
+
+// saysNothingChanged reports whether a verdict is a refusal that does not mention an earlier operation.
+func saysNothingChanged(v store.Verdict) bool {
+	return v.Kind != "" && v.Kind != errors.KindUnknown && v.Code != errors.CodeKeyReused && v.Code != errors.CodeUndone
 }
 
 func (p Position) answered(verdict store.Verdict, answer store.Answer) Position {

@@ -35,7 +35,7 @@ func TestACallSharesOnlyTheResultThatItBelongsTo(t *testing.T) {
 func TestTheStepForAnUnknownOperation(t *testing.T) {
 	unknown := func(u store.Underway) *store.Record {
 		r := &store.Record{ID: "a", Attempt: "1", State: idempotency.Unknown, Open: true, AsOf: now}
-		r.Underway = u
+		r.Began, r.BeganIdempotent, r.Underway = now, true, u
 		return r
 	}
 	later := now.Add(time.Hour)
@@ -43,7 +43,10 @@ func TestTheStepForAnUnknownOperation(t *testing.T) {
 	overdue := View{ByKey: unknown(store.Underway{Now: true, Until: now})}
 	underway := View{ByKey: unknown(store.Underway{Now: true, Until: later})}
 	withChild := View{ByKey: unknown(store.Underway{Now: true, Until: later, Children: []store.Wait{{Request: "r"}}})}
-	safe, asked := Request{Idempotent: true, CanReconcile: true}, Progress{Reconciled: "1"}
+	safe, asked := Request{Idempotent: true, IdempotentFor: time.Hour, CanReconcile: true}, Progress{Reconciled: "1"}
+	safeToOverwrite := Request{Overwrites: true, Idempotent: true, IdempotentFor: time.Hour}
+	forgotten := View{ByKey: unknown(store.Underway{})}
+	forgotten.ByKey.AsOf = later
 
 	for name, c := range map[string]struct {
 		step Step
@@ -57,7 +60,8 @@ func TestTheStepForAnUnknownOperation(t *testing.T) {
 		"not idempotent":                  {Decide(Request{}, own, Progress{}), RefuseUnknown},
 		"under another key":               {Decide(safe, other, Progress{}), Join},
 		"overwritten":                     {Decide(Request{Overwrites: true}, other, Progress{}), RefuseUnknown},
-		"overwritten, and safe to repeat": {Decide(Request{Overwrites: true, Idempotent: true}, other, Progress{}), Join},
+		"overwritten, and safe to repeat": {Decide(safeToOverwrite, other, Progress{}), Start},
+		"its key is forgotten":            {Decide(safe, forgotten, asked), RefuseUnknown},
 	} {
 		require.Equal(t, c.want, c.step.Action, name)
 	}

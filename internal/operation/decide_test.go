@@ -20,6 +20,7 @@ func everyRecord(id string) (all []*store.Record) {
 		for bits := range 1 << 5 {
 			has := func(bit int) bool { return bits&(1<<bit) != 0 }
 			r := store.Record{ID: id, Intent: "mine", State: state, Attempt: id + "1", Open: has(0), WasUnknown: has(1), Since: now, AsOf: now, TTL: time.Hour}
+			r.Began, r.BeganIdempotent = now, true
 			if has(2) {
 				r.AsOf = now.Add(25 * time.Hour) // Past both the lease and the wait for a retry.
 			}
@@ -60,7 +61,7 @@ func TestEveryDecisionIsSafe(t *testing.T) {
 	for view := range everyView {
 		for bits := range 1 << 8 {
 			has := func(bit int) bool { return bits&(1<<bit) != 0 }
-			request := Request{Intent: "mine", Keyless: has(0), Idempotent: has(1), CanReconcile: has(2), Overwrites: has(7)}
+			request := Request{Intent: "mine", Keyless: has(0), Idempotent: has(1), CanReconcile: has(2), Overwrites: has(7), IdempotentFor: time.Hour}
 			progress := Progress{LostClaim: has(3), Queued: has(4)}
 			if view.Followed != nil {
 				progress.Follows, progress.Joined = view.Followed.ID, has(5)
@@ -98,6 +99,12 @@ func brokenRule(request Request, view View, progress Progress, step Step) string
 		return "nothing starts beside an open intent"
 	case does == Start && r != nil && !is(idempotency.Released) && (!is(idempotency.Unknown) || !request.Idempotent):
 		return "only a released record, or an idempotent tool's unknown one, runs again"
+	case does == Start && is(idempotency.Unknown) && r.AsOf.Sub(r.Began) >= request.IdempotentFor:
+		return "nothing runs again once its key is forgotten"
+	case step.IsForEarlier:
+		if !request.Overwrites || !is(idempotency.Unknown) {
+			return "only a tool that overwrites settles an earlier operation first"
+		}
 	case does == Replay && !is(idempotency.Done):
 		return "only a done record replays"
 	case (does == Replay || does == Start) && r != nil && r != own && !progress.HasJoined(r):

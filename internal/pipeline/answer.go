@@ -69,6 +69,9 @@ type Wake struct {
 // Soon is when a call is worth sending again if its wait could not be stored.
 const Soon = time.Second
 
+// PauseAt is when to try again something that has been due for that long, and still fails.
+func PauseAt(age time.Duration) time.Duration { return min(max(age/4, Soon), time.Minute) }
+
 func refuse(failure *errors.Error) Answer { return Answer{failure: failure} }
 
 // troubled is the answer of a worker that could not do its part.

@@ -168,6 +168,9 @@ func (c *call) followDone(ctx context.Context, position journal.Position, r stor
 	case refusal != nil && r.UndoneBy == "":
 		a.failure, a.IsTrouble = withheld(refusal), refusal.Kind == errors.KindDependency
 		a.Result.Replayed = false
+		if a.IsTrouble {
+			a.failure.RetryAfter = PauseAt(r.AsOf.Sub(r.Since))
+		}
 	case a.failure == nil && r.Underway.Only:
 		c.Ledger.Collect(ctx, r)
 	}

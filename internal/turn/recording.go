@@ -158,6 +158,8 @@ func (x *execution) recordFinals(indexes []int) {
 			x.holdBack(a, invoke.StoreFailure(ctx, err))
 		case outcomes[n].StillWaits != nil:
 			x.keepWaiting(a, *outcomes[n].StillWaits)
+		case outcomes[n].IsPostponed:
+			x.postpone(a, pipeline.Soon)
 		case outcomes[n].Instead != nil:
 			x.positions[i] = *outcomes[n].Instead
 			x.runCall(i, x.turnFor(i))
@@ -189,8 +191,7 @@ func (x *execution) keepWaiting(a *pipeline.Answer, request store.Request) {
 		a.Result.Waiting, a.Result.Approval = true, request.ID
 		return
 	}
-	age := request.AsOf.Sub(request.Since)
-	x.postpone(a, min(max(age/4, pipeline.Soon), time.Minute))
+	x.postpone(a, pipeline.PauseAt(request.AsOf.Sub(request.Since)))
 }
 
 // postpone makes a failure a waiting one, because it cannot be known to be final. The conversation is woken after the pause.
