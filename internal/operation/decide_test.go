@@ -89,7 +89,9 @@ func brokenRule(request Request, view View, progress Progress, step Step) string
 	switch does := step.Action; {
 	case step.Stale != nil && step.Stale.State != idempotency.Released:
 		return "only a released record gives up its key"
-	case own != nil && r != own:
+	case step.IsForEarlier && (!request.Overwrites || !is(idempotency.Unknown) || own != nil && own.State != idempotency.Released):
+		return "only a tool that overwrites settles another key's operation first"
+	case own != nil && r != own && !step.IsForEarlier:
 		return "a key stays with its operation"
 	case (does == RefuseReused) != (r != nil && r.Intent != request.Intent):
 		return "a record with another intent refuses the call, and no other does"
@@ -101,13 +103,9 @@ func brokenRule(request Request, view View, progress Progress, step Step) string
 		return "only a released record, or an idempotent tool's unknown one, runs again"
 	case does == Start && is(idempotency.Unknown) && r.AsOf.Sub(r.Began) >= request.IdempotentFor:
 		return "nothing runs again once its key is forgotten"
-	case step.IsForEarlier:
-		if !request.Overwrites || !is(idempotency.Unknown) {
-			return "only a tool that overwrites settles an earlier operation first"
-		}
 	case does == Replay && !is(idempotency.Done):
 		return "only a done record replays"
-	case (does == Replay || does == Start) && r != nil && r != own && !progress.HasJoined(r):
+	case (does == Replay || does == Start) && r != nil && r != own && !step.IsForEarlier && !progress.HasJoined(r):
 		return "a new key is joined before it is answered"
 	case does == Join && r != open && !request.Keyless && !r.WasUnknown && !progress.Joined:
 		return "a new key does not share a clean run"

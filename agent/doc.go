@@ -1,0 +1,2 @@
+// Package agent runs a durable conversation between a user, a model and tools.
+package agent
