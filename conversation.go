@@ -78,8 +78,21 @@ func (c *Conversation) End(ctx context.Context, turn string, calls []contract.Ca
 	return c.turns.End(ctx, turn, calls)
 }
 
-// Tools returns the role's tools. Give them to a provider's Format, which shows a
-// Searchable one only when it is Found: among the latest 15 that searches gave.
+// Suggest searches on the model's behalf: the 10 Searchable tools that best fit the text
+// count as found. Call it with each message of the user's, before [Conversation.Tools].
+//
+// Tools that match nothing are not suggested, and a role without Searchable tools is left as it is.
+// Of a text longer than 10,000 characters, the start and the end are read. Suggest fails,
+// and changes nothing, only if ctx ends or the role's own Rank fails.
+func (c *Conversation) Suggest(ctx context.Context, text string) error {
+	if err := c.turns.Suggest(ctx, text); err != nil {
+		return fmt.Errorf("toolcontract: suggesting tools: %w", err)
+	}
+	return nil
+}
+
+// Tools returns the role's tools. Give them to a provider's Format, which shows a Searchable one only
+// when it is Found: among the latest 15 that searches gave, or the latest 15 that were suggested.
 //
 // Otherwise they are the same on every turn, because a changed list breaks prompt
 // caches and thinking blocks; use the choice instead.

@@ -79,7 +79,7 @@ func (b *builder) addRole(given toolset.Role) *Role {
 			b.searchTool = b.next.newSearchTool()
 		}
 		r.Tools = append(r.Tools, b.searchTool)
-		r.index()
+		r.buildIndex()
 	}
 	for _, handle := range slices.Concat(r.Tools, r.Searchable) {
 		t := (*tool.Handle)(handle).Open()

@@ -14,7 +14,7 @@ import (
 
 // Role is a role with its tools. The zero Role has none.
 type Role struct {
-	// Role has the search tool among its Tools if it needs one, and a Rank.
+	// Role has the search tool among its Tools if it needs one.
 	toolset.Role
 	// given is the role as it was configured.
 	given toolset.Role
@@ -28,6 +28,8 @@ type Role struct {
 
 	searchable   []contract.Definition
 	isSearchable map[string]bool
+	// index ranks the searchable tools, unless the role has its own Rank.
+	index *search.Index
 }
 
 // Tool returns the role's tool of that name or original name, or nil.

@@ -3,13 +3,11 @@ package catalog
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/json/bind"
-	"github.com/toolcontract/toolcontract/internal/search"
 	"github.com/toolcontract/toolcontract/sideeffect"
 	"github.com/toolcontract/toolcontract/toolset"
 )
@@ -47,33 +45,13 @@ func (c *Catalog) newSearchTool() *contract.Tool {
 			if utf8.RuneCountInString(in.Query) > maxQuery {
 				return out, errors.Validation(errors.CodeInvalidArguments, "The query is too long. Say it in a few words.")
 			}
-			r := c.roles[contract.CallerFrom(ctx).Role]
-			names, err := r.Rank(ctx, in.Query, r.searchable)
+			names, err := c.roles[contract.CallerFrom(ctx).Role].find(ctx, in.Query, searchHits)
 			for _, name := range names {
-				isListed := slices.ContainsFunc(out.Tools, func(h hit) bool { return h.Name == name })
-				if r.isSearchable[name] && !isListed && len(out.Tools) < searchHits {
-					out.Tools = append(out.Tools, hit{Name: name})
-				}
+				out.Tools = append(out.Tools, hit{Name: name})
 			}
 			return out, err
 		},
 	})
-}
-
-// index makes the role's searchable tools ready to be ranked.
-func (r *Role) index() {
-	var documents []search.Document
-	for _, t := range r.Searchable {
-		d := t.Definition()
-		r.searchable, r.isSearchable[d.Name] = append(r.searchable, d), true
-		documents = append(documents, search.Document{Name: d.Name, Title: d.Title, Description: d.Description, InputSchema: d.InputSchema})
-	}
-	if r.Rank == nil {
-		index := search.New(documents)
-		r.Rank = func(_ context.Context, query string, _ []contract.Definition) ([]string, error) {
-			return index.Find(query, searchHits), nil
-		}
-	}
 }
 
 // IsSearch reports whether t is the search tool.

@@ -32,6 +32,8 @@ type state struct {
 	IsMarkStored bool `json:"mark_stored,omitzero"`
 	// Found are the tools that searches have given, with the latest last.
 	Found []string `json:"found,omitempty"`
+	// Suggested are the latest tools that Suggest has given and no search had, with the latest last.
+	Suggested []string `json:"suggested,omitempty"`
 	// Turns are digests of the latest turns, if repeats are counted.
 	Turns []string `json:"turns,omitempty"`
 }
