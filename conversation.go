@@ -131,3 +131,13 @@ func (c *Conversation) Distrust() {
 func (c *Conversation) Vouch(values ...string) {
 	c.turns.Vouch(values...)
 }
+
+// VouchText vouches for each value that stands whole in the text, letter for letter. A value may hold
+// spaces, and the punctuation and quotes around it do not count. So "Mail bob@example.com." vouches
+// for bob@example.com, and not for ob@example.com or example.com.
+//
+// Give it only the user's own words, and never a mail or a page that they have pasted.
+// A conversation keeps the latest 4,096 words and punctuation marks, as digests.
+func (c *Conversation) VouchText(text string) {
+	c.turns.VouchText(text)
+}

@@ -44,6 +44,9 @@ func (s Spec[In, Out]) bind(t *tool.Tool) {
 			return nil, s.CheckAmend(ctx, *both.Asked.(*In), *both.Amended.(*In))
 		}
 	}
+	if s.KnownTarget != nil {
+		t.KnownTarget = func(ctx context.Context, value any) (any, error) { return s.KnownTarget(ctx, value.(string)), nil }
+	}
 	if s.Check != nil {
 		t.Check = func(ctx context.Context, in any) (any, error) { return nil, s.Check(ctx, *in.(*In)) }
 	}

@@ -77,6 +77,10 @@ type Spec[In, Out any] struct {
 	// money goes. In a marked conversation the call needs approval, unless each of
 	// their values was vouched for: see [Vouch].
 	Targets []string
+	// KnownTarget says that a value of Targets needs no vouching, such as an address in the
+	// company's own domain. Outsiders may have chosen the value, so parse it, and do not just
+	// match its end. It is asked only about values that would otherwise need approval.
+	KnownTarget func(ctx context.Context, value string) bool
 
 	// Identity gives a write's business key: within a tenant, equal means the
 	// same operation, whoever calls. An empty one is refused. It is compared

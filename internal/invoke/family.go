@@ -7,6 +7,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/internal/digest"
 	"github.com/toolcontract/toolcontract/internal/store"
+	"github.com/toolcontract/toolcontract/internal/vouch"
 )
 
 // Family links a handler to the calls that are made under its context, its children.
@@ -35,6 +36,8 @@ type Inheritance struct {
 	// Marked says that outsiders' text may have steered the call. Vouched are digests of safe targets.
 	Marked  bool
 	Vouched []string
+	// UserTexts are the users' own words in the conversations above the call. A value that stands whole in one is a safe target too.
+	UserTexts []vouch.Text
 	// Marks lead to the stored marks of the conversations above the call, which a new Conversation knows nothing of.
 	Marks []store.MarkName
 }

@@ -2,17 +2,12 @@ package pipeline
 
 import (
 	"context"
-	"fmt"
 	"math"
-	"slices"
-	"strings"
 
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/consent"
-	"github.com/toolcontract/toolcontract/internal/digest"
 	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/operation"
-	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/spend"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
@@ -51,7 +46,11 @@ func (c *call) assess(ctx context.Context, hooks invoke.Invocation, args *argume
 		return assessment{refusal: refusal}, nil
 	}
 	if s.isMarked {
-		need = need.And(c.targetNeed(args))
+		forTargets, refusal := c.targetNeed(hooks, args)
+		if refusal != nil {
+			return assessment{refusal: refusal}, nil
+		}
+		need = need.And(forTargets)
 	}
 	need = need.And(s.more)
 	if s.rerun != nil && operation.IsUnderway(*s.rerun) {
@@ -95,38 +94,4 @@ func (p *Pipeline) Quote(ctx context.Context, r spend.Reservation) (spend.Reserv
 	}
 	quote, err := p.Backend.Quote(ctx, r.Charge(""))
 	return r, quote, err
-}
-
-// targetNeed asks for approval if the call has a target that nobody vouched for.
-func (c *call) targetNeed(args *arguments) consent.Need {
-	const mostShown = 10
-	t := c.tool
-	if len(t.Targets) == 0 {
-		return consent.Need{}
-	}
-	vouched := make(map[string]bool, len(c.inherited.Vouched))
-	for _, v := range c.inherited.Vouched {
-		vouched[v] = true
-	}
-	// A value may be a secret, or be inside one.
-	masks := c.masks(&Answer{Arguments: args.json, secrets: args.secrets})
-	var values, shown []string
-	for name, value := range t.TargetValues(args.json) {
-		if vouched[digest.Vouched(value)] {
-			continue
-		}
-		values = append(values, value)
-		if len(shown) < mostShown {
-			shown = append(shown, fmt.Sprintf("%s %q", name, safetext.Cut(maskedBy(masks, value), 200)))
-		}
-	}
-	if values == nil {
-		return consent.Need{}
-	}
-	text := "The conversation holds text from outsiders, which may have chosen where this goes. Nobody vouched for: " + strings.Join(shown, ", ")
-	if more := len(values) - len(shown); more > 0 {
-		text += fmt.Sprintf(", and %d more", more)
-	}
-	slices.Sort(values)
-	return consent.TargetNeed(values, text+".")
 }

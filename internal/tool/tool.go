@@ -70,6 +70,9 @@ type Tool struct {
 	Untrusted                        bool
 	UnderwayFor                      time.Duration
 
+	// KnownTarget takes a string and gives a bool. It may be nil.
+	KnownTarget Func
+
 	// Undo takes the input and the stored output. It may be nil.
 	Undo func(ctx context.Context, in any, output []byte) error
 
@@ -162,6 +165,9 @@ func (t *Tool) CanBeUnderway() bool {
 
 // CheckPropertyNames catches misspelt names, which would leave the real property unguarded.
 func (t *Tool) CheckPropertyNames() (faults []error) {
+	if t.KnownTarget != nil && len(t.Targets) == 0 {
+		faults = append(faults, errors.New("it has a KnownTarget, which would never be asked: name the properties in Targets"))
+	}
 	for _, list := range []struct {
 		field string
 		names []string

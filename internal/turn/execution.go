@@ -105,6 +105,9 @@ func (c *Conversation) newExecution(ctx context.Context, name string, calls []co
 	x.inherited = above
 	x.inherited.Marked = known.Marked
 	x.inherited.Vouched = slices.Concat(above.Vouched, known.Vouched)
+	if len(s.Said) > 0 {
+		x.inherited.UserTexts = append(slices.Clip(above.UserTexts), s.userText())
+	}
 	x.inherited.Marks = append(slices.Clip(above.Marks), x.markName())
 	if above.Root.Conversation == "" {
 		x.inherited.Root = store.Waiter{

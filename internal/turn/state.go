@@ -9,6 +9,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/digest"
+	"github.com/toolcontract/toolcontract/internal/vouch"
 )
 
 // stateVersion is the one that is written. Earlier ones only lack fields.
@@ -28,6 +29,8 @@ type state struct {
 	// Added is the part of Trust that the latest turn brought.
 	Trust trust `json:"trust,omitzero"`
 	Added trust `json:"added,omitzero"`
+	// Said are digests of the user's own words.
+	Said vouch.Messages `json:"said,omitempty"`
 	// IsMarkStored says that the store has the conversation's untrusted mark too.
 	IsMarkStored bool `json:"mark_stored,omitzero"`
 	// Found are the tools that searches have given, with the latest last.
@@ -91,6 +94,9 @@ func decodeState(encoded []byte) (s state, _ error) {
 	}
 	if err == nil {
 		err = json.Unmarshal(encoded, &s, json.RejectUnknownMembers(true))
+	}
+	if err == nil && !s.Said.IsValid() {
+		err = errors.New("its digests of the user's words have the wrong length")
 	}
 	if err != nil {
 		return s, fmt.Errorf("the conversation state is damaged: %w", err)

@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"crypto/sha256"
 	"slices"
 
 	"github.com/toolcontract/toolcontract/contract"
@@ -10,6 +11,7 @@ import (
 	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/pipeline"
 	"github.com/toolcontract/toolcontract/internal/store"
+	"github.com/toolcontract/toolcontract/internal/vouch"
 )
 
 // trust is what a conversation knows of outsiders' text.
@@ -51,6 +53,16 @@ func (c *Conversation) Vouch(values ...string) {
 		more.Vouched = append(more.Vouched, digest.Vouched(v))
 	}
 	c.addTrust(more)
+}
+
+// VouchText vouches for each value that stands whole in the user's own words.
+func (c *Conversation) VouchText(text string) {
+	c.change(func(s *state) { s.Said = s.userText().With(text) })
+}
+
+// userText returns what VouchText has been given.
+func (s state) userText() vouch.Text {
+	return vouch.Text{Salt: sha256.Sum256(s.ID), Messages: s.Said}
 }
 
 // addTrust adds what holds for the latest turn too, if that is executed again.
