@@ -34,6 +34,10 @@ func CallerFrom(ctx context.Context) Caller {
 // OperationFrom returns the id of the operation, inside a write's handler or
 // Reconcile, and otherwise "". It is equal on every attempt, so pass it
 // downstream as the idempotency key or reference. Inside Undo it is the undo's own.
+//
+// There is one exception. After a service has refused a request of httptool or prototool
+// for certain, the next attempt and its Reconcile get a new id, so that the refusal is not
+// replayed. That never happens to an operation whose outcome was once unknown.
 func OperationFrom(ctx context.Context) string {
 	if s, ok := scopeOf(ctx); ok {
 		return s.Key()

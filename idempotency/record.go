@@ -32,8 +32,11 @@ const (
 
 // Record is one operation, as it stood when it was read.
 type Record struct {
-	// ID names the operation, here and downstream. It never changes.
+	// ID names the operation. It never changes.
 	ID string
+	// Reference names the operation downstream: it is what contract.OperationFrom gives. It equals ID,
+	// unless a service refused an attempt and an adapter asked for a new idempotency key.
+	Reference string
 
 	// Tool, the caller who first claimed the operation, and the arguments that
 	// its handler was given. They never change.

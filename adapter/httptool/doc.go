@@ -16,9 +16,14 @@
 //	408, 5xx                  dependency, which for a write is unknown
 //	any other but 2xx         unknown
 //
-// The first five rows release a write, so that it may run again. If your
-// service can answer with one of them after it has changed something, say so in
-// [Endpoint.Classify].
+// The first five rows release a write, so that it may run again under a new key.
+// But a proxy may send a request twice, and pass on the answer to the second copy.
+// So a remote write's outcome is unknown after 409, 412 or 423, after 404 or 410 to
+// a DELETE, and after a refusal which says that the thing was done already.
+// [Endpoint.Classify] overrules all of this.
+//
+// After 202 the work is underway, if the tool has Reconcile or is Idempotent.
+// Otherwise the result has a note that the work is not finished.
 //
 // A [Fetcher] is for the other case, in which the model chooses the URL. It
 // reads only what its [FetchRules] allow.

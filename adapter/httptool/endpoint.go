@@ -48,11 +48,17 @@ type Endpoint struct {
 	// Client sends the request otherwise: http.DefaultClient when nil. It
 	// follows no redirect here. Its transport must not retry writes.
 	Client *http.Client
-	// FreshKey changes the Idempotency-Key, by adding "-1", "-2" and so on, each
-	// time that a write runs again after an attempt which had no effect. It is for
-	// services that replay a key's first failure, as Stripe does. While an attempt
-	// is in doubt, the key stays the same.
+	// FreshKey changes the Idempotency-Key after every attempt that had no effect, even
+	// one whose unknown outcome was settled by Reconcile or an operator. It adds "-1", "-2"
+	// and so on to contract.OperationFrom. It is for services that replay even a 500, as
+	// Stripe does. Without it the key changes only after the service's own refusal.
 	FreshKey bool
+	// QuoteKey sends the Idempotency-Key in double quotes, as the IETF draft spells it.
+	// Most services take it bare.
+	QuoteKey bool
+	// AcceptedIsDone takes a 202 as a plain success. It is for a service whose
+	// 202 is its last word, such as one that queues mail.
+	AcceptedIsDone bool
 	// Prepare sees the request last, to add credentials, say. If it fails,
 	// nothing is sent.
 	Prepare func(*http.Request) error
@@ -95,15 +101,18 @@ func New[In, Out any](e Endpoint) (func(context.Context, In) (Out, error), error
 		if err != nil {
 			return out, notSent(err)
 		}
-		req, err := r.request(ctx, asGiven(reflect.ValueOf(&in), arguments, invoke.Arguments(ctx)))
+		req, err := r.request(ctx, onlyGiven(ctx, reflect.ValueOf(&in), arguments))
 		if err != nil {
 			return out, err
 		}
-		status, body, err := e.exchange(req)
+		resp, body, err := e.exchange(req)
 		if err != nil {
 			return out, err
 		}
-		return decode[Out](status, body)
+		if resp.StatusCode == http.StatusAccepted && !e.AcceptedIsDone {
+			return accepted[Out](ctx, resp.Header, body)
+		}
+		return decode[Out](resp.StatusCode, body)
 	}, nil
 }
 
@@ -116,44 +125,65 @@ func MustNew[In, Out any](e Endpoint) func(context.Context, In) (Out, error) {
 	return handler
 }
 
-// exchange sends the request and returns the status and body of a success.
-func (e *Endpoint) exchange(req *http.Request) (int, []byte, error) {
-	key := contract.OperationFrom(req.Context())
-	if key != "" {
-		if releases := invoke.Releases(req.Context()); e.FreshKey && releases > 0 {
-			key += "-" + strconv.Itoa(releases)
-		}
+// key returns the value of the Idempotency-Key header, or "" for a read.
+func (e *Endpoint) key(ctx context.Context) string {
+	key := contract.OperationFrom(ctx)
+	if key == "" {
+		return ""
+	}
+	if releases := invoke.Releases(ctx); e.FreshKey && releases > 0 {
+		key += "-" + strconv.Itoa(releases)
+	}
+	if e.QuoteKey {
+		return `"` + key + `"`
+	}
+	return key
+}
+
+// exchange sends the request. It returns the response of a success, and its body, which has been read.
+func (e *Endpoint) exchange(req *http.Request) (*http.Response, []byte, error) {
+	ctx := req.Context()
+	key := e.key(ctx)
+	isWrite := key != ""
+	if isWrite {
 		req.Header.Set(keyHeader, key)
 	}
 	if e.Prepare != nil {
 		if err := e.Prepare(req); err != nil {
 			if kind := errors.KindOf(err); kind != errors.KindUnknown && kind != errors.KindDependency {
-				return 0, nil, err
+				return nil, nil, err
 			}
-			return 0, nil, notSent(err)
+			return nil, nil, notSent(err)
 		}
 	}
-	resp, err := e.send(req, key != "")
+	resp, err := e.send(req, isWrite)
 	if err != nil {
-		return 0, nil, err
+		return nil, nil, err
 	}
 	defer resp.Body.Close() //nolint:errcheck // It was only read.
 	body, whole, readErr := readCapped(resp.Body, e.MaxBytes)
 	switch {
 	case readErr != nil: // Classify might have needed the rest to see an effect.
-		return 0, nil, noAnswer(readErr)
+		return nil, nil, noAnswer(readErr)
 	case !whole:
-		return 0, nil, invoke.WithNext(errors.Unknown("response_too_large", fmt.Sprintf("The service answered %d, with more than %d bytes.", resp.StatusCode, e.MaxBytes)), errors.NextDoNotRetry)
+		return nil, nil, invoke.WithNext(errors.Unknown("response_too_large", fmt.Sprintf("The service answered %d, with more than %d bytes.", resp.StatusCode, e.MaxBytes)), errors.NextDoNotRetry)
+	}
+	if isWrite && !e.FreshKey && spendsKey(resp.StatusCode) {
+		invoke.SpendKey(ctx)
 	}
 	if e.Classify != nil {
 		if err := e.Classify(resp.StatusCode, resp.Header, body); err != nil {
-			return 0, nil, err
+			return nil, nil, err
 		}
 	}
 	if resp.StatusCode/100 != 2 {
-		return 0, nil, statusError(resp, explanation(resp.Header, body), e.violations(body))
+		failure := statusError(resp, explanation(resp.Header, body), e.violations(body))
+		if isWrite && e.mayAnswerAResend(resp, body) {
+			failure = inDoubt(failure)
+		}
+		return nil, nil, failure
 	}
-	return resp.StatusCode, body, nil
+	return resp, body, nil
 }
 
 // readCapped reads at most limit bytes, and reports whether that was all.

@@ -1,33 +1,53 @@
 package httptool
 
 import (
+	"context"
 	"reflect"
 
+	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/json/bind"
 	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
 
-// asGiven returns text, the JSON of v, with the struct fields that the call gave
-// in sent. Go writes those that were not given as null, [] or {}, which a PATCH
-// takes as an order to clear them, and omitzero drops a false that was meant.
-func asGiven(v reflect.Value, text, sent []byte) []byte {
+// call is what is known of the tool call that a request is made for. It is zero outside one.
+type call struct {
+	arguments []byte
+	// input is the type that the tool decoded the arguments into.
+	input reflect.Type
+	// insideInput says that the value at hand is part of a value of that type.
+	insideInput bool
+}
+
+// onlyGiven returns text, the JSON of v, with the struct fields that the call gave.
+// Go writes those that were not given as null, 0, "" or {}, which a PATCH takes
+// as an order to clear them, and omitzero drops a false that was meant.
+func onlyGiven(ctx context.Context, v reflect.Value, text []byte) []byte {
+	c := call{arguments: invoke.Arguments(ctx)}
+	if input := invoke.InputType(ctx); input != nil {
+		c.input = bind.Pointee(input)
+	}
+	return c.asGiven(v, text, c.arguments)
+}
+
+// asGiven does that for one value. sent is the part of the call's arguments that v stands for.
+func (c call) asGiven(v reflect.Value, text, sent []byte) []byte {
 	if len(text) == 0 || text[0] != '{' && text[0] != '[' {
 		return text
 	}
 	switch form := bind.Written(v.Type()); {
 	case form == bind.ThreeState:
 		_, held := openField(v)
-		return asGiven(held, text, sent)
+		return c.asGiven(held, text, sent)
 	case form != bind.ByKind:
 		return text
 	}
 	switch v.Kind() {
 	case reflect.Pointer, reflect.Interface:
-		return asGiven(v.Elem(), text, sent)
+		return c.asGiven(v.Elem(), text, sent)
 	case reflect.Map:
-		return mapAsGiven(v, text, sent)
+		return c.mapAsGiven(v, text, sent)
 	case reflect.Struct:
-		return structAsGiven(v, text, sent)
+		return c.structAsGiven(v, text, sent)
 	}
 	items, _ := tree.Items(text)
 	sentItems, _ := tree.Items(sent)
@@ -35,12 +55,12 @@ func asGiven(v reflect.Value, text, sent []byte) []byte {
 		sentItems = make([][]byte, len(items))
 	}
 	for i := range items {
-		items[i] = asGiven(v.Index(i), items[i], sentItems[i])
+		items[i] = c.asGiven(v.Index(i), items[i], sentItems[i])
 	}
 	return tree.List(items...)
 }
 
-func mapAsGiven(v reflect.Value, text, sent []byte) []byte {
+func (c call) mapAsGiven(v reflect.Value, text, sent []byte) []byte {
 	values := make(map[string]reflect.Value, v.Len())
 	for key, value := range v.Seq2() {
 		name, _, _ := bind.KeyName(key) // It has been encoded once already.
@@ -50,13 +70,17 @@ func mapAsGiven(v reflect.Value, text, sent []byte) []byte {
 	given := byName(sent)
 	for i, m := range members {
 		if value, ok := values[m.Name]; ok {
-			members[i].Value = asGiven(value, m.Value, given[m.Name])
+			members[i].Value = c.asGiven(value, m.Value, given[m.Name])
 		}
 	}
 	return members.JSON()
 }
 
-func structAsGiven(v reflect.Value, text, sent []byte) []byte {
+func (c call) structAsGiven(v reflect.Value, text, sent []byte) []byte {
+	if v.Type() == c.input && !c.insideInput {
+		// A handler may have wrapped its input in another struct.
+		sent, c.insideInput = c.arguments, true
+	}
 	written, given := byName(text), byName(sent)
 	var members tree.Object
 	for _, f := range fieldsOf(v.Type()) {
@@ -64,7 +88,9 @@ func structAsGiven(v reflect.Value, text, sent []byte) []byte {
 		if err != nil || isAbsent(value) {
 			continue
 		}
-		if sent != nil && f.optional && given[f.Property] == nil && value.IsZero() {
+		// The tool's own schema may make a field optional that its tags do not.
+		isOptional := f.optional || c.insideInput && sent != nil
+		if c.arguments != nil && isOptional && given[f.Property] == nil && value.IsZero() {
 			continue // The call left it out.
 		}
 		member := written[f.Property]
@@ -72,7 +98,7 @@ func structAsGiven(v reflect.Value, text, sent []byte) []byte {
 			member = given[f.Property]
 		}
 		if member != nil {
-			members = append(members, tree.Member{Name: f.Property, Value: asGiven(value, member, given[f.Property])})
+			members = append(members, tree.Member{Name: f.Property, Value: c.asGiven(value, member, given[f.Property])})
 		}
 	}
 	return members.JSON()

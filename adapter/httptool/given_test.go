@@ -95,3 +95,26 @@ func TestAZeroThatWasGivenIsSent(t *testing.T) {
 		require.Equal(t, body, got.Body)
 	}
 }
+
+func TestAFieldThatOnlyTheSchemaMakesOptionalIsLeftOut(t *testing.T) {
+	type patch struct {
+		Title string `json:"title"`
+		Rank  int    `json:"rank"`
+	}
+	type envelope struct {
+		Patch patch `json:"patch"`
+		Force bool  `json:"force"`
+	}
+	send := httptool.MustNew[envelope, seen](httptool.Endpoint{Method: "PATCH", URL: "/", Handler: http.HandlerFunc(echo)})
+	exec, err := toolcontract.New(toolcontract.Config{Tools: []*contract.Tool{contract.MustNew(contract.Spec[patch, seen]{
+		Name: "t", Effect: sideeffect.ReadOnly,
+		InputSchema: raw(`{"type":"object","properties":{"title":{"type":"string"},"rank":{"type":"integer"}}}`),
+		Handler:     func(ctx context.Context, in patch) (seen, error) { return send(ctx, envelope{Patch: in}) },
+	})}})
+	require.NoError(t, err)
+	for _, arguments := range []string{`{}`, `{"title":"x"}`, `{"rank":0}`} {
+		var got seen
+		require.NoError(t, json.Unmarshal(exec.Execute(t.Context(), contract.Caller{}, contract.Call{Name: "t", Arguments: raw(arguments)}).Output, &got))
+		require.Equal(t, `{"patch":`+arguments+`,"force":false}`, got.Body)
+	}
+}

@@ -30,6 +30,8 @@ type Scope struct {
 	Family *Family
 	// Arguments are the call's, repaired and complete.
 	Arguments []byte
+	// CanBeUnderway says that the function may return contract.ErrUnderway.
+	CanBeUnderway bool
 }
 
 // Return is how a function ended.
@@ -41,6 +43,8 @@ type Return struct {
 	Content      []contract.Content
 	ContentFault error
 	Family       *Family
+	// SpentKey says that the function called [SpendKey].
+	SpentKey bool
 }
 
 // run is one call of a function, and the context that its function is given.

@@ -3,6 +3,7 @@ package invoke
 import (
 	"bytes"
 	"context"
+	"reflect"
 	"slices"
 	"time"
 
@@ -88,6 +89,35 @@ func Releases(ctx context.Context) int {
 		return r.scope.Releases
 	}
 	return 0
+}
+
+// SpendKey says that a service has refused the request, and may replay that refusal under the same
+// idempotency key. If the attempt is then released, and the operation was never in doubt,
+// contract.OperationFrom gives the next attempt, and its Reconcile, a new UUID.
+func SpendKey(ctx context.Context) {
+	r, ok := ctx.Value(tool.ScopeKey{}).(*run)
+	if !ok {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.returned {
+		r.ret.SpentKey = true
+	}
+}
+
+// CanBeUnderway reports whether the handler or Reconcile that ctx belongs to may return contract.ErrUnderway.
+func CanBeUnderway(ctx context.Context) bool {
+	r, ok := ctx.Value(tool.ScopeKey{}).(*run)
+	return ok && r.scope.CanBeUnderway
+}
+
+// InputType returns the type of the input that the function of ctx was given, or nil.
+func InputType(ctx context.Context) reflect.Type {
+	if r, ok := ctx.Value(tool.ScopeKey{}).(*run); ok {
+		return reflect.TypeOf(r.in)
+	}
+	return nil
 }
 
 // The methods below serve package contract's CallerFrom, OperationFrom, ApprovalFrom and Attach.

@@ -24,6 +24,8 @@ type Outcome struct {
 	IsFinal bool
 	// Underway says that State is Unknown because the work goes on.
 	Underway bool
+	// SpentKey says that the handler called [SpendKey].
+	SpentKey bool
 	Report
 }
 
@@ -39,7 +41,7 @@ func (o Outcome) After(doubt bool) Outcome {
 // Outcome reads what the tool's handler or Reconcile returned.
 func (t *Runnable) Outcome(ret Return) Outcome {
 	out := t.ownOutcome(ret)
-	out.Report = ret.Family.Report()
+	out.Report, out.SpentKey = ret.Family.Report(), ret.SpentKey
 	out.Marked = out.Marked || t.Untrusted
 	return out.After(out.HadEffects && t.IsWrite())
 }

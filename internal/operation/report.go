@@ -36,6 +36,10 @@ func (p report) apply(r store.Record, attempt string, retention time.Duration) (
 	if r.State == idempotency.Done && !p.callerWasToldUnknown && (p.plan.IsRetry || r.Underway.Only) {
 		r = collected(r)
 	}
+	// Once the outcome has been in doubt the key stays, since it alone stops a lost request from being a second effect.
+	if p.SpentKey && r.State == idempotency.Released && !r.WasUnknown {
+		r.SpentKeys++
+	}
 	note := ""
 	if p.Err != nil {
 		note = string(p.Err.Kind) + ": " + p.Err.Code // Its text may hold secrets.

@@ -75,7 +75,8 @@ func (l *loop) claimAndRun(attempt *operation.Attempt, handler invoke.Invocation
 	}
 	record := attempt.Record()
 	a.Result.Operation = record.ID
-	handler.Scope.Key, handler.Scope.Releases = record.ID, record.Releases
+	handler.Scope.Key, handler.Scope.Releases = record.Reference(), record.Releases
+	handler.Scope.CanBeUnderway = l.tool.CanBeUnderway()
 	handler.Scope.Family = l.family(l.caller, record.ID, args)
 	if !p.given.IsNone() {
 		spent := p.given.Spent(useOf(record, p, args))

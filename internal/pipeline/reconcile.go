@@ -28,7 +28,8 @@ func (c *call) reconcile(ctx context.Context, hooks invoke.Invocation, args *arg
 		return r, fmt.Errorf("%w: %s", operation.ErrCannotTell, refusal.Error())
 	}
 	scope := hooks.Scope
-	scope.Caller, scope.Key, scope.Releases = operation.CallerOf(r), r.ID, r.Releases
+	scope.Caller, scope.Key, scope.Releases = operation.CallerOf(r), r.Reference(), r.Releases
+	scope.CanBeUnderway = t.CanBeUnderway()
 	scope.Family = c.family(scope.Caller, r.ID, args)
 
 	question := c.Ledger.NewQuestion(&t.Runnable, r)

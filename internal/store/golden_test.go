@@ -24,7 +24,7 @@ func TestRecordDetailsKeepTheirStoredForm(t *testing.T) {
 		`"Vouched":["digest"]}}`
 	storetest.RequireGolden(t, store.RecordDetails{
 		Subject: "ada \"é\"\x00\xff", Conversation: "talk", Undoes: "operation-1", UndoneBy: "operation-2", Atomic: true, Secrets: []string{"pin"},
-		Retention: time.Hour,
+		SpentKeys: 2, Retention: time.Hour,
 		RecordProgress: store.RecordProgress{
 			Waiters:     []store.Waiter{{Tenant: "acme", CallerID: "ann", Role: "clerk", Conversation: "talk 2", HasSubject: true}},
 			Unaware:     []store.Waiter{{Tenant: "acme", CallerID: "bob", Role: "clerk", Conversation: "c", HasSubject: true}},
@@ -40,7 +40,7 @@ func TestRecordDetailsKeepTheirStoredForm(t *testing.T) {
 	}, golden,
 		`"Secrets":["pin"],`, `,"At":"2026-01-04T04:05:06.789012Z"`,
 		`"Began":"2026-01-03T04:05:06.789012Z","BeganIdempotent":true,`,
-		`"Retention":3600000000000,`,
+		`"SpentKeys":2,"Retention":3600000000000,`,
 		`"Unaware":[{"Tenant":"acme","CallerID":"bob","Role":"clerk","Conversation":"c","HasSubject":true}],`,
 	)
 }

@@ -82,6 +82,8 @@ type RecordDetails struct {
 	Atomic       bool   `json:"Atomic"`
 	// Secrets are the properties that were secret when the arguments were stored.
 	Secrets []string `json:"Secrets"`
+	// SpentKeys counts the keys under which the system downstream refused the operation. See [Record.Reference].
+	SpentKeys int `json:"SpentKeys,omitzero"`
 	// Retention is that of the Executor which made the latest attempt. Whoever settles the record keeps it at least that long.
 	Retention      time.Duration `json:"Retention"`
 	RecordProgress `json:"Internal"`
@@ -192,7 +194,7 @@ func (r Record) withoutContent() Record {
 // View returns what an operator is shown of r.
 func (r Record) View() idempotency.Record {
 	return idempotency.Record{
-		ID: r.ID, Tool: r.Tool, Tenant: r.Tenant, CallerID: r.CallerID, Role: r.Role, Scopes: r.Scopes, Arguments: r.Arguments,
+		ID: r.ID, Reference: r.Reference(), Tool: r.Tool, Tenant: r.Tenant, CallerID: r.CallerID, Role: r.Role, Scopes: r.Scopes, Arguments: r.Arguments,
 		Subject: r.Subject, Conversation: r.Conversation, Atomic: r.Atomic, Undoes: r.Undoes, UndoneBy: r.UndoneBy,
 		State: r.State, Attempt: r.Attempt, InDoubt: r.InDoubt, WasUnknown: r.WasUnknown, LeaseEnd: r.LeaseEnd,
 		Output: r.Output, Content: r.Content, Approval: r.Approval, Approver: r.Approver, Note: r.Note,

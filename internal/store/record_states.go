@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/toolcontract/toolcontract/idempotency"
 )
 
@@ -14,6 +16,15 @@ const retryWindow = 24 * time.Hour
 // AwaitsRetry reports whether a call with r's intent and a new key belongs to r.
 func (r Record) AwaitsRetry() bool {
 	return r.Open && (!r.Settled() || r.AsOf.Before(r.Since.Add(retryWindow)))
+}
+
+// Reference returns the idempotency key that a handler and Reconcile are given. It is the ID until a
+// key has been spent. After that it is another UUID, since some services accept nothing longer.
+func (r Record) Reference() string {
+	if r.SpentKeys == 0 {
+		return r.ID
+	}
+	return uuid.NewSHA1(uuid.Nil, fmt.Appendf(nil, "%s/%d", r.ID, r.SpentKeys)).String()
 }
 
 // Start returns r running under a new attempt. r must be new or released, or
