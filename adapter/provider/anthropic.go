@@ -107,37 +107,6 @@ func (f Anthropic) Request(tools []contract.Definition, c choice.Choice) (Reques
 	return r, nil
 }
 
-// Calls implements [Format].
-func (Anthropic) Calls(response []byte) ([]contract.Call, error) {
-	var body struct {
-		failure
-		StopReason stopReason `json:"stop_reason"`
-		Content    []struct {
-			Type, ID, Name string
-			Toolset        string `json:"toolset_name"`
-			Input          json.RawMessage
-		}
-	}
-	if err := decode(response, &body); err != nil {
-		return nil, fault(anthropicName, err)
-	}
-	if err := body.check("content", body.Content != nil); err != nil {
-		return nil, fault(anthropicName, err)
-	}
-	incomplete := body.StopReason.isNoneOf("tool_use", "end_turn", "stop_sequence")
-	var calls []contract.Call
-	dropped := 0
-	for _, block := range body.Content {
-		if block.Type == "fallback" { // It ends an attempt that was refused.
-			calls, dropped = nil, dropped+len(calls)
-		}
-		if block.Type == "tool_use" && block.Toolset == "" {
-			calls = append(calls, contract.Call{ID: block.ID, Name: block.Name, Arguments: block.Input, Incomplete: incomplete, Shift: dropped})
-		}
-	}
-	return markDuplicates(calls), nil
-}
-
 // Results implements [Format]. It returns one user message.
 func (f Anthropic) Results(results []contract.Result) ([]json.RawMessage, error) {
 	type source struct {

@@ -100,41 +100,6 @@ func (f Bedrock) Request(tools []contract.Definition, c choice.Choice) (Request,
 	return r, nil
 }
 
-// Calls implements [Format].
-func (Bedrock) Calls(response []byte) ([]contract.Call, error) {
-	var body struct {
-		failure
-		StopReason stopReason
-		Output     struct {
-			Message *struct {
-				Content []struct {
-					ToolUse *struct {
-						ToolUseID, Name, Type string
-						Input                 json.RawMessage
-					}
-				}
-			}
-		}
-	}
-	if err := decode(response, &body); err != nil {
-		return nil, fault(bedrockName, err)
-	}
-	if err := body.check("output message", body.Output.Message != nil); err != nil {
-		return nil, fault(bedrockName, err)
-	}
-	incomplete := body.StopReason.isNoneOf("tool_use", "end_turn", "stop_sequence")
-	var calls []contract.Call
-	for _, block := range body.Output.Message.Content {
-		if use := block.ToolUse; use != nil && use.Type != "server_tool_use" {
-			calls = append(calls, contract.Call{ID: use.ToolUseID, Name: use.Name, Arguments: use.Input, Incomplete: incomplete})
-		}
-	}
-	if reason := body.StopReason.value; calls == nil && strings.HasPrefix(reason, "malformed_") {
-		return nil, noAnswer(bedrockName, reason)
-	}
-	return markDuplicates(calls), nil
-}
-
 // Results implements [Format]. It returns one user message.
 func (f Bedrock) Results(results []contract.Result) ([]json.RawMessage, error) {
 	type source struct {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -72,61 +71,6 @@ func (f Gemini) Request(tools []contract.Definition, c choice.Choice) (Request, 
 	return r, nil
 }
 
-// Calls implements [Format]. It reads the first of the response's candidates.
-func (Gemini) Calls(response []byte) ([]contract.Call, error) {
-	var body struct {
-		failure
-		PromptFeedback struct{ BlockReason string }
-		Candidates     []struct {
-			FinishReason string
-			Content      struct {
-				Parts []struct {
-					Text         string
-					Thought      bool
-					FunctionCall *struct {
-						ID, Name     string
-						Args         json.RawMessage
-						PartialArgs  []json.RawMessage
-						WillContinue bool
-					}
-				}
-			}
-		}
-	}
-	if err := decode(response, &body); err != nil {
-		return nil, fault(geminiName, err)
-	}
-	if reason := body.PromptFeedback.BlockReason; reason != "" {
-		return nil, fault(geminiName, fmt.Errorf("the prompt was blocked: %q", reason))
-	}
-	if err := body.check("candidates", len(body.Candidates) > 0); err != nil {
-		return nil, fault(geminiName, err)
-	}
-	// Every reason but STOP is some failure. A chunk of a stream has none.
-	reason := body.Candidates[0].FinishReason
-	incomplete := reason != "STOP" && reason != ""
-	var calls []contract.Call
-	hasText := false
-	for _, part := range body.Candidates[0].Content.Parts {
-		hasText = hasText || part.Text != "" && !part.Thought
-		if c := part.FunctionCall; c != nil {
-			if c.Args == nil || string(c.Args) == "null" { // The API leaves out an empty object.
-				c.Args = json.RawMessage("{}")
-			}
-			incomplete = incomplete || c.WillContinue || len(c.PartialArgs) > 0
-			calls = append(calls, contract.Call{ID: c.ID, Name: c.Name, Arguments: c.Args})
-		}
-	}
-	failedCall := strings.Contains(reason, "_CALL") || strings.HasPrefix(reason, "MALFORMED")
-	if calls == nil && incomplete && (failedCall || !hasText) {
-		return nil, noAnswer(geminiName, reason)
-	}
-	for i := range calls {
-		calls[i].Incomplete = incomplete
-	}
-	return markDuplicates(calls), nil
-}
-
 // Results implements [Format]. It returns one user turn. A failure is under the
 // key "error", and a success under "output": as JSON, or as a string where the
 // API would misread or round the JSON.
@@ -180,7 +124,7 @@ func (f Gemini) Results(results []contract.Result) ([]json.RawMessage, error) {
 // unchanged. The API reads a key "$ref" as a reference, and holds numbers as
 // float64, which keeps 15 digits.
 func survivesAsStruct(text jsontext.Value) bool {
-	if !text.IsValid() {
+	if !isWellFormed(text, maxDepth) {
 		return false
 	}
 	for dec := jsontext.NewDecoder(bytes.NewBuffer(text)); ; {

@@ -61,39 +61,6 @@ func (f OpenAIChat) Request(tools []contract.Definition, c choice.Choice) (Reque
 	return r, nil
 }
 
-// Calls implements [Format]. It reads the first of the response's choices.
-func (OpenAIChat) Calls(response []byte) ([]contract.Call, error) {
-	var body struct {
-		failure
-		Choices []struct {
-			FinishReason stopReason `json:"finish_reason"`
-			Message      *struct {
-				ToolCalls []struct {
-					ID, Type string
-					Function struct {
-						Name      string
-						Arguments json.RawMessage
-					}
-				} `json:"tool_calls"`
-			}
-		}
-	}
-	if err := decode(response, &body); err != nil {
-		return nil, fault(chatName, err)
-	}
-	if err := body.check("choice with a message", len(body.Choices) > 0 && body.Choices[0].Message != nil); err != nil {
-		return nil, fault(chatName, err)
-	}
-	incomplete := body.Choices[0].FinishReason.isNoneOf("tool_calls", "stop", "function_call")
-	var calls []contract.Call
-	for _, c := range body.Choices[0].Message.ToolCalls {
-		if c.Type == "function" || c.Type == "" {
-			calls = append(calls, contract.Call{ID: c.ID, Name: c.Function.Name, Arguments: quotedArguments(c.Function.Arguments), Incomplete: incomplete})
-		}
-	}
-	return markDuplicates(calls), nil
-}
-
 // Results implements [Format]. It returns one tool message a result. These have
 // no error flag and hold no images.
 func (OpenAIChat) Results(results []contract.Result) ([]json.RawMessage, error) {

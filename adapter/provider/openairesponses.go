@@ -25,7 +25,10 @@ type OpenAIResponses struct {
 	Deferred bool
 }
 
-const responsesName = "OpenAI Responses"
+const (
+	responsesName    = "OpenAI Responses"
+	failedSearchNote = "Note from the application: the tool search above failed, so its empty list does not mean that there are no such tools. "
+)
 
 type responsesTool struct {
 	Type        string         `json:"type"`
@@ -82,66 +85,22 @@ func (f OpenAIResponses) Request(tools []contract.Definition, c choice.Choice) (
 	return r, nil
 }
 
-// Calls implements [Format]. A call's ID is its call_id.
-func (f OpenAIResponses) Calls(response []byte) ([]contract.Call, error) {
-	var body struct {
-		failure
-		Status string
-		Output []struct {
-			Type, Name, Namespace, Status, Execution string
-			CallID                                   string `json:"call_id"`
-			Arguments                                json.RawMessage
-		}
-	}
-	if err := decode(response, &body); err != nil {
-		return nil, fault(responsesName, err)
-	}
-	if err := body.check("output", body.Output != nil); err != nil {
-		return nil, fault(responsesName, err)
-	}
-	unfinished := func(status string) bool { return status != "" && status != "completed" }
-	incomplete := unfinished(body.Status)
-	var calls []contract.Call
-	// A deferred function is called with its own name as its namespace. The
-	// positions of such calls come after those of all the plain ones.
-	plain, deferred := 0, 0
-	var late []int
-	for _, item := range body.Output {
-		if f.Deferred && item.Type == "tool_search_call" && item.Execution == "client" {
-			item.Type, item.Name, item.Namespace = "function_call", toolset.SearchTool, toolset.SearchTool
-		}
-		if item.Type != "function_call" || item.Namespace != "" && item.Namespace != item.Name {
-			continue
-		}
-		incomplete = incomplete || unfinished(item.Status)
-		call := contract.Call{ID: item.CallID, Name: item.Name, Arguments: quotedArguments(item.Arguments), Shift: -deferred}
-		if item.Namespace == "" {
-			plain++
-		} else {
-			deferred, late = deferred+1, append(late, len(calls))
-		}
-		calls = append(calls, call)
-	}
-	for n, i := range late {
-		calls[i].Shift = plain + n - i
-	}
-	for i := range calls {
-		calls[i].Incomplete = incomplete
-	}
-	return markDuplicates(calls), nil
-}
-
 // Results implements [Format]. It returns one input item a result. These have
-// no error flag.
+// no error flag. The output of a deferred search cannot hold text either, so a
+// failed one is explained in a message after the results.
 func (f OpenAIResponses) Results(results []contract.Result) ([]json.RawMessage, error) {
 	type part struct {
 		Type     string `json:"type"`
 		Text     string `json:"text,omitzero"`
 		ImageURL string `json:"image_url,omitzero"`
 	}
-	var items []json.RawMessage
+	var items, failedSearches []json.RawMessage
 	for _, r := range results {
-		if f.Deferred && r.Found != nil {
+		isFailedSearch := r.Name == toolset.SearchTool && r.Err != nil
+		if f.Deferred && (r.Found != nil || isFailedSearch) {
+			if r.Err != nil {
+				failedSearches = append(failedSearches, f.User(failedSearchNote+r.Text()))
+			}
 			_, found, err := f.declare(r.Found, choice.Auto())
 			if err != nil {
 				return nil, err
@@ -169,5 +128,5 @@ func (f OpenAIResponses) Results(results []contract.Result) ([]json.RawMessage, 
 			Output any    `json:"output"`
 		}{"function_call_output", r.CallID, output}))
 	}
-	return items, nil
+	return append(items, failedSearches...), nil
 }

@@ -75,7 +75,7 @@ func TestCallsBeforeAFallbackAreDroppedAndTheRestKeepTheirKeys(t *testing.T) {
 func TestACallInItsOwnNamespaceIsReturnedAndMovesNoOtherKey(t *testing.T) {
 	conversation, ran := noting(t)
 	conversation.Execute(t.Context(), "1", []contract.Call{note("b", `{"n":2}`)})
-	results := conversation.Execute(t.Context(), "1", callsOf(t, provider.OpenAIResponses{}, `{"output":[
+	results := conversation.Execute(t.Context(), "1", callsOf(t, provider.OpenAIResponses{}, `{"status":"completed","output":[
 		{"type":"function_call","call_id":"a","name":"note","namespace":"note","arguments":"{\"n\":1}"},
 		{"type":"function_call","call_id":"x","name":"note","namespace":"crm","arguments":"{}"},
 		{"type":"function_call","call_id":"b","name":"note","arguments":"{\"n\":2}"}]}`))
@@ -86,7 +86,7 @@ func TestACallInItsOwnNamespaceIsReturnedAndMovesNoOtherKey(t *testing.T) {
 }
 
 func TestACallSentTwiceRunsOnce(t *testing.T) {
-	const body = `{"choices":[{"message":{"tool_calls":[{"id":%[1]q,"function":{"name":"note","arguments":"{\"n\":1}"}},
+	const body = `{"choices":[{"finish_reason":"tool_calls","message":{"tool_calls":[{"id":%[1]q,"function":{"name":"note","arguments":"{\"n\":1}"}},
 		{"id":%[1]q,"function":{"name":"note","arguments":"{\"n\": 1}"}},{"id":%[1]q,"function":{"name":"note","arguments":"{\"n\":2}"}}]}}]}`
 	for id, outputs := range map[string]string{"a": "112", "": "123"} {
 		conversation, _ := noting(t)

@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,22 +19,11 @@ func noAnswer(api, reason string) error {
 	return fault(api, fmt.Errorf("%w: the turn ended with %q", ErrNoAnswer, safetext.Cut(reason, 100)))
 }
 
-// stopReason tells a reason that is absent from one that is null or empty, as
-// it is in a stream that ended early.
-type stopReason struct {
-	given bool
-	value string
-}
-
-func (s *stopReason) UnmarshalJSON(text []byte) error {
-	s.given = true
-	return json.Unmarshal(text, &s.value)
-}
-
-// isNoneOf reports whether a reason was given and is not one that means complete.
-// Compatible servers make up reasons of their own for a turn that was cut off.
-func (s stopReason) isNoneOf(complete ...string) bool {
-	return s.given && !slices.Contains(complete, s.value)
+// isCutOff reports whether a stop reason is not one of those that mean complete.
+// Compatible servers make up reasons of their own for a turn that was cut off,
+// and a stream that ended early has none.
+func isCutOff(reason string, complete ...string) bool {
+	return !slices.Contains(complete, reason)
 }
 
 // markDuplicates marks each call that repeats an earlier one's id, name and arguments.

@@ -55,12 +55,12 @@ func TestOddResponses(t *testing.T) {
 			{"type":"tool_use","id":"b","name":"find","toolset_name":"browser","input":{}},{"type":"tool_use","id":"1","name":"a","input":{}}]}`, "1 a {} false;"},
 		"OpenAI's other tools": {provider.OpenAIResponses{}, `{"output":[{"type":"reasoning"},{"type":"mcp_call","name":"a","arguments":"{}"},
 			{"type":"tool_search_call","arguments":{}},{"type":"function_call","namespace":"crm","call_id":"n","name":"a","arguments":"{}"}]}`, ""},
-		"an incomplete item": {provider.OpenAIResponses{}, `{"output":[{"type":"function_call","call_id":"1","name":"a","arguments":"{}"},
+		"an incomplete item": {provider.OpenAIResponses{}, `{"status":"completed","output":[{"type":"function_call","call_id":"1","name":"a","arguments":"{}"},
 			{"type":"function_call","call_id":"2","name":"a","arguments":"{","status":"incomplete"}]}`, "1 a {} true;2 a { true;"},
 		"a compatible server": {provider.OpenAIChat{}, `{"choices":[{"finish_reason":"stop","message":{"tool_calls":[
 			{"function":{"name":"a","arguments":{"n":1}}},{"id":"2","function":{"name":"b","arguments":""}},{"id":"3","type":"custom"}]}}]}`, ` a {"n":1} false;2 b  false;`},
-		"Gemini without ids or args": {provider.Gemini{}, `{"candidates":[{"content":{"parts":[{"executableCode":{}},{"functionCall":{"name":"a"}}]}}]}`, " a {} false;"},
-		"Vertex's partial arguments": {provider.Gemini{}, `{"candidates":[{"content":{"parts":[{"functionCall":{"name":"a","willContinue":true}}]}}]}`, " a {} true;"},
+		"Gemini without ids or args": {provider.Gemini{}, `{"candidates":[{"finishReason":"STOP","content":{"parts":[{"executableCode":{}},{"functionCall":{"name":"a"}}]}}]}`, " a {} false;"},
+		"Vertex's partial arguments": {provider.Gemini{}, `{"candidates":[{"finishReason":"STOP","content":{"parts":[{"functionCall":{"name":"a","willContinue":true}}]}}]}`, " a {} true;"},
 		"Bedrock's own tools": {provider.Bedrock{}, `{"stopReason":"end_turn","output":{"message":{"content":[
 			{"toolUse":{"toolUseId":"s","name":"nova_grounding","type":"server_tool_use","input":{}}},{"text":"x"}]}}}`, ""},
 	} {

@@ -16,7 +16,7 @@ const maxErrorText = 1 << 10
 // encode writes one of this package's wire structs. They hold only strings,
 // bytes and JSON that was checked, so it cannot fail.
 func encode(v any) json.RawMessage {
-	text, err := jsonv2.Marshal(v, jsontext.AllowInvalidUTF8(true))
+	text, err := jsonv2.Marshal(v, jsontext.AllowInvalidUTF8(true), jsonv2.Deterministic(true))
 	if err != nil {
 		panic(err)
 	}
