@@ -80,7 +80,7 @@ func wellFormed(value json.RawMessage) json.RawMessage {
 	return json.RawMessage("{}")
 }
 
-func isWellFormed(value json.RawMessage, depth int) bool {
+func isWellFormed(value []byte, depth int) bool {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(value))
 	for {
 		if _, err := dec.ReadToken(); err != nil || dec.StackDepth() > depth {
