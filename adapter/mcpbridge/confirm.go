@@ -41,6 +41,7 @@ func (x exchange) runEliciting(ctx context.Context) *mcp.CallToolResult {
 	}
 	asking, cancel := context.WithTimeout(ctx, x.ConfirmTimeout)
 	defer cancel()
+	x.hasStreamed.Store(true)
 	answer, err := x.req.Session.Elicit(asking, question)
 	if err != nil || !decisive(answer) {
 		return x.reply(result) // The request is still pending.

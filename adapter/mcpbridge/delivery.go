@@ -25,6 +25,8 @@ type watchedSession struct {
 	overHTTP atomic.Bool
 	// running and begun count calls, so that one can tell whether it ran alone.
 	running, begun atomic.Int64
+	// listing is held while a page of tools is read: see freshPage.
+	listing sync.Mutex
 }
 
 // watched holds one watchedSession for each open session, however often it is imported.
@@ -78,8 +80,25 @@ func (s *watchedSession) send(ctx context.Context, params *mcp.CallToolParams) (
 	if ctx.Err() == nil && s.overHTTP.Load() && (!d.connected.Load() || redialFailed) {
 		return nil, notSent("remote_unavailable", "The server could not be reached."), err
 	}
+	// A later round comes after the tool has begun. Only HTTP shows the rounds, and older revisions have none.
+	isFirstRound := d.responses.Load() == 1 || !s.overHTTP.Load() && s.InitializeResult().ProtocolVersion < firstStateless
+	if isFirstRound && isMethodNotFound(err) {
+		refusal := notSent("remote_unavailable", "The server does not take this call as it was made. It may need MCP tasks.")
+		refusal.Next = errors.NextDoNotRetry
+		return nil, refusal, err
+	}
 	return nil, d.refusal(err), err
 }
+
+// isMethodNotFound reports whether the server has answered this very call with -32601.
+// An error that came by way of the session's end has more text.
+func isMethodNotFound(err error) bool {
+	answer, ok := errors.AsType[*jsonrpc.Error](err)
+	return ok && answer.Code == jsonrpc.CodeMethodNotFound && err.Error() == calling+answer.Message
+}
+
+// calling is how the SDK's errors begin.
+const calling = `calling "tools/call": `
 
 const codeHeaderMismatch = "header_mismatch"
 
@@ -106,7 +125,7 @@ func (d *delivery) refusal(err error) *errors.Error {
 // status returns the HTTP status of the call's own request, or 0. The SDK gives
 // it only as text, in the forms below.
 func (d *delivery) status(err error) int {
-	const calling, sending, rejected = `calling "tools/call": `, `sending "tools/call": `, "rejected by transport: "
+	const sending, rejected = `sending "tools/call": `, "rejected by transport: "
 	text, _ := strings.CutPrefix(err.Error(), calling)
 	// A status without a JSON-RPC error ends the session, and every call that is
 	// under way gets the same error. So it must be shown to be this call's.

@@ -24,7 +24,7 @@ func recording(input string) (*mcp.Server, *[]string) {
 	server, got := newServer(nil), new([]string)
 	server.AddTool(&mcp.Tool{Name: "edit", InputSchema: raw(input)}, func(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		*got = append(*got, string(req.Params.Arguments))
-		return &mcp.CallToolResult{}, nil
+		return &mcp.CallToolResult{Content: texts("ok")}, nil
 	})
 	return server, got
 }

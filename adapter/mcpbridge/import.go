@@ -22,9 +22,6 @@ import (
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
-// maxListed bounds both the tools and the pages of a listing.
-const maxListed = 10_000
-
 // ImportOptions configure [Import]. Its maps go by the server's names for its tools.
 type ImportOptions struct {
 	// Prefix, and an underscore, go before each name. It starts with a letter,
@@ -98,11 +95,11 @@ func Import(ctx context.Context, remote *mcp.ClientSession, o ImportOptions) ([]
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	listed, err := listAll(ctx, remote)
+	session := watch(remote)
+	listed, err := session.listAll(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("mcpbridge: listing tools: %w", err)
 	}
-	session := watch(remote)
 	return o.contractsFor(listed, func(string) bool { return false }, func(*mcp.Tool) sessionSource {
 		return func(context.Context) (*watchedSession, *errors.Error) { return session, nil }
 	})
@@ -165,25 +162,6 @@ func (o ImportOptions) contractsFor(listed []*mcp.Tool, needsTasks func(string) 
 		return tools, &SkippedError{Tools: skipped}
 	}
 	return tools, nil
-}
-
-// listAll reads every page. The SDK's iterator would follow cursors for ever.
-func listAll(ctx context.Context, remote *mcp.ClientSession) ([]*mcp.Tool, error) {
-	var tools []*mcp.Tool
-	for cursor, seen := "", map[string]bool{}; !seen[cursor]; {
-		seen[cursor] = true
-		page, err := remote.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
-		if err != nil {
-			return nil, err
-		}
-		if tools = append(tools, page.Tools...); len(tools) > maxListed || len(seen) > maxListed {
-			return nil, fmt.Errorf("the server has more than %d tools or pages", maxListed)
-		}
-		if cursor = page.NextCursor; cursor == "" {
-			return tools, nil
-		}
-	}
-	return nil, errors.New("the server's pages go round in a circle")
 }
 
 func (o ImportOptions) contractFor(session sessionSource, t *mcp.Tool) (*contract.Tool, error) {

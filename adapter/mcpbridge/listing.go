@@ -21,13 +21,16 @@ func describe(d contract.Definition) (tool *mcp.Tool, s shape, err error) {
 		Description: d.Description,
 		InputSchema: inputSchema(d.InputSchema),
 		Annotations: &mcp.ToolAnnotations{
-			Title:           d.Title,
-			ReadOnlyHint:    readOnly,
-			DestructiveHint: new(d.Effect == sideeffect.Irreversible),
+			Title:        d.Title,
+			ReadOnlyHint: readOnly,
 			// The hint speaks of equal arguments. Spec.Idempotent speaks of equal
 			// keys, which an ordinary client does not send.
 			IdempotentHint: readOnly || d.HasIdentity,
 		},
+	}
+	// False would promise that a write only adds. A Reversible one may also delete or overwrite.
+	if d.Effect != sideeffect.Reversible {
+		tool.Annotations.DestructiveHint = new(d.Effect == sideeffect.Irreversible)
 	}
 	output, s := outputSchema(d.OutputSchema)
 	if output != nil {

@@ -152,7 +152,7 @@ func TestAnnotationsFollowFromTheClass(t *testing.T) {
 	tools, _ := list(t, link{revision: newest}.connect(t, server, nil))
 	for i, want := range []mcp.ToolAnnotations{
 		{ReadOnlyHint: true, DestructiveHint: new(false), IdempotentHint: true},
-		{DestructiveHint: new(false)},
+		{},
 		{DestructiveHint: new(true)},
 		{DestructiveHint: new(true), IdempotentHint: true},
 	} {

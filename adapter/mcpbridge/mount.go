@@ -46,9 +46,14 @@ type bridge struct {
 	Options
 	exec  *toolcontract.Executor
 	tools map[string]*served
+	// renamed leads from a tool's OriginalName to its name.
+	renamed map[roleTool]string
 	// mount is the same for the bridges that follow each other as the Executor's tools are replaced.
 	mount *Options
 }
+
+// roleTool is a tool's name within a role.
+type roleTool struct{ role, name string }
 
 // served is a tool as it is listed, with the roles that hold it.
 type served struct {
@@ -83,7 +88,7 @@ func Mount(server *mcp.Server, exec *toolcontract.Executor, o Options) error {
 		if server == nil {
 			return false
 		}
-		b := &bridge{Options: options, exec: exec, tools: map[string]*served{}, mount: mount}
+		b := &bridge{Options: options, exec: exec, tools: map[string]*served{}, renamed: map[roleTool]string{}, mount: mount}
 		fault := b.describeTools()
 		if isMounted {
 			if fault != nil {
@@ -153,6 +158,9 @@ func (b *bridge) serve(d contract.Definition, role string, isProxy bool) (err er
 	}
 	if s.isProxy != isProxy {
 		return fmt.Errorf("tool %q has the name of a proxy for searchable tools", d.Name)
+	}
+	if d.OriginalName != "" {
+		b.renamed[roleTool{role, d.OriginalName}] = d.Name
 	}
 	if !slices.Contains(s.roles, role) {
 		if s.roles = append(s.roles, role); !d.Searchable {

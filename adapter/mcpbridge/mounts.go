@@ -33,8 +33,9 @@ func mountsOf(server *mcp.Server) *mounts {
 	runtime.AddCleanup(server, func(key weak.Pointer[mcp.Server]) { mounted.Delete(key) }, key)
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			handle := next
-			for _, b := range *m.bridges.Load() {
+			bridges := *m.bridges.Load()
+			handle := catchUnknown(bridges, next)
+			for _, b := range bridges {
 				handle = b.filterListing(handle)
 			}
 			return handle(ctx, method, req)

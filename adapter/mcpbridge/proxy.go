@@ -1,6 +1,7 @@
 package mcpbridge
 
 import (
+	"context"
 	"fmt"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -27,7 +28,7 @@ func proxyDefinition(class sideeffect.Class) contract.Definition {
 }
 
 // unwrap returns the call that a proxy was asked to make.
-func (b *bridge) unwrap(caller contract.Caller, proxy *served, call contract.Call) (contract.Call, *errors.Error) {
+func (b *bridge) unwrap(ctx context.Context, caller contract.Caller, proxy *served, call contract.Call) (contract.Call, *errors.Error) {
 	var inner struct {
 		Name      string         `json:"name"`
 		Arguments jsontext.Value `json:"arguments"`
@@ -38,8 +39,12 @@ func (b *bridge) unwrap(caller contract.Caller, proxy *served, call contract.Cal
 	if call.Name, call.Arguments = inner.Name, []byte(inner.Arguments); call.Arguments == nil {
 		call.Arguments = []byte("{}")
 	}
+	if current, ok := b.renamed[roleTool{caller.Role, call.Name}]; ok && b.tools[call.Name] == nil {
+		call.Name = current
+	}
 	switch s := b.tools[call.Name]; {
 	case s == nil || s.isProxy || b.hidden(caller, call.Name):
+		b.auditUnknown(ctx, caller, call.Name)
 		return call, errors.Validation(errors.CodeUnknownTool, fmt.Sprintf("There is no tool named %.128q. Find one with %s.", call.Name, toolset.SearchTool))
 	case s.class != proxy.class:
 		return call, errors.Validation(errors.CodeInvalidArguments, fmt.Sprintf("%s is %s, so call it through %s.", call.Name, s.class, proxyName(s.class)))

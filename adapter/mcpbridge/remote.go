@@ -51,7 +51,7 @@ func (t *remoteTool) call(ctx context.Context, arguments json.RawMessage) (json.
 	result, refusal, err := session.send(ctx, params)
 	if refusal != nil && refusal.Code == codeHeaderMismatch {
 		// The SDK takes a tool's x-mcp-header from its last listing, and forgets that when the list changes.
-		if _, listErr := listAll(ctx, session.ClientSession); listErr == nil {
+		if _, listErr := session.listAll(ctx); listErr == nil {
 			result, refusal, err = session.send(ctx, params)
 		}
 	}
@@ -72,6 +72,10 @@ func (t *remoteTool) call(ctx context.Context, arguments json.RawMessage) (json.
 		return nil, failure
 	}
 	if !result.IsError && isFinal(result) {
+		if write && len(result.Content) == 0 && result.StructuredContent == nil {
+			// The SDK reads any JSON object as a result, such as {} or another protocol's error.
+			return nil, errors.Unknown("remote_empty", "The server's answer was empty, so the call may or may not have taken effect. Do not repeat it.")
+		}
 		return t.output(ctx, result)
 	}
 

@@ -151,7 +151,8 @@ func TestAWriteAfterTheSessionsEndIsReleased(t *testing.T) {
 // deferring is a result of a type that the SDK does not know.
 type deferring struct {
 	mcp.ResultBase
-	ResultType string `json:"resultType"`
+	ResultType string        `json:"resultType"`
+	Content    []mcp.Content `json:"content"`
 }
 
 func TestAnAnswerThatIsNotFinalIsNoSuccess(t *testing.T) {
@@ -160,12 +161,46 @@ func TestAnAnswerThatIsNotFinalIsNoSuccess(t *testing.T) {
 		server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 			return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 				if method == "tools/call" {
-					return &deferring{ResultType: resultType}, nil
+					return &deferring{ResultType: resultType, Content: texts("ok")}, nil
 				}
 				return next(ctx, method, req)
 			}
 		})
 		write := imported(t, link{revision: newest}.connect(t, server, nil), sideeffect.Reversible, mcpbridge.ImportOptions{})
 		require.Equal(t, want, errors.KindOf(write(`{}`).Err), resultType)
+	}
+}
+
+func TestAnEmptyAnswerIsNoSuccessOfAWrite(t *testing.T) {
+	session, calls := foreign(t, nil, &mcp.CallToolResult{}, nil)
+	write := imported(t, session, sideeffect.Reversible, mcpbridge.ImportOptions{})
+	for range 2 {
+		require.Equal(t, errors.KindUnknown, errors.KindOf(write(`{}`).Err))
+	}
+	require.EqualValues(t, 1, calls.Load())
+	require.NoError(t, imported(t, session, sideeffect.ReadOnly, mcpbridge.ImportOptions{})(`{}`).Err)
+}
+
+func TestMethodNotFoundReleasesAWriteOnlyInTheFirstRound(t *testing.T) {
+	for _, c := range []struct {
+		link
+		hasBegun bool
+		want     errors.Kind
+	}{
+		{link{"2025-11-25", true}, false, errors.KindDependency},
+		{link{"2025-11-25", false}, false, errors.KindDependency},
+		{link{newest, true}, false, errors.KindDependency},
+		{link{newest, true}, true, errors.KindUnknown},
+		{link{newest, false}, true, errors.KindUnknown},
+	} {
+		server := newServer(nil)
+		server.AddTool(&mcp.Tool{Name: "a", InputSchema: raw(`{"type":"object"}`)}, func(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			if c.hasBegun && req.Params.RequestState == "" {
+				return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{}, RequestState: "begun"}, nil
+			}
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "a task is required"}
+		})
+		write := imported(t, c.connect(t, server, nil), sideeffect.Reversible, mcpbridge.ImportOptions{})
+		require.Equal(t, c.want, errors.KindOf(write(`{}`).Err), c)
 	}
 }

@@ -97,6 +97,7 @@ func (s *supervisor) follow(ctx context.Context) error {
 	client := mcp.NewClient(&mcp.Implementation{Name: "toolcontract", Version: "1"}, &mcp.ClientOptions{
 		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { s.distrustListing() },
 	})
+	client.AddSendingMiddleware(withoutListingCache)
 	// Some transports live only as long as the context that they connected under.
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
@@ -127,7 +128,7 @@ func (s *supervisor) follow(ctx context.Context) error {
 func (s *supervisor) list(ctx context.Context, session *watchedSession, tasks *taskWatch) error {
 	ctx, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
-	listed, err := listAll(ctx, session.ClientSession)
+	listed, err := session.listAll(ctx)
 	if err != nil {
 		return fmt.Errorf("listing tools: %w", err)
 	}

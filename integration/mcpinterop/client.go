@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"strings"
 	"sync/atomic"
 
 	"github.com/toolcontract/toolcontract/contract"
@@ -26,7 +27,7 @@ type tally struct {
 	Cancelled int32 `json:"cancelled"`
 }
 
-// clientTools are those that client.mjs calls. Most have a schema that, listed
+// clientTools are those that client.mjs and client.py call. Most have a schema that, listed
 // as it is, would make that client refuse the whole listing.
 func clientTools() []*contract.Tool {
 	var payments, cancelled atomic.Int32
@@ -43,6 +44,10 @@ func clientTools() []*contract.Tool {
 			Handler:      echo,
 		}),
 		read("forest", contract.Spec[none, []tree]{Handler: func(context.Context, none) ([]tree, error) { return []tree{{Children: []tree{{}}}}, nil }}),
+		read("export", contract.Spec[none, string]{Handler: func(ctx context.Context, _ none) (string, error) {
+			contract.ReportProgress(ctx, contract.Progress{})
+			return strings.Repeat("x", 5_000_000), nil
+		}}),
 		read("word", contract.Spec[none, string]{Handler: func(context.Context, none) (string, error) { return "hello", nil }}),
 		read("nothing", contract.Spec[none, *account]{Handler: func(context.Context, none) (*account, error) { return nil, nil }}),
 		read("wait", contract.Spec[none, none]{Handler: func(ctx context.Context, _ none) (none, error) {

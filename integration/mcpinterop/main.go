@@ -1,5 +1,5 @@
 // Mcpinterop is a server built on mcpbridge, for the official conformance suite
-// and the TypeScript client in client.mjs. The script .ci/mcp runs both.
+// and the official clients in client.mjs and client.py. The script .ci/mcp runs them.
 //
 // It serves stdio. With -http it serves on a free loopback port, and prints its URL.
 package main

@@ -46,7 +46,11 @@ func (c *call) targetNeed(hooks invoke.Invocation, args *arguments) (consent.Nee
 	if values == nil {
 		return consent.Need{}, nil
 	}
-	text := "The conversation holds text from outsiders, which may have chosen where this goes. Nobody vouched for: " + strings.Join(shown, ", ")
+	text := "The conversation holds text from outsiders"
+	if c.inherited.Root.Conversation == "" {
+		text = "Outside a conversation, nothing says what the caller has read. Its tools can return text from outsiders"
+	}
+	text += ", which may have chosen where this goes. Nobody vouched for: " + strings.Join(shown, ", ")
 	if more := len(values) - len(shown); more > 0 {
 		text += fmt.Sprintf(", and %d more", more)
 	}
