@@ -234,3 +234,13 @@ func TestAWriteThatHasBeenRemovedStopsTheLaterWritesOfItsTurn(t *testing.T) {
 	require.Equal(t, "unknown_tool skipped", r.talk().turn("1", "pay:a remit:b"))
 	require.Equal(t, "unknown_tool ok", r.talk().turn("2", "never:a remit:b"))
 }
+
+func TestAnOriginalNameThatComesLateStillAsksAboutTheOperationsBeforeIt(t *testing.T) {
+	r := newRig(t, sideeffect.Irreversible, unapproved)
+	r.deploy(renamed(""), unapproved)
+	r.will(paysUnheard)
+	require.Equal(t, "outcome_unknown", r.talk().turn("1", "remit:a"))
+	r.deploy(renamed("pay"), unapproved)
+	require.Equal(t, "approval_required", r.talk().turn("2", "remit:a"))
+	r.requireCounts(1, 1)
+}

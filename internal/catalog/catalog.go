@@ -51,6 +51,12 @@ func (c *Catalog) Tool(name string) *Tool { return cmp.Or(c.tools[name], c.renam
 // Has reports whether [Catalog.Tool] finds one.
 func (c *Catalog) Has(name string) bool { return c.Tool(name) != nil }
 
+// IsStoredName reports whether a tool's records go by that name. Those of a tool with an OriginalName do not go by its Name.
+func (c *Catalog) IsStoredName(name string) bool {
+	t := c.Tool(name)
+	return t != nil && t.StoredName() == name
+}
+
 // Known is like [Catalog.Tool], but also returns a tool that has been removed and is still needed.
 func (c *Catalog) Known(name string) *Tool { return cmp.Or(c.Tool(name), c.retired[name]) }
 

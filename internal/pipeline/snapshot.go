@@ -73,7 +73,7 @@ func (l *loop) watchesRepeats() bool {
 }
 
 func (l *loop) comparison(q store.Repeats) consent.Comparison {
-	return consent.Comparison{Query: q, Tool: l.tool.StoredName(), HasTool: l.catalog.Has, Ancestors: l.inherited.Operations}
+	return consent.Comparison{Query: q, Tool: l.tool.StoredName(), HasTool: l.catalog.IsStoredName, Ancestors: l.inherited.Operations}
 }
 
 // look gathers the call's rows. It is pure.
