@@ -22,7 +22,7 @@ const mostNamed = 10
 // Comparison says which earlier operations a call is compared with.
 type Comparison struct {
 	Query store.Repeats
-	// Tool is the stored name of the call's tool. HasTool reports whether the Executor still has a tool with such a name.
+	// Tool is the stored name of the call's tool. HasTool reports whether the Executor still has a tool with such a stored name.
 	Tool    string
 	HasTool func(string) bool
 	// Ancestors are the operations that the call runs under. Whatever is in doubt about those, their own calls have heard.
@@ -112,7 +112,7 @@ func (r Rules) Mention(draft store.Request, rs Repeats) store.Request {
 func (r Rules) naming(records []*store.Record, prefix, subject string) (causes []Cause) {
 	for _, record := range records[:min(len(records), mostNamed)] {
 		text := "This may repeat " + describeOperation(*record) + "."
-		arguments := r.Events.Mask(record.Tool, record.Arguments, record.Secrets)
+		arguments := r.Events.Mask(record.Tool, record.Arguments, secretsOf(*record))
 		if arguments != nil && (record.Subject == subject || record.Subject == "") {
 			text += " Its arguments were " + safetext.Cut(string(arguments), 2000)
 		}
@@ -127,6 +127,15 @@ func (r Rules) naming(records []*store.Record, prefix, subject string) (causes [
 		causes = append(causes, Cause{Key: moreRepeatsCause + digest.Of(ids...), Text: text})
 	}
 	return causes
+}
+
+// secretsOf returns the secret properties of a record's arguments, or nil if they are not known. A record
+// that has SameCall was claimed by a release that stores them, so there an empty list means that it has none.
+func secretsOf(r store.Record) []string {
+	if r.Secrets == nil && r.SameCall != "" {
+		return []string{}
+	}
+	return r.Secrets
 }
 
 // describeOperation gives an operation's id, tool, state and time, which is all that a model is told of it.

@@ -53,12 +53,15 @@ func (l *loop) recordFor(step operation.Step, s snapshot, args *arguments) store
 			Parent:    l.inherited.Parent(),
 			Permanent: l.tool.Effect == sideeffect.Irreversible && l.tool.Identity != nil,
 			RecordDetails: store.RecordDetails{
-				Subject: caller.Subject, Conversation: l.inherited.Root.Conversation, Undoes: l.mode.undoes, Secrets: l.secrets(args.secrets),
+				Subject: caller.Subject, Conversation: l.inherited.Root.Conversation, Undoes: l.mode.undoes,
 			},
 		}
 	}
 	indexed := *r
 	indexed.RecordIndex = l.indexFor(s, args)
+	if indexed.Secrets == nil { // It is new, or is a released record that may be of format 2.
+		indexed.Secrets = l.secrets(args.secrets)
+	}
 	return indexed
 }
 
