@@ -108,7 +108,7 @@ func (c *Conversation) newExecution(ctx context.Context, name string, calls []co
 	if len(s.Said) > 0 {
 		x.inherited.UserTexts = append(slices.Clip(above.UserTexts), s.userText())
 	}
-	x.inherited.Marks = append(slices.Clip(above.Marks), x.markName())
+	x.inherited.Marks = append(slices.Clip(above.Marks), x.markToStore())
 	if above.Root.Conversation == "" {
 		x.inherited.Root = store.Waiter{
 			Tenant: x.caller.Tenant, CallerID: x.caller.ID, Role: x.caller.Role, Conversation: x.id, HasSubject: x.caller.Subject != "",

@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"context"
 	"crypto/sha256"
 	"slices"
 
@@ -78,23 +79,56 @@ func (x *execution) markName() store.MarkName {
 	return store.MarkName{Conversation: digest.Mark(x.caller, x.id), Turn: x.digest}
 }
 
+// markToStore returns the conversation's mark as it would be stored. It names no turn if the text came before this one.
+func (x *execution) markToStore() store.MarkName {
+	mark := x.markName()
+	if x.wasMarked {
+		mark.Turn = ""
+	}
+	return mark
+}
+
+// unstoredMarks returns the marks that a marked conversation has yet to store, the outermost first. Those of the
+// conversations above it are among them, since a crash may come before the delegating call can pass the mark up.
+func (x *execution) unstoredMarks() []store.MarkName {
+	above := invoke.FamilyOf(x.ctx).Inherit()
+	switch {
+	case !x.isMarkStored:
+		return append(slices.Clip(above.Marks), x.markToStore())
+	case !above.Marked:
+		return above.Marks // The conversation was marked while it worked for another.
+	}
+	return nil
+}
+
+// putMarks stores each of the marks, unless it is there already.
+func (x *execution) putMarks(ctx context.Context, marks []store.MarkName) error {
+	for _, name := range marks {
+		mark := store.Typed[store.MarkFacts]{Entry: store.Entry{Key: store.MarkEntry + name.Conversation}, Value: store.MarkFacts{Turn: name.Turn}}
+		_, err := x.Pipeline.Backend.Apply(ctx, store.Change{Entries: []store.Entry{mark.Put(x.MarkRetention)}})
+		if err != nil && !errors.Is(err, store.ErrConflict) {
+			return err
+		}
+	}
+	return nil
+}
+
 // storeMark puts the conversation's untrusted mark into the store, if it is marked and that has not been done.
 // If it cannot, the results that bring outsiders' text are held back, since a crash would then lose the mark.
 func (x *execution) storeMark() {
-	facts := store.MarkFacts{}
-	if !x.wasMarked {
-		facts.Turn = x.digest
-	}
 	isMarked := x.wasMarked || slices.ContainsFunc(x.answers, func(a pipeline.Answer) bool { return a.Report.Marked })
 	// Inside an atomic handler the store is out of reach, and the mark passes to that handler's call instead.
-	if !isMarked || x.isMarkStored || store.InsideAtomic(x.ctx) {
+	if !isMarked || store.InsideAtomic(x.ctx) {
+		return
+	}
+	marks := x.unstoredMarks()
+	if len(marks) == 0 {
 		return
 	}
 	ctx, cancel := store.Limit(x.ctx)
 	defer cancel()
-	mark := store.Typed[store.MarkFacts]{Entry: store.Entry{Key: store.MarkEntry + x.markName().Conversation}, Value: facts}
-	_, err := x.Pipeline.Backend.Apply(ctx, store.Change{Entries: []store.Entry{mark.Put(x.MarkRetention)}})
-	if err == nil || errors.Is(err, store.ErrConflict) { // A conflict says that it is there already.
+	err := x.putMarks(ctx, marks)
+	if err == nil {
 		x.isMarkStored = true
 		x.Keeper.Start()
 		return

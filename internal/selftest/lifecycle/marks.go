@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"context"
 	"io"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -129,4 +130,41 @@ func (s *Shop) TestUnderwayWorkWhoseMarkCannotBeStoredStillWaitsInTime() {
 	time.Sleep(time.Minute)
 	s.turn("1", turn, "")
 	s.requirePaid(1)
+}
+
+// TestASubAgentsMarkIsStoredForTheConversationsAboveIt though the call that would pass it up never returns.
+func (s *Shop) TestASubAgentsMarkIsStoredForTheConversationsAboveIt() {
+	hasRead, crash := make(chan struct{}), make(chan struct{})
+	s.withLookup(untrusted)
+	s.withLookup(func(t *spec) {
+		t.Name = "task"
+		t.Handler = func(ctx context.Context, in refund) (payout, error) {
+			next := callOf("task", in.Order+"/sub")
+			if in.Order == "top/sub" {
+				next = callOf("lookup", "a")
+			}
+			agent, err := s.exec.Conversation(in.Order, bot("ada"))
+			if err != nil {
+				return payout{}, err
+			}
+			err = agent.Execute(ctx, "1", calls(next))[0].Err
+			if next.Name == "lookup" {
+				close(hasRead)
+				<-crash
+			}
+			return payout{}, err
+		}
+	})
+	s.open(targeted)
+	talk := s.talk("ticket", bot("ada"))
+	var worker sync.WaitGroup
+	defer worker.Wait()
+	defer close(crash)
+	worker.Go(func() { talk.Execute(s.ctx, "1", calls(callOf("task", "top"))) })
+
+	<-hasRead
+	for i, id := range []string{"ticket", "top", "top/sub"} {
+		s.want(required, s.talk(id, bot("ada")).Execute(s.ctx, "2", calls(refundCall("", "eve", 1+i)))[0])
+	}
+	s.requirePaid()
 }
