@@ -10,6 +10,7 @@
 //	go test ./internal/selftest/faultsim -run TestSchedules -seed 42 -v
 //	go test ./internal/selftest/faultsim -run TestTicketSchedules -seed 42 -v
 //	go test ./internal/selftest/faultsim -run TestTurnSchedules -seed 42 -v
+//	go test ./internal/selftest/faultsim -run TestRewordingSchedules -seed 42 -v
 //
 // The store calls take part in deciding a schedule, so a seed names the same one
 // only while the Executor makes the same calls.

@@ -83,7 +83,7 @@ func (w *world) wrote(by *errand, r record) {
 	if !w.plan.detailed {
 		w.note(by.name, "stores %s as %s, attempt %s, open %t, %d keys", r.ID, r.State, r.Attempt, r.Open, len(r.Keys))
 	}
-	if w.plan.tickets || w.plan.turns { // Their tools have other moves, and another bank.
+	if w.plan.tickets || w.plan.turns || w.plan.rewording { // Their tools have other moves, and another bank.
 		return
 	}
 	w.doubted[r.ID] = w.doubted[r.ID] || r.State == idempotency.Unknown

@@ -50,12 +50,14 @@ type plan struct {
 	// detailed puts every store call and warning into the trace. It changes nothing else.
 	detailed bool
 	// tickets says that the callers are hosts with conversations, and turns that they are workers who share turns.
-	tickets, turns       bool
+	tickets, turns bool
+	// rewording says that they are models which reword their retries.
+	rewording            bool
 	nodes, models, crowd int
 	limit                contract.Limit
 	// Chances in a hundred, and a count.
 	storeFaults, bankFaults, cancels, mishaps int
-	// These chances in a hundred are for turns alone.
+	// These chances in a hundred are for conversations alone.
 	hookFaults, ends int
 	// failCall is the number of one store call to fail, if it is not zero.
 	failCall int
@@ -292,7 +294,7 @@ func TestSchedulesKeepEveryPromise(t *testing.T) {
 		"answer: key_reused", "answer: in_progress", "answer: outcome_unknown", "answer: store_unavailable", "answer: approval_denied",
 		"answer: rate_limited", "answer: too_many_concurrent_calls", "answer: internal_error",
 	}
-	campaign{simulate: simulate, tenths: 6, wanted: wanted, often: 500}.run(t)
+	campaign{simulate: simulate, tenths: 4, wanted: wanted, often: 500}.run(t)
 }
 
 func TestEachStoreCallMayFailBeforeOrAfterItsEffect(t *testing.T) {
@@ -316,5 +318,6 @@ func TestSeedRepeatsItsSchedule(t *testing.T) {
 		require.Equal(t, play(t, planOf(seed)).story(), play(t, planOf(seed)).story())
 		require.Equal(t, simulateTickets(t, planOf(seed)).story(), simulateTickets(t, planOf(seed)).story())
 		require.Equal(t, simulateTurns(t, planOf(seed)).story(), simulateTurns(t, planOf(seed)).story())
+		require.Equal(t, simulateRewording(t, planOf(seed)).story(), simulateRewording(t, planOf(seed)).story())
 	}
 }
