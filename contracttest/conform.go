@@ -7,8 +7,8 @@ import (
 
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/contracttest/internal/conform"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/testkit/conform"
 )
 
 // Conform holds a tool to its contract, in one subtest for each rule that

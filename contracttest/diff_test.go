@@ -12,9 +12,9 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/contracttest"
+	"github.com/toolcontract/toolcontract/contracttest/internal/generate"
 	"github.com/toolcontract/toolcontract/internal/selftest/shareddata"
 	"github.com/toolcontract/toolcontract/internal/testkit/compiled"
-	"github.com/toolcontract/toolcontract/internal/testkit/generate"
 	"github.com/toolcontract/toolcontract/sideeffect"
 	"github.com/toolcontract/toolcontract/validate"
 )

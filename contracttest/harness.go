@@ -15,8 +15,8 @@ import (
 
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/contracttest/internal/conform"
 	"github.com/toolcontract/toolcontract/internal/json/bind"
-	"github.com/toolcontract/toolcontract/internal/testkit/conform"
 )
 
 // Harness is an Executor made ready for a test. It records calls, and injects

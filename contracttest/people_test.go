@@ -16,8 +16,8 @@ import (
 	"github.com/toolcontract/toolcontract/budget"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/contracttest"
+	"github.com/toolcontract/toolcontract/contracttest/internal/conform"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/testkit/conform"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 

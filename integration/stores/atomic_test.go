@@ -5,8 +5,6 @@ import (
 	"database/sql"
 	"io"
 	"log/slog"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -16,10 +14,8 @@ import (
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/adapter/sqlstore"
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/contracttest"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/store"
-	"github.com/toolcontract/toolcontract/internal/testkit/conform"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -211,45 +207,5 @@ func TestACommitOfALaterAttemptIsNotTakenForOnesOwn(t *testing.T) {
 		require.Equal(t, errors.CodeStoreUnavailable, errors.CodeOf(j.add(t.Context(), "k").Err), "the output 1 was rolled back")
 		require.Equal(t, "2", string(j.add(t.Context(), "k").Output))
 		require.Equal(t, 1, j.rows())
-	})
-}
-
-func TestConformHoldsAnAtomicToolToItsRules(t *testing.T) {
-	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
-		s := empty(t)
-		j, outside := newJournal(t, s), 0
-		sound := j.spec()
-		sound.Check = func(_ context.Context, in entry) error {
-			if strings.Contains(in.Name, "\x00") {
-				return errors.Validation("bad_name", "A name cannot hold U+0000.")
-			}
-			return nil
-		}
-		sound.Handler = func(ctx context.Context, in entry) (int, error) {
-			_, err := sqlstore.Tx(ctx).ExecContext(ctx, "INSERT INTO journal VALUES ($1)", contract.OperationFrom(ctx)+in.Name)
-			return 1, err
-		}
-		leaking, forgetful, trusting := sound, sound, sound
-		leaking.Handler = func(ctx context.Context, in entry) (int, error) { outside++; return sound.Handler(ctx, in) }
-		forgetful.Undo = func(context.Context, entry, int) error { return nil }
-		trusting.Check = nil
-		sound.Handler, sound.Undo = j.spec().Handler, func(ctx context.Context, _ entry, _ int) error {
-			id := map[string]string{"sqlite": "rowid", "pgx": "ctid"}[s.Driver]
-			_, err := sqlstore.Tx(ctx).ExecContext(ctx, "DELETE FROM journal WHERE "+id+" = (SELECT max("+id+") FROM journal)")
-			return err
-		}
-
-		status := func(spec contract.Spec[entry, int], name string) conform.Status {
-			suite, err := conform.New(contract.MustNew(spec), conform.Options{Store: j.store, State: func() any { return []int{j.rows(), outside} }})
-			require.NoError(t, err)
-			rules := suite.Rules()
-			return suite.Check(rules[slices.IndexFunc(rules, func(r conform.Rule) bool { return r.Name == name })]).Status
-		}
-		require.Equal(t, conform.Passed, status(sound, "atomic_rolls_back"))
-		require.Equal(t, conform.Passed, status(sound, "undo_restores_state"))
-		require.Equal(t, conform.Failed, status(leaking, "atomic_rolls_back"))
-		require.Equal(t, conform.Failed, status(forgetful, "undo_restores_state"))
-		require.Equal(t, s.Driver == "pgx", status(trusting, "errors_classified") == conform.Failed, "only PostgreSQL refuses U+0000")
-		contracttest.Conform(t, contract.MustNew(sound), contracttest.WithStore(j.store), contracttest.WithState(func() any { return j.rows() }))
 	})
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/internal/selftest/shareddata"
 	"github.com/toolcontract/toolcontract/internal/testkit/compiled"
-	"github.com/toolcontract/toolcontract/internal/testkit/generate"
+	"github.com/toolcontract/toolcontract/contracttest/internal/generate"
 )
 
 func parse(t *testing.T, text string) *compiled.Schema {

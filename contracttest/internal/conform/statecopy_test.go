@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/toolcontract/toolcontract/internal/testkit/conform"
+	"github.com/toolcontract/toolcontract/contracttest/internal/conform"
 )
 
 type account struct {

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/internal/testkit/conform"
+	"github.com/toolcontract/toolcontract/contracttest/internal/conform"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/schema"
 	"github.com/toolcontract/toolcontract/internal/testkit/compiled"
-	"github.com/toolcontract/toolcontract/internal/testkit/generate"
+	"github.com/toolcontract/toolcontract/contracttest/internal/generate"
 )
 
 // Status is what became of a rule.

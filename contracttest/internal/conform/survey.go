@@ -8,7 +8,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/internal/safetext"
-	"github.com/toolcontract/toolcontract/internal/testkit/generate"
+	"github.com/toolcontract/toolcontract/contracttest/internal/generate"
 )
 
 // observation is all that one plain call showed. Several rules judge it.

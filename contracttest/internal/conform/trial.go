@@ -19,7 +19,7 @@ import (
 	"github.com/toolcontract/toolcontract/internal/guard"
 	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/internal/testkit/compiled"
-	"github.com/toolcontract/toolcontract/internal/testkit/generate"
+	"github.com/toolcontract/toolcontract/contracttest/internal/generate"
 	"github.com/toolcontract/toolcontract/internal/tool"
 	"github.com/toolcontract/toolcontract/sideeffect"
 	"github.com/toolcontract/toolcontract/toolset"

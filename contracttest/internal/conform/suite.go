@@ -16,7 +16,7 @@ import (
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/json/bind"
 	"github.com/toolcontract/toolcontract/internal/testkit/compiled"
-	"github.com/toolcontract/toolcontract/internal/testkit/generate"
+	"github.com/toolcontract/toolcontract/contracttest/internal/generate"
 	"github.com/toolcontract/toolcontract/internal/tool"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/internal/testkit/conform"
+	"github.com/toolcontract/toolcontract/contracttest/internal/conform"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
