@@ -37,14 +37,25 @@ type dialect struct {
 	duplicate func(error) bool
 	// badData reports that a statement failed on a value stored in some row.
 	badData func(error) bool
-	// noSavepoint reports that a transaction no longer has a savepoint.
-	noSavepoint func(error) bool
+	// lostToRival reports that a transaction was failed because of a concurrent one.
+	lostToRival func(error) bool
+	// isOver reports whether the database has ended a transaction by itself. It is nil
+	// if the database never does so without refusing the statements that follow.
+	isOver func(context.Context, *sql.Tx) bool
 	// ownOptions are those of the store's own transactions.
 	ownOptions *sql.TxOptions
 	// check refuses a database that cannot keep the store's promises.
-	check func(context.Context, *sql.DB) error
-	// connect returns the runner for a database whose tables are up to date.
-	connect func(context.Context, *sql.DB, settings, *statementTexts) (runner, beginner, error)
+	check func(context.Context, *sql.DB, settings) error
+	// connect returns the connection to a database whose tables are up to date.
+	connect func(context.Context, *sql.DB, *statementTexts) (connection, error)
+}
+
+// connection is how an open store reaches its database.
+type connection struct {
+	runOnce runner
+	begin   beginner
+	// scrub removes from the database's files what is no longer in its rows. It is nil if that is up to a server.
+	scrub func(context.Context) error
 }
 
 // runner runs a statement once, as a transaction of its own, and calls scan for
@@ -58,8 +69,7 @@ type scanFunc func(targets ...any) error
 
 type database struct {
 	dialect
-	runOnce runner
-	begin   beginner
+	connection
 	// groupers has the statements that concurrent writes may share. A transaction has none.
 	groupers map[statement]*grouper
 	// hasStrictIsolation is set once a connection's default isolation level is found to be above READ COMMITTED.
@@ -76,13 +86,13 @@ func open(ctx context.Context, db *sql.DB, d dialect, opts []Option) (*Store, er
 	}
 	opened := &database{dialect: d, hasStrictIsolation: new(atomic.Bool)}
 	err = d.whileBusy(ctx, func() (err error) {
-		if err := d.check(ctx, db); err != nil {
+		if err := d.check(ctx, db, s); err != nil {
 			return err
 		}
 		if err := d.migrate(ctx, db, s); err != nil {
 			return err
 		}
-		opened.runOnce, opened.begin, err = d.connect(ctx, db, s, d.render(s.prefix))
+		opened.connection, err = d.connect(ctx, db, d.render(s.prefix))
 		return err
 	})
 	if err == nil {

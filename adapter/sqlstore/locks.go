@@ -15,6 +15,7 @@ import (
 // of rows. SQLite needs none of this, since it has one writer at a time.
 
 func addLockStatements(t *statementTexts) {
+	t[lockRecord] = `SELECT 1 FROM toolcontract_operations WHERE id = $1 FOR UPDATE`
 	t[lockShared] = `SELECT 1 FROM pg_advisory_xact_lock_shared($1::bigint)`
 	t[lockExclusive] = `SELECT 1 FROM pg_advisory_xact_lock($1::bigint)`
 }

@@ -1,11 +1,11 @@
 package sqlstore
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
-	"log/slog"
 	"math"
 	"strconv"
 	"strings"
@@ -17,11 +17,10 @@ import (
 // the first schema. The driver's errors must have a SQLState method, as those of
 // pgx and lib/pq do.
 //
-// It refuses a standby, and connections with synchronous_commit off. If that
-// setting is turned off later, the store's writes are still synced. It warns on
-// the default [slog.Logger] of fsync=off, and of a search path that could lead to
-// other tables. A failover to an asynchronous replica can lose records, and so
-// repeat an effect.
+// It refuses a standby, a server with fsync off, connections with synchronous_commit
+// off, and a search path on which several schemas have the tables. If synchronous_commit
+// is turned off later, the store's writes are still synced. A failover to an
+// asynchronous replica can lose records, and so repeat an effect.
 func Postgres(ctx context.Context, db *sql.DB, opts ...Option) (*Store, error) {
 	return open(ctx, db, postgres(), opts)
 }
@@ -50,16 +49,13 @@ func postgres() dialect {
 		nestsWrites:    true,
 		hasMigrations:  "SELECT count(*) FROM pg_catalog.pg_tables WHERE tablename = 'toolcontract_migrations' AND schemaname = ANY (current_schemas(false))",
 		beginMigration: "BEGIN ISOLATION LEVEL READ COMMITTED; " + lockMigrations + "; " + putOwnSchemaFirst,
-		busy: func(err error) bool {
-			state := sqlState(err)
-			return state == serializationFailure || state == deadlockDetected
-		},
-		duplicate:   func(err error) bool { return sqlState(err) == uniqueViolation },
-		badData:     func(err error) bool { return strings.HasPrefix(sqlState(err), dataExceptionClass) },
-		noSavepoint: func(err error) bool { return sqlState(err) == invalidSavepoint || sqlState(err) == noTransaction },
-		ownOptions:  &sql.TxOptions{Isolation: sql.LevelReadCommitted},
-		check:       checkPostgres,
-		connect:     connectPostgres,
+		busy:           lostToRival,
+		lostToRival:    lostToRival,
+		duplicate:      func(err error) bool { return sqlState(err) == uniqueViolation },
+		badData:        func(err error) bool { return strings.HasPrefix(sqlState(err), dataExceptionClass) },
+		ownOptions:     &sql.TxOptions{Isolation: sql.LevelReadCommitted},
+		check:          checkPostgres,
+		connect:        connectPostgres,
 	}
 }
 
@@ -82,8 +78,6 @@ const (
 
 const (
 	dataExceptionClass   = "22"
-	noTransaction        = "25P01"
-	invalidSavepoint     = "3B001"
 	uniqueViolation      = "23505"
 	serializationFailure = "40001"
 	deadlockDetected     = "40P01"
@@ -98,7 +92,12 @@ func sqlState(err error) string {
 	return ""
 }
 
-func checkPostgres(ctx context.Context, db *sql.DB) error {
+func lostToRival(err error) bool {
+	state := sqlState(err)
+	return state == serializationFailure || state == deadlockDetected
+}
+
+func checkPostgres(ctx context.Context, db *sql.DB, s settings) error {
 	var commit string
 	var standby, fsync bool
 	err := db.QueryRowContext(ctx, "SELECT current_setting('synchronous_commit'), pg_is_in_recovery(), current_setting('fsync')::boolean").Scan(&commit, &standby, &fsync)
@@ -110,19 +109,27 @@ func checkPostgres(ctx context.Context, db *sql.DB) error {
 	case commit == "off":
 		return errors.New("synchronous_commit is off, so a crash of the server could lose a claim and repeat its effect: add synchronous_commit=on to the URL")
 	case !fsync:
-		slog.WarnContext(ctx, "sqlstore: the PostgreSQL server has fsync=off, so a crash of its machine can lose a claim and repeat its effect: turn fsync on")
+		return errors.New("the server has fsync=off, so a crash of its machine could lose a claim and repeat its effect: turn fsync on")
 	}
-	return nil
+	return checkSearchPath(ctx, db, s.prefix)
 }
 
 // connectPostgres leaves it to the driver to prepare statements, since only its
 // settings say whether a pooler in between allows that.
-func connectPostgres(ctx context.Context, db *sql.DB, set settings, texts *statementTexts) (runner, beginner, error) {
-	if err := checkSearchPath(ctx, db, set); err != nil {
-		return nil, nil, err
+func connectPostgres(ctx context.Context, db *sql.DB, texts *statementTexts) (connection, error) {
+	var isSerializable bool
+	err := db.QueryRowContext(ctx, "SELECT pg_catalog.current_setting('default_transaction_isolation') = 'serializable'").Scan(&isSerializable)
+	if err != nil {
+		return connection{}, fmt.Errorf("reading the default isolation level: %w", err)
 	}
-	return runnerOn(db, texts), func(ctx context.Context, limit time.Duration, o *sql.TxOptions, first string) (transaction, error) {
-		tx, err := db.BeginTx(ctx, o)
+	// Under READ COMMITTED, two handlers that read a balance and write it back would lose an update.
+	toolOptions := &sql.TxOptions{Isolation: sql.LevelRepeatableRead}
+	if isSerializable {
+		toolOptions.Isolation = sql.LevelSerializable
+	}
+
+	begin := func(ctx context.Context, limit time.Duration, o *sql.TxOptions, first string) (transaction, error) {
+		tx, err := db.BeginTx(ctx, cmp.Or(o, toolOptions))
 		if err != nil {
 			return transaction{}, err
 		}
@@ -133,7 +140,8 @@ func connectPostgres(ctx context.Context, db *sql.DB, set settings, texts *state
 			return transaction{}, err
 		}
 		return transaction{tx, runnerOn(tx, texts), func() { _ = tx.Rollback() }}, nil
-	}, nil
+	}
+	return connection{runOnce: runnerOn(db, texts), begin: begin}, nil
 }
 
 func runnerOn(q Querier, texts *statementTexts) runner {

@@ -10,14 +10,14 @@ import (
 	"time"
 )
 
-// SQLite opens the store in a file of SQLite 3.38 or later, and creates or
+// SQLite opens the store in a SQLite file, and creates or
 // migrates its tables. Any number of connections and processes on one machine
 // may share the file, which must not be on a network file system.
 //
 // The database needs no settings. The store puts the file in WAL mode, turns on
 // full syncing for each connection that it writes through, and waits for locks
 // until the context ends, for a minute at most. It refuses an in-memory or
-// temporary database.
+// temporary database, and a version of SQLite that has the WAL-reset bug.
 func SQLite(ctx context.Context, db *sql.DB, opts ...Option) (*Store, error) {
 	return open(ctx, db, sqlite(), opts)
 }
@@ -45,9 +45,11 @@ func sqlite() dialect {
 		busy: func(err error) bool {
 			return says(err, "database is locked") || says(err, "table is locked") || says(err, "locking protocol")
 		},
-		duplicate:   func(err error) bool { return says(err, "UNIQUE constraint failed") },
-		badData:     func(err error) bool { return says(err, "malformed JSON") },
-		noSavepoint: func(err error) bool { return says(err, "no such savepoint") },
+		duplicate: func(err error) bool { return says(err, "UNIQUE constraint failed") },
+		badData:   func(err error) bool { return says(err, "malformed JSON") },
+		// A transaction holds the file's one write lock from its start.
+		lostToRival: func(error) bool { return false },
+		isOver:      isOverInSQLite,
 		check:       checkSQLite,
 		connect:     connectSQLite,
 	}
@@ -55,21 +57,11 @@ func sqlite() dialect {
 
 func says(err error, words string) bool { return strings.Contains(err.Error(), words) }
 
-func checkSQLite(ctx context.Context, db *sql.DB) error {
-	var file, mode string
-	if err := db.QueryRowContext(ctx, "SELECT file FROM pragma_database_list WHERE name = 'main'").Scan(&file); err != nil {
-		return fmt.Errorf("opening the database as SQLite: %w", err)
-	}
-	if err := db.QueryRowContext(ctx, "PRAGMA journal_mode = WAL").Scan(&mode); err != nil {
-		return fmt.Errorf("putting %s in WAL mode: %w", file, err)
-	}
-	switch {
-	case file == "" || mode == "memory":
-		return errors.New("an in-memory or temporary SQLite database would forget its operations: name a file, or use toolcontract.NewMemoryStore")
-	case mode != "wal":
-		return fmt.Errorf("%s stays in the journal mode %q, and the store needs WAL", file, mode)
-	}
-	return nil
+// isOverInSQLite asks by a BEGIN, which fails inside a transaction. SQLite rolls one back when a write
+// is interrupted, the disk is full or a trigger says so, and would then commit each statement on its own.
+func isOverInSQLite(ctx context.Context, tx *sql.Tx) bool {
+	_, err := tx.ExecContext(context.WithoutCancel(ctx), "BEGIN")
+	return err == nil || !says(err, "within a transaction")
 }
 
 // Syncing is a setting of the connection, and the pool opens new ones at any time.
@@ -89,17 +81,17 @@ type sqliteRunner struct {
 	turn chan struct{}
 }
 
-func connectSQLite(ctx context.Context, db *sql.DB, _ settings, texts *statementTexts) (_ runner, _ beginner, err error) {
+func connectSQLite(ctx context.Context, db *sql.DB, texts *statementTexts) (_ connection, err error) {
 	r := &sqliteRunner{db: db, texts: texts, turn: make(chan struct{}, 1)}
 	for s, text := range texts {
 		if text == "" { // Only PostgreSQL has it.
 			continue
 		}
 		if r.prepared[s], err = db.PrepareContext(ctx, text); err != nil {
-			return nil, nil, fmt.Errorf("preparing a statement: %w", err)
+			return connection{}, fmt.Errorf("preparing a statement: %w", err)
 		}
 	}
-	return r.run, r.begin, nil
+	return connection{runOnce: r.run, begin: r.begin, scrub: r.scrub}, nil
 }
 
 func (r *sqliteRunner) run(ctx context.Context, s statement, args []any, scan scanner) error {

@@ -77,6 +77,7 @@ const (
 	placeEvents
 	notePosition
 	holdSubscription
+	lockRecord
 	lockShared
 	lockExclusive
 

@@ -129,7 +129,6 @@ func TestARequestDoesNotInheritTheDetailsOfAnother(t *testing.T) {
 
 func TestAMigrationAddsItsTablesBesideTheOldOnes(t *testing.T) {
 	first, later := newPostgres(t), newPostgres(t)
-	warnings(t)
 	migrateByHand(t, later, 1)
 	first.withPath(t, first.schema(t), later.schema(t)).store(t)
 

@@ -1,11 +1,9 @@
 package stores
 
 import (
-	"bytes"
 	"context"
 	"database/sql"
 	"fmt"
-	"log"
 	"log/slog"
 	"net/url"
 	"strings"
@@ -21,19 +19,6 @@ import (
 	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
-
-// warnings collects what the default logger is given until the test ends.
-func warnings(t *testing.T) *bytes.Buffer {
-	var logged bytes.Buffer
-	logger, writer, flags := slog.Default(), log.Writer(), log.Flags()
-	slog.SetDefault(slog.New(slog.NewTextHandler(&logged, &slog.HandlerOptions{Level: slog.LevelWarn})))
-	t.Cleanup(func() {
-		slog.SetDefault(logger)
-		log.SetOutput(writer) // SetDefault redirects package log, and never undoes that.
-		log.SetFlags(flags)
-	})
-	return &logged
-}
 
 // reconfigure changes a setting of the server, and waits until db has it.
 func reconfigure(t *testing.T, db *sql.DB, name, setting string) {
@@ -81,13 +66,12 @@ func TestWriteRaisesOnlyOffAndOnlyForItself(t *testing.T) {
 	}
 }
 
-func TestFsyncOffIsWarnedOf(t *testing.T) {
-	s, logged := source{"pgx", pgtest.Start(t).URL()}, warnings(t)
+func TestFsyncOffIsRefused(t *testing.T) {
+	s := source{"pgx", pgtest.Start(t).URL()}
 	s.store(t)
-	require.Empty(t, logged.String())
 	reconfigure(t, s.db(t), "fsync", "off")
-	claim(t, s.store(t), "a")
-	require.Contains(t, logged.String(), "fsync=off")
+	_, err := s.open(t.Context(), s.db(t))
+	require.ErrorContains(t, err, "fsync=off")
 }
 
 func (s source) schema(t *testing.T) string {
@@ -104,21 +88,25 @@ func (s source) withPath(t *testing.T, schemas ...string) source {
 }
 
 func TestSearchPathKeepsTheTablesInUse(t *testing.T) {
-	first, later, logged := newPostgres(t), newPostgres(t), warnings(t)
+	first, later := newPostgres(t), newPostgres(t)
 	both := first.withPath(t, first.schema(t), later.schema(t))
 	claim(t, later.store(t), "a")
-	require.Empty(t, logged.String())
-
 	require.ErrorIs(t, tryApply(t.Context(), both.store(t), ofRecord(running("a"))), store.ErrConflict)
-	require.Contains(t, logged.String(), "using tables from a later schema")
-	require.Contains(t, logged.String(), later.schema(t))
 
 	claim(t, both.store(t, sqlstore.WithPrefix("own_")), "a")
 	require.Equal(t, 1, value[int](t, first.db(t), "SELECT count(*) FROM own_operations"), "new tables go in the first schema")
+}
 
-	first.store(t)
-	claim(t, both.store(t), "a")
-	require.Contains(t, logged.String(), "several schemas on the search path have the tables")
+func TestTablesInSeveralSchemasAreRefusedBeforeAnyIsMigrated(t *testing.T) {
+	first, later := newPostgres(t), newPostgres(t)
+	db := migrateByHand(t, first, 2)
+	later.store(t)
+	both := first.withPath(t, first.schema(t), later.schema(t))
+	_, err := both.open(t.Context(), both.db(t))
+	require.ErrorContains(t, err, "several schemas")
+	require.ErrorContains(t, err, first.schema(t))
+	require.ErrorContains(t, err, later.schema(t))
+	require.Equal(t, 2, value[int](t, db, "SELECT max(version) FROM toolcontract_migrations"))
 }
 
 func TestRowDeletedFromAnotherSearchPathFreesItsOwnKeys(t *testing.T) {

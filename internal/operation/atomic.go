@@ -2,6 +2,7 @@ package operation
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/toolcontract/toolcontract/errors"
@@ -11,39 +12,77 @@ import (
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
-// InTransaction runs an atomic handler once, in a transaction that also records the
-// operation as done. That write is a swap of the claimed version, so an attempt
-// whose lease was taken away cannot commit.
+// InTransaction runs an atomic handler in a transaction that also records the operation as
+// done. That write is a swap of the claimed version, so an attempt whose lease was taken away
+// cannot commit. If the transaction loses to a concurrent one, the handler runs again until the deadline.
 func (a *Attempt) InTransaction(ctx context.Context, deadline time.Time, handle func(store.Querier) invoke.Outcome) invoke.Outcome {
-	l := a.ledger
-	txCtx, rollBack := retry.Linger(ctx, claimGrace)
-	defer rollBack()
-	tx, err := l.backend.(store.Transactor).Begin(txCtx, time.Until(deadline)+time.Second)
-	if err != nil {
-		return invoke.Outcome{State: idempotency.Released, Err: invoke.StoreFailure(ctx, err)}
+	const firstPause, longestPause = 2 * time.Millisecond, 100 * time.Millisecond
+	for tries := 1; ; tries++ {
+		beginning := store.Beginning{Operation: a.record.ID, IsRerun: tries > 1, Limit: time.Until(deadline) + time.Second}
+		out, hasLost := a.transact(ctx, beginning, handle)
+		if !hasLost {
+			return out
+		}
+		pause := retry.Backoff(firstPause, longestPause, tries)
+		// The clock is read after the pause too, because a timer fires late in a process that was frozen.
+		if pause >= time.Until(deadline) || !retry.Sleep(ctx, pause) || time.Until(deadline) <= 0 {
+			return out
+		}
 	}
-	out := handle(tx.Querier())
-	if out.Err != nil {
-		return rolledBack(out)
+}
+
+// transact runs the handler once. hasLost says that it was rolled back only because of a concurrent transaction.
+func (a *Attempt) transact(ctx context.Context, b store.Beginning, handle func(store.Querier) invoke.Outcome) (_ invoke.Outcome, hasLost bool) {
+	l := a.ledger
+	txCtx, endTx := retry.Linger(ctx, claimGrace)
+	defer endTx()
+	tx, err := l.backend.(store.Transactor).Begin(txCtx, b)
+	if err != nil {
+		return invoke.Outcome{State: idempotency.Released, Err: invoke.StoreFailure(ctx, err)}, false
 	}
 
-	stored, err := tx.Commit(txCtx, a.commitOf(out))
-	rollBack()
-	switch {
-	case err == nil:
-		a.recorded.Store(&Recorded{Record: stored.Records[0]})
-		l.withdrawRequests(ctx, a.record)
-		return out
-	case errors.Is(err, store.ErrTxEnded):
-		return invoke.Outcome{State: idempotency.Unknown, Err: invoke.OutcomeUnknown(err), IsFinal: true}
+	out := handle(tx.Querier())
+	var stored store.Change
+	if out.Err == nil {
+		stored, err = tx.Commit(txCtx, a.commitOf(out))
+	} else {
+		err = tx.Rollback(txCtx, out.Err)
 	}
-	return a.afterFailedCommit(ctx, out, err)
+	endTx()
+
+	switch {
+	case errors.Is(err, store.ErrTxEnded):
+		return endedByHandler(out, err), false
+	case errors.Is(err, store.ErrTxConflict) && !out.Abandoned && !out.HadEffects:
+		failure := invoke.StoreDown(err)
+		failure.Message = "The call conflicted with concurrent ones, and was rolled back. Nothing changed."
+		return invoke.Outcome{State: idempotency.Released, Err: failure}, true
+	case out.Err != nil:
+		return rolledBack(out), false
+	case err != nil:
+		return a.afterFailedCommit(ctx, out, err), false
+	}
+	a.recorded.Store(&Recorded{Record: stored.Records[0]})
+	l.withdrawRequests(ctx, a.record)
+	return out, false
+}
+
+// endedByHandler is the outcome of a handler that may have committed some of its work, whatever it then returned.
+func endedByHandler(out invoke.Outcome, cause error) invoke.Outcome {
+	if out.Err != nil {
+		cause = fmt.Errorf("%w, which then failed: %s", cause, invoke.ErrorText(out.Err))
+	}
+	return invoke.Outcome{
+		State: idempotency.Unknown, Err: invoke.OutcomeUnknown(cause), IsFinal: true,
+		Abandoned: out.Abandoned, Report: out.Report,
+	}
 }
 
 // commitOf returns the change that records a success. It can be made again, since a waiter may have changed the record meanwhile.
 func (a *Attempt) commitOf(out invoke.Outcome) store.Commit {
 	l, success := a.ledger, a.reportOf(out, false)
 	finish := func(r store.Record) (store.Change, bool) {
+		r.Atomic = true // The store clears this before a statement that might be a COMMIT.
 		done, refusal := success.apply(r, a.ID, l.settings.Retention)
 		change := l.transition(r, done, cause{})
 		change.Records = append(change.Records, a.undone...)

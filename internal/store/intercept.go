@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"time"
 )
 
 // Interceptor is called in place of each method of a backend, with that method's
@@ -86,8 +85,8 @@ type interceptedSQL struct {
 	transactor Transactor
 }
 
-func (b interceptedSQL) Begin(ctx context.Context, limit time.Duration) (Tx, error) {
-	tx, err := via(ctx, b.around, "Begin", b.transactor.Begin, limit)
+func (b interceptedSQL) Begin(ctx context.Context, beginning Beginning) (Tx, error) {
+	tx, err := via(ctx, b.around, "Begin", b.transactor.Begin, beginning)
 	return interceptedTx{tx, b.around}, err
 }
 
