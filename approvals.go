@@ -25,7 +25,8 @@ func (e *Executor) PendingAfter(ctx context.Context, approver contract.Caller, i
 }
 
 // Approval returns the request that a Result names, to the caller who made it
-// or to someone who may decide it. It stays readable after it has
+// or to someone who may decide it. A reader with the scope "audit:<tool name>" gets it too,
+// with its secret arguments masked. It stays readable after it has
 // ended, for Retention or as long as its operation.
 func (e *Executor) Approval(ctx context.Context, caller contract.Caller, id string) (approval.Request, error) {
 	return e.desk.Request(ctx, caller, id)

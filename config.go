@@ -3,6 +3,7 @@ package toolcontract
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"log/slog"
 	"time"
 
@@ -36,6 +37,11 @@ type Config struct {
 	// runs under the context that it returns, and the function that it returns
 	// gets the result. Secret properties are masked in what both are shown.
 	Observe func(context.Context, contract.Caller, contract.Call) (context.Context, func(contract.Result))
+	// Check is a rule for every call of every tool, reads and replays too. It runs after the
+	// tool's Authorize, under the tool's deadline, and changes nothing. Its error or panic refuses
+	// the call, as check_failed unless the error has a kind. The arguments are valid, and have
+	// their defaults, an approver's changes, and their secrets in clear.
+	Check func(context.Context, contract.Caller, contract.Definition, json.RawMessage) error
 
 	// Classify gives a kind to errors that have none and that the tool's own
 	// Classify passed, or returns nil. Every kind but unknown and dependency

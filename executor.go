@@ -68,7 +68,7 @@ func assemble(c Config, tools *catalog.Current, limits schema.Limits) *Executor 
 	})
 	e.pipeline = &pipeline.Pipeline{
 		Tools: tools, Backend: backend, Ledger: e.ledger, Consent: rules, Budgets: slices.Clone(c.Budgets),
-		Log: c.Logger, Observe: c.Observe, MaxResultText: c.MaxResultText,
+		Log: c.Logger, Observe: c.Observe, CheckAll: c.Check, MaxResultText: c.MaxResultText,
 		ReadMode:  schema.Mode{Strict: c.StrictArguments, Limits: limits},
 		WriteMode: schema.Mode{Strict: c.StrictArguments, Limits: limits, Write: true},
 	}

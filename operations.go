@@ -34,6 +34,13 @@ func (e *Executor) Undo(ctx context.Context, caller contract.Caller, operation s
 	return answer.Result
 }
 
+// Open lists the operations that are running or unknown, of exactly this caller and subject,
+// oldest first. Use it to tell a returning customer what is still open. Records hold their
+// arguments. One whose lease is over is shown as unknown.
+func (e *Executor) Open(ctx context.Context, caller contract.Caller) ([]idempotency.Record, error) {
+	return oversight.Collect(e.desk.Open(ctx, caller))
+}
+
 // Unsettled lists the operations with an unknown outcome that this operator may
 // resolve, oldest first: those of the tenant, for tools whose scope
 // "resolve:<tool name>" the operator holds. Records hold their arguments.

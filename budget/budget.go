@@ -43,6 +43,9 @@ type Budget struct {
 	// Over is the consent that a call past the limit needs: Confirmation or
 	// Approval. When it is zero, such a call is refused.
 	Over sideeffect.Consent
+	// LogOnly tries the budget out. Calls are counted, and none is refused or held for its sake.
+	// Where one would have been, the history gets the event "over_budget".
+	LogOnly bool
 }
 
 // Charge is what one call takes from one budget.

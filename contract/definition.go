@@ -45,6 +45,8 @@ type Definition struct {
 	HasCharges   bool     `json:"has_charges,omitempty"`
 	Untrusted    bool     `json:"untrusted,omitempty"`
 	Targets      []string `json:"targets,omitempty"`
+	// HasKnownTarget says whether the Spec sets that function.
+	HasKnownTarget bool `json:"has_known_target,omitempty"`
 	// Searchable says that a model is to be shown the tool only once it is Found. An Executor or a Conversation sets both.
 	Searchable bool `json:"searchable,omitempty"`
 	Found      bool `json:"found,omitempty"`

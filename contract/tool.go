@@ -126,7 +126,8 @@ func (t *Tool) Definition() Definition {
 		idempotentFor = 0
 	}
 	return Definition{
-		IdempotentFor: idempotentFor,
+		IdempotentFor:  idempotentFor,
+		HasKnownTarget: e.KnownTarget != nil,
 
 		NarrowedFrom: narrowedFrom,
 		OriginalName: e.OriginalName,

@@ -184,6 +184,9 @@ func diffControls(before, after contract.Definition) (changes []Change) {
 		}
 		changes = append(changes, change)
 	}
+	if before.HasKnownTarget != after.HasKnownTarget {
+		changes = append(changes, Change{Pointer: "/has_known_target", Message: "KnownTarget was " + addedOrRemoved(after.HasKnownTarget), Weakens: after.HasKnownTarget})
+	}
 	for _, c := range []struct {
 		pointer, name string
 		was, is       []string

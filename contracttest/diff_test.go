@@ -232,6 +232,7 @@ func TestDiffMarksWeakenedControls(t *testing.T) {
 		"class":        {weak: definition{Effect: sideeffect.ReadOnly}},
 		"Amendable":    {weak: definition{Amendable: []string{"amount"}}},
 		"GrantIgnores": {weak: definition{GrantIgnores: []string{"note"}}},
+		"KnownTarget":  {weak: definition{HasKnownTarget: true}},
 		"Overwrites":   {weak: definition{Overwrites: true}},
 		"Repeatable":   {weak: definition{Repeatable: true}},
 		"Idempotent":   {weak: definition{Idempotent: true}},

@@ -41,6 +41,15 @@ const (
 	Erased   Kind = "erased"
 )
 
+// What an operator can do to a tool. The event's Reason is that of the pause.
+const (
+	Paused   Kind = "paused"
+	Unpaused Kind = "unpaused"
+)
+
+// OverBudget says that a call ran which a LogOnly budget would have refused, or held for consent. Its Reason names the budget.
+const OverBudget Kind = "over_budget"
+
 // Event is one change. Erasing its subject empties Subject, Description, Reason and Arguments.
 type Event struct {
 	// ID is unique. Later events have greater IDs, as text, unless the store's clock went back.

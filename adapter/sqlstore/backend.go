@@ -69,7 +69,7 @@ func (b backend) apply(ctx context.Context, c store.Change) (store.Change, error
 	var err error
 	stored.Records = slices.Clone(c.Records)
 	for i, r := range c.Records {
-		stored.Records[i], err = b.putRecord(ctx, r)
+		stored.Records[i], err = b.putRecord(ctx, r, c.Unless)
 		if i == 0 {
 			err = markFirstRecord(err)
 		}

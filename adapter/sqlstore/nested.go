@@ -17,7 +17,7 @@ import (
 const (
 	changeableTypes = "text text text bigint bigint bigint boolean boolean boolean boolean boolean " +
 		"text bytea bytea bytea bytea bytea bytea text bigint text text text text text boolean "
-	claimTypes   = changeableTypes + "text bytea bytea bytea bytea bytea bytea text"
+	claimTypes   = changeableTypes + "text bytea bytea bytea bytea bytea bytea text text"
 	swapTypes    = changeableTypes + "bigint"
 	subjectTypes = "bigint text bigint"
 )
@@ -74,7 +74,7 @@ func (b backend) applyNested(ctx context.Context, c store.Change) (store.Change,
 	if r.Version == 0 {
 		s = claimWithEvent
 	}
-	args := slices.Concat(recordArguments(r), eventArguments(c.Events[0]), subjectArguments(c.Subject))
+	args := slices.Concat(recordArguments(r, c.Unless), eventArguments(c.Events[0]), subjectArguments(c.Subject))
 	sendAlone := func() (stamp, error) { return b.db.write(ctx, s, args) }
 
 	var written stamp

@@ -33,7 +33,6 @@ func postgres() dialect {
 			"{one}", oneAndSync,
 			// The index would refuse the claim as well, but with an error in
 			// the server's log for every replay.
-			"{row}", "SELECT",
 			"{unless key taken}", "WHERE NOT EXISTS (SELECT FROM toolcontract_keys WHERE digest = $2::text::json ->> 0)",
 			// As an array the batch is chosen once, and is never joined by a scan.
 			"{among}", "= ANY (ARRAY (",

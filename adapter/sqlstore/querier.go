@@ -137,7 +137,7 @@ func (h *handlerQuerier) giveUpAtomicity(ctx context.Context) error {
 		return err
 	}
 	r.Atomic = false
-	_, err = b.putRecord(ctx, *r)
+	_, err = b.putRecord(ctx, *r, "")
 	return err
 }
 

@@ -43,10 +43,11 @@ func addRecordStatements(t *statementTexts) {
 		attempt, approval, approver, note, output, content, details, subject_key, releases,
 		holder, origin, same_call, sent_intent, bare_intent, doubted,
 		intent, tool, tenant, caller_id, caller_role, scopes, arguments, parent, version)
-		{row} $1, $2, $3, coalesce($4, {now}), $5, $6, $7, $8, $9, $10, $11,
+		SELECT $1, $2, $3, coalesce($4, {now}), $5, $6, $7, $8, $9, $10, $11,
 		$12, $13, $14, $15, $16, $17, $18, $19, $20,
 		$21, $22, $23, $24, $25, $26,
-		$27, $28, $29, $30, $31, $32, $33, $34, {one} {unless key taken} {and subject stands}
+		$27, $28, $29, $30, $31, $32, $33, $34, {one} {unless key taken}
+		AND NOT EXISTS (SELECT 1 FROM toolcontract_entries WHERE entry_key = $35 {row by row}) {and subject stands}
 		ON CONFLICT DO NOTHING` + withStamp
 	t[swapRecord] = `UPDATE toolcontract_operations SET
 		key_list = $2, state = $3, since = coalesce($4, {now}), ttl = $5, lease_end = $6,
@@ -79,8 +80,8 @@ func addRecordStatements(t *statementTexts) {
 	t[listUndeletableRecords] = deletable + ` NOT ({keys readable}) AND` + prunable
 }
 
-// recordArguments are the parameters of claimRecord if r is new, and otherwise of swapRecord.
-func recordArguments(r store.Record) []any {
+// recordArguments are the parameters of claimRecord if r is new, and otherwise of swapRecord. unless is that of the change.
+func recordArguments(r store.Record, unless string) []any {
 	args := []any{
 		r.ID, keyListOf(r.Keys), string(r.State), instantOf(r.Since), r.TTL.Microseconds(), instantOf(r.LeaseEnd),
 		r.Open, r.InDoubt, r.WasUnknown, r.Permanent, r.Tombstone,
@@ -93,16 +94,16 @@ func recordArguments(r store.Record) []any {
 	}
 	return append(args,
 		r.Intent, []byte(r.Tool), []byte(r.Tenant), []byte(r.CallerID), []byte(r.Role),
-		textListOf(r.Scopes), []byte(r.Arguments), lookup(r.Parent))
+		textListOf(r.Scopes), []byte(r.Arguments), lookup(r.Parent), lookup(unless))
 }
 
 // putRecord claims or swaps r, and returns it as stored.
-func (b backend) putRecord(ctx context.Context, r store.Record) (store.Record, error) {
+func (b backend) putRecord(ctx context.Context, r store.Record, unless string) (store.Record, error) {
 	s := swapRecord
 	if r.Version == 0 {
 		s = claimRecord
 	}
-	written, err := b.db.write(ctx, s, recordArguments(r))
+	written, err := b.db.write(ctx, s, recordArguments(r, unless))
 	return stampedRecord(r, written), err
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/toolcontract/toolcontract/errors"
 )
 
-// Power is something that a person may do about a tool's calls. Its scope is "<power>:<tool name>".
+// Power is something that a person may do about a tool's calls. Its scope is "<power>:<tool name>", or "<power>:*" for every tool.
 type Power string
 
 // The powers.
@@ -17,16 +17,30 @@ const (
 	Approve Power = "approve"
 	Resolve Power = "resolve"
 	Undo    Power = "undo"
+	Audit   Power = "audit"
+	Pause   Power = "pause"
 )
+
+// Holds reports whether the caller's scopes give it the power over a tool. Only the wildcard gives it over what belongs to no tool.
+func Holds(caller contract.Caller, power Power, tool string) bool {
+	return slices.ContainsFunc(caller.Scopes, func(scope string) bool {
+		name, isOfPower := strings.CutPrefix(scope, string(power)+":")
+		return isOfPower && (name == "*" || name != "" && name == tool)
+	})
+}
+
+// HoldsAny reports whether the caller has any power over a tool.
+func HoldsAny(caller contract.Caller, tool string) bool {
+	return slices.ContainsFunc([]Power{Approve, Resolve, Undo, Audit, Pause}, func(power Power) bool { return Holds(caller, power, tool) })
+}
 
 // Require says why the caller lacks the power over a tool, or returns nil.
 func Require(caller contract.Caller, power Power, tool string) *errors.Error {
 	if caller.ID == "" {
 		return MissingID()
 	}
-	scope := string(power) + ":" + tool
-	if !slices.Contains(caller.Scopes, scope) {
-		return MissingScope(scope)
+	if !Holds(caller, power, tool) {
+		return MissingScope(string(power) + ":" + tool)
 	}
 	return nil
 }

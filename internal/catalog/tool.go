@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"slices"
 	"time"
 
 	"github.com/toolcontract/toolcontract/contract"
@@ -39,6 +40,9 @@ func (t *Tool) IsPlainRead() bool {
 
 // Definition returns the tool as plain data.
 func (t *Tool) Definition() contract.Definition {
+	if t.Input == nil { // A placeholder has no schemas.
+		return contract.Definition{Name: t.Name, Effect: t.Effect, Scopes: slices.Clone(t.Scopes)}
+	}
 	return (*contract.Tool)(tool.Seal(t.Tool)).Definition()
 }
 

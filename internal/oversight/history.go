@@ -25,10 +25,9 @@ func (d *Desk) History(ctx context.Context, reader contract.Caller, q history.Qu
 	if isAnothersSubject {
 		rows = func(func(store.Event, error) bool) {}
 	}
-	seesAll := slices.Contains(reader.Scopes, "audit:*")
 	subjectKey := store.Key(reader.Tenant, q.Subject)
 	return listing(refusal, rows, func(e store.Event) (history.Event, bool, error) {
-		isVisible := seesAll || e.Tool != "" && slices.Contains(reader.Scopes, "audit:"+e.Tool)
+		isVisible := access.Holds(reader, access.Audit, e.Tool)
 		return e.Event, isVisible && e.Tenant == reader.Tenant && is(subjectKey, e.SubjectKey) && matches(q, e.Event), nil
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/toolcontract/toolcontract/internal/access"
 	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/operation"
+	"github.com/toolcontract/toolcontract/internal/pipeline"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
@@ -25,12 +26,36 @@ func (d *Desk) Unsettled(ctx context.Context, operator contract.Caller, after st
 		}
 		if expire {
 			r, err = store.Limited(ctx, d.Ledger.Expire, r)
-		} else if r.State == idempotency.Running && !r.Atomic {
-			r.State, r.Note, r.Since = idempotency.Unknown, operation.LeaseExpired, r.Since.Add(r.TTL)
-			r.Underway.Now = false
+		} else {
+			r = withLapsedLease(r)
 		}
 		return r.View(), r.State == idempotency.Unknown && !operation.IsUnderway(r), operation.IgnoreGone(err)
 	})
+}
+
+// Open yields the caller's own operations that are running or unknown. It only reads.
+func (d *Desk) Open(ctx context.Context, caller contract.Caller) iter.Seq2[idempotency.Record, error] {
+	caller = pipeline.Inheriting(ctx, caller)
+	holder := store.HolderKey(caller.Tenant, caller.ID, caller.Subject)
+	list := func(ctx context.Context, after string) ([]store.Record, error) {
+		return d.Backend.Unsettled(ctx, store.Page{Tenant: caller.Tenant, Holder: holder, After: after, Limit: store.PageSize})
+	}
+	rows := store.Pages(ctx, d.Log, "", list, func(r store.Record) string { return r.ID })
+	return listing(checkListing(caller, ""), rows, func(r store.Record) (idempotency.Record, bool, error) {
+		if r.Expired() {
+			r = withLapsedLease(r)
+		}
+		return r.View(), true, nil
+	})
+}
+
+// withLapsedLease returns a record whose lease is over as a sweep would leave it.
+func withLapsedLease(r store.Record) store.Record {
+	if r.State == idempotency.Running && !r.Atomic {
+		r.State, r.Note, r.Since = idempotency.Unknown, operation.LeaseExpired, r.Since.Add(r.TTL)
+		r.Underway.Now = false
+	}
+	return r
 }
 
 // Resolution is toolcontract.Resolution.

@@ -28,7 +28,7 @@ func (d *Desk) Pending(ctx context.Context, approver contract.Caller, after stri
 	})
 }
 
-// Request returns a request to the caller who made it, or to someone who may decide it.
+// Request returns a request to the caller who made it, or to someone who may decide it. An auditor gets it with its secrets masked.
 func (d *Desk) Request(ctx context.Context, caller contract.Caller, id string) (approval.Request, error) {
 	ctx, cancel := store.Limit(ctx)
 	defer cancel()
@@ -42,10 +42,22 @@ func (d *Desk) Request(ctx context.Context, caller contract.Caller, id string) (
 	if err != nil {
 		return approval.Request{}, classified(err)
 	}
-	return request.View(), nil
+	view := request.View()
+	if mayReadSecrets(caller, request) != nil {
+		view.Arguments = d.Tools.Mask(request.Tool, request.Arguments, request.Secrets)
+	}
+	return view, nil
 }
 
 func mayRead(caller contract.Caller, r store.Request) *errors.Error {
+	// As in the history, a reader with a subject sees only that subject's.
+	if access.Holds(caller, access.Audit, r.Tool) && is(caller.Subject, r.Subject) {
+		return nil
+	}
+	return mayReadSecrets(caller, r)
+}
+
+func mayReadSecrets(caller contract.Caller, r store.Request) *errors.Error {
 	if consent.MayWithdraw(caller, r) == nil {
 		return nil
 	}

@@ -70,9 +70,16 @@ func (c *call) assess(ctx context.Context, hooks invoke.Invocation, args *argume
 // for good: the claim checks the limits again, under their locks.
 func (c *call) withBudgets(ctx context.Context, a assessment) (assessment, error) {
 	for i := range a.reservations {
+		if !a.reservations[i].IsCounted() {
+			continue
+		}
 		r, quote, err := c.Quote(ctx, a.reservations[i])
 		if err != nil {
 			return a, err
+		}
+		if r.Budget.LogOnly {
+			a.reservations[i] = r.Observe(quote)
+			continue
 		}
 		need, refusal := r.Judge(quote)
 		if refusal != nil {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/toolcontract/toolcontract/history"
 	"github.com/toolcontract/toolcontract/internal/consent"
 	"github.com/toolcontract/toolcontract/internal/journal"
 	"github.com/toolcontract/toolcontract/internal/operation"
@@ -25,13 +26,16 @@ func (l *loop) claim(attempt *operation.Attempt, p permit, s snapshot, args *arg
 	}
 	record = l.withPermit(record, p)
 	use := useOf(record, p, args)
-	claim := operation.Claim{Step: p.step, Key: s.key, Record: record, With: l.spending(p, use, s)}
+	claim := operation.Claim{Step: p.step, Key: s.key, Record: record, With: l.spending(p, use, s, args)}
 	claim.With.Add(position.Claim(record, l.notes(args)))
 	if !l.isRerun() {
 		claim.With.Add(s.repeats.Check())
 	}
 	if !claim.With.IsEmpty() || l.mode.undoes != "" {
 		claim.With = guardedBy(claim.With, s)
+	}
+	if s.isUnread {
+		claim.With.Unless = l.pauseKey()
 	}
 	if !p.given.IsNone() {
 		claim.Description = p.given.Spent(use).Description
@@ -108,8 +112,23 @@ func useOf(r store.Record, p permit, args *arguments) consent.Use {
 }
 
 // spending returns the change that spends the permit's consent and makes its charges.
-func (l *loop) spending(p permit, use consent.Use, s snapshot) store.Change {
+func (l *loop) spending(p permit, use consent.Use, s snapshot, args *arguments) store.Change {
 	change := l.Consent.Spend(p.given, use, s.consent)
 	change.Charges = spend.Charges(p.reservations, cmp.Or(use.Operation, use.Attempt), p.given.Request)
+	for _, r := range p.reservations {
+		if r.Objection != "" {
+			change.Events = append(change.Events, l.overBudgetEvent(r.Objection, use, args))
+		}
+	}
 	return change
+}
+
+// overBudgetEvent records a LogOnly budget's objection to a call that runs.
+func (l *loop) overBudgetEvent(objection string, use consent.Use, args *arguments) store.Event {
+	caller, writer, tool := l.caller, l.Consent.Events, l.tool.StoredName()
+	return writer.New(history.Event{
+		Kind: history.OverBudget, Tool: tool, Tenant: caller.Tenant, CallerID: caller.ID, Role: caller.Role, Subject: caller.Subject,
+		Conversation: l.inherited.Root.Conversation, Operation: use.Operation, Reason: objection,
+		Arguments: writer.Mask(tool, args.json, l.secrets(args.secrets)),
+	})
 }

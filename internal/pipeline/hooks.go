@@ -2,12 +2,14 @@ package pipeline
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/budget"
+	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/access"
 	"github.com/toolcontract/toolcontract/internal/consent"
@@ -16,13 +18,16 @@ import (
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/spend"
 	"github.com/toolcontract/toolcontract/internal/store"
+	"github.com/toolcontract/toolcontract/internal/tool"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 // These answer a hook's unclassified error. Only copies of them leave the package.
 var (
-	forbidden     = errors.Authorization(errors.CodeForbidden, "The caller may not do this.")
-	checkFailed   = errors.Business(errors.CodeCheckFailed, "A precondition of this call could not be confirmed. Nothing ran.")
+	forbidden   = errors.Authorization(errors.CodeForbidden, "The caller may not do this.")
+	checkFailed = errors.Business(errors.CodeCheckFailed, "A precondition of this call could not be confirmed. Nothing ran.")
+	// againstRule does not say that nothing ran, because it may refuse a replay.
+	againstRule   = errors.Business(errors.CodeCheckFailed, "A rule of this service does not allow this call.")
 	consentFailed = errors.Authorization(errors.CodeConsentFailed, "It could not be established what consent this call needs. Nothing ran.")
 	unnamed       = errors.Validation(errors.CodeInvalidArguments, "The arguments do not say which thing to act on.")
 	unpriced      = spend.InvalidCharge("It could not be established what this call costs.")
@@ -33,16 +38,31 @@ func (c *call) invocation(args *arguments, deadline time.Time) invoke.Invocation
 	return invoke.Invocation{Ctx: c.ctx, Tool: &c.tool.Runnable, Scope: invoke.Scope{Caller: c.caller, Arguments: args.json, Deadline: deadline}}
 }
 
+// authorize runs the tool's Authorize, and then Config.Check.
 func (c *call) authorize(args *arguments) *errors.Error {
 	return c.authorizeBy(c.deadline(), args)
 }
 
 func (c *call) authorizeBy(deadline time.Time, args *arguments) *errors.Error {
-	if c.tool.Authorize == nil {
+	hooks := c.invocation(args, deadline)
+	if c.tool.Authorize != nil {
+		if _, refusal := hooks.Hook(c.tool.Authorize, args.input.Value(), forbidden); refusal != nil {
+			return refusal
+		}
+	}
+	if c.CheckAll == nil {
 		return nil
 	}
-	_, refusal := c.invocation(args, deadline).Hook(c.tool.Authorize, args.input.Value(), forbidden)
+	_, refusal := hooks.Hook(c.checkAllHook(args), nil, againstRule)
 	return refusal
+}
+
+// checkAllHook returns Config.Check as a hook of the call's tool. It gets copies, so it cannot change what runs.
+func (c *call) checkAllHook(args *arguments) tool.Func {
+	check, t, prepared := c.CheckAll, c.tool, args.json
+	return func(ctx context.Context, _ any) (any, error) {
+		return nil, check(ctx, contract.CallerFrom(ctx), t.Definition(), bytes.Clone(prepared))
+	}
 }
 
 // identity returns the digest of the call's Identity, or "" if the tool has none.

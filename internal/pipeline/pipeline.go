@@ -11,6 +11,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"log/slog"
 	"time"
 
@@ -36,6 +37,8 @@ type Pipeline struct {
 	Ledger  *operation.Ledger
 	Consent consent.Rules
 	Budgets spend.Budgets
+	// CheckAll is Config.Check, which may be nil.
+	CheckAll func(context.Context, contract.Caller, contract.Definition, json.RawMessage) error
 
 	Log     *slog.Logger
 	Observe func(context.Context, contract.Caller, contract.Call) (context.Context, func(contract.Result))

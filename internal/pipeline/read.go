@@ -53,7 +53,7 @@ func (l *loop) spendOnRead(p permit, s snapshot, args *arguments) (*store.Reques
 		return nil, nil
 	}
 	use := consent.Use{Attempt: uuid.NewString(), Arguments: args.json}
-	change := l.spending(p, use, s)
+	change := l.spending(p, use, s, args)
 	if p.given.IsNone() {
 		return nil, l.apply(change, s)
 	}

@@ -232,9 +232,9 @@ func (c *call) authorizeAgain(position journal.Position, stored []byte) (as call
 	}
 	refusal = as.checkCaller(as.tool)
 	switch {
-	case refusal != nil || as.tool.Authorize == nil:
+	case refusal != nil:
 		return as, args, refusal
-	case misfit != nil:
+	case misfit != nil && as.tool.Authorize != nil:
 		return as, args, forbidden.Wrap(fmt.Errorf("the stored arguments no longer fit the tool's input type: %s", misfit.Error()))
 	}
 	return as, args, as.authorize(&args)

@@ -24,6 +24,9 @@ type snapshot struct {
 
 	// subject guards the round's change against the erasing of the caller's subject.
 	subject store.SubjectVersion
+	// pause has Version 0 unless the tool is paused. isUnread says that the round has skipped its read, so the claim must check that.
+	pause    store.Entry
+	isUnread bool
 	// isMarked says that outsiders' text may have steered the call.
 	isMarked bool
 	// withOtherSubject is an operation for the same call, which has a subject where this one has none or the reverse. It may be nil.
@@ -40,7 +43,7 @@ type snapshot struct {
 func (l *loop) read() (snapshot, error) {
 	if l.maySkipRead() {
 		l.hasRead = true
-		return snapshot{key: l.key, intent: l.names.intent, position: l.turn.Position}, nil
+		return snapshot{key: l.key, intent: l.names.intent, position: l.turn.Position, isUnread: true}, nil
 	}
 	l.hasRead = true
 	s, err := store.Read(l.clock.ctx(), l.Backend, l.look)
@@ -79,11 +82,14 @@ func (l *loop) comparison(q store.Repeats) consent.Comparison {
 // look gathers the call's rows. It is pure.
 func (l *loop) look(r *store.Reading) snapshot {
 	s := snapshot{key: l.key, intent: l.names.intent, position: l.turn.Position.Reread(r), isMarked: l.isMarked(r)}
+	if l.names.intent != "" || l.tool.Charges != nil && l.Budgets.MayLog() {
+		s.subject = r.Subject(l.caller.Tenant, l.caller.Subject)
+	}
 	if l.names.intent == "" {
 		s.isRecorded = s.position.IsRecorded()
 		return s
 	}
-	s.subject = r.Subject(l.caller.Tenant, l.caller.Subject)
+	s.pause = r.Entry(l.pauseKey())
 	if l.mayBeAsked() {
 		s.consent = consent.Look(r, l.describeForConsent())
 	}

@@ -93,11 +93,14 @@ func (c *call) checkOrder() *errors.Error {
 	return c.role.CheckFirst(c.tool.Name, nil)
 }
 
-// runPlainRead runs Authorize, Check and the handler of a read that needs nothing from the store.
+// runPlainRead runs Authorize, Config.Check, Check and the handler of a read that needs nothing from the store.
 func (c *call) runPlainRead(args *arguments) Answer {
-	guards := make([]invoke.Guard, 0, 2)
+	guards := make([]invoke.Guard, 0, 3)
 	if c.tool.Authorize != nil {
 		guards = append(guards, invoke.Guard{Hook: c.tool.Authorize, Otherwise: forbidden})
+	}
+	if c.CheckAll != nil {
+		guards = append(guards, invoke.Guard{Hook: c.checkAllHook(args), Otherwise: againstRule})
 	}
 	if c.tool.Check != nil {
 		guards = append(guards, invoke.Guard{Hook: c.tool.Check, Otherwise: checkFailed})

@@ -20,6 +20,8 @@ func (l *loop) start(step operation.Step, s snapshot, args *arguments) (Answer, 
 		return withOtherSubject(*s.withOtherSubject), nil
 	case l.mode.undoes != "" && !s.isUndoable:
 		return refuse(notUndoable("its result is no longer kept")), nil
+	case s.pause.Version != 0:
+		return l.refuseWhilePaused(step, s, args)
 	case l.clock.hasWaitedEnough:
 		return l.waitBriefly(refuse(operation.InProgress())), nil
 	}

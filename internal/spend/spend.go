@@ -45,7 +45,12 @@ func (all Budgets) Faults() (faults []error) {
 
 // MayAsk reports whether passing one of the budgets asks for consent.
 func (all Budgets) MayAsk() bool {
-	return slices.ContainsFunc(all, func(b budget.Budget) bool { return b.Over != 0 })
+	return slices.ContainsFunc(all, func(b budget.Budget) bool { return b.Over != 0 && !b.LogOnly })
+}
+
+// MayLog reports whether one of the budgets is LogOnly.
+func (all Budgets) MayLog() bool {
+	return slices.ContainsFunc(all, func(b budget.Budget) bool { return b.LogOnly })
 }
 
 // Payer is whose totals a call is charged to.
@@ -69,9 +74,11 @@ type Reservation struct {
 	// FormerKey, unless it is empty, leads to a total of format 2 that still counts against the budget. FormerSpent is that total.
 	FormerKey   string
 	FormerSpent int64
+	// Objection says why a LogOnly budget would have stopped the call. If the charge cannot be counted at all, Amount is zero.
+	Objection string
 }
 
-// Account returns a reservation of nothing from the payer's total of the named budget.
+// Account returns a reservation of nothing from the payer's total of the named budget. With a refusal, it has only the budget.
 func (all Budgets) Account(name string, payer Payer) (Reservation, *errors.Error) {
 	i := slices.IndexFunc(all, func(b budget.Budget) bool { return b.Name == name })
 	if i < 0 {
@@ -92,7 +99,7 @@ func (all Budgets) Account(name string, payer Payer) (Reservation, *errors.Error
 	if who == "" {
 		refusal := InvalidCharge("The budget %q is per %s, and this call has none. The host program must supply it.", b.Name, b.Per)
 		refusal.Next = errors.NextStop
-		return Reservation{}, refusal
+		return Reservation{Budget: b}, refusal
 	}
 	key := func(who string) string { return digest.Of("budget", payer.Caller.Tenant, b.Name, b.Per.String(), who) }
 	account := Reservation{Budget: b, Amount: store.Amount{Key: key(who), Window: b.Window}}
@@ -107,21 +114,36 @@ func (all Budgets) Reserve(charges []budget.Charge, payer Payer) ([]Reservation,
 	var reservations []Reservation
 	for _, charge := range charges {
 		i := slices.IndexFunc(reservations, func(r Reservation) bool { return r.Budget.Name == charge.Budget })
+		var refusal *errors.Error
 		if i < 0 {
-			account, refusal := all.Account(charge.Budget, payer)
-			if refusal != nil {
-				return nil, refusal
-			}
+			var account Reservation
+			account, refusal = all.Account(charge.Budget, payer)
 			i = len(reservations)
 			reservations = append(reservations, account)
 		}
-		sum := &reservations[i].Amount.Value
-		if charge.Amount < 0 || charge.Amount > math.MaxInt64-*sum {
-			return nil, InvalidCharge("The charge to the budget %q is negative or too large.", charge.Budget)
+		r := &reservations[i]
+		if refusal == nil {
+			refusal = r.add(charge.Amount)
 		}
-		*sum += charge.Amount
+		if refusal != nil && !r.Budget.LogOnly {
+			return nil, refusal
+		}
+		if refusal != nil {
+			*r = r.uncounted(refusal.Message)
+		}
 	}
-	return slices.DeleteFunc(reservations, func(r Reservation) bool { return r.Amount.Value == 0 }), nil
+	return slices.DeleteFunc(reservations, func(r Reservation) bool { return r.Amount.Value == 0 && r.Objection == "" }), nil
+}
+
+// add adds to what the reservation takes, unless it cannot be counted.
+func (r *Reservation) add(amount int64) *errors.Error {
+	if amount < 0 || amount > math.MaxInt64-r.Amount.Value {
+		return InvalidCharge("The charge to the budget %q is negative or too large.", r.Budget.Name)
+	}
+	if r.Objection == "" {
+		r.Amount.Value += amount
+	}
+	return nil
 }
 
 // InvalidCharge refuses a call whose cost cannot be worked out.
@@ -168,11 +190,11 @@ func (r Reservation) overBudget(q store.Quote) *errors.Error {
 }
 
 // Charges returns the reservations for a claim. approved is the request that the claim
-// spends, or nil. A budget that its approvers agreed to pass has no limit for this call.
+// spends, or nil. A budget that its approvers agreed to pass has no limit for this call, and nor has a LogOnly one.
 func Charges(reservations []Reservation, operation string, approved *store.Request) (charges []store.Charge) {
-	for _, r := range reservations {
+	for _, r := range counted(reservations) {
 		charge := r.Charge(operation)
-		if r.Budget.Over != 0 && consent.ShowedBudget(approved, r.Budget.Name) {
+		if r.Budget.LogOnly || r.Budget.Over != 0 && consent.ShowedBudget(approved, r.Budget.Name) {
 			charge.Limit = math.MaxInt64
 		}
 		charges = append(charges, charge)
@@ -207,7 +229,7 @@ func Noted(reservations []Reservation, earlier *store.Record) (amounts []store.A
 			}
 		}
 	}
-	for _, r := range reservations {
+	for _, r := range counted(reservations) {
 		r.Amount.At = now
 		amounts = append(amounts, r.Amount)
 	}

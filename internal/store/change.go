@@ -22,6 +22,8 @@ type Change struct {
 	// neither among KnownRepeats nor among the change's own. It is checked after those are written.
 	Repeats      Repeats
 	KnownRepeats []string
+	// Unless, if it is not empty, is the key of an entry. While that is stored, to insert a record is a conflict.
+	Unless string
 }
 
 // SubjectVersion is a subject's key, with the version that its entry [ErasureKey] had: zero if there was none.
@@ -50,6 +52,9 @@ func (c *Change) Add(more Change) {
 	c.Events = append(c.Events, more.Events...)
 	if more.Repeats != (Repeats{}) {
 		c.Repeats, c.KnownRepeats = more.Repeats, more.KnownRepeats
+	}
+	if more.Unless != "" {
+		c.Unless = more.Unless
 	}
 	if more.Subject.Key != "" {
 		c.Subject = more.Subject

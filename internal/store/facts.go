@@ -19,6 +19,7 @@ const (
 	GrantEntry    = "grant "    // by tenant and grant ID: GrantFacts
 	RunsAsEntry   = "runs as "  // by an intent that was amended and claimed: LinkFacts
 	AmendsEntry   = "amends "   // by the intent of amended arguments: LinkFacts
+	PauseEntry    = "paused "   // by tenant and tool: a Pause, as the personal part
 )
 
 // Lifetime says why an entry is kept past its TTL. Every kind of facts may have one, named Life.

@@ -111,3 +111,11 @@ func TestAFailureIsStoredWholeButForItsCause(t *testing.T) {
 	require.Equal(t, failure, store.JoinFailure(store.SplitFailure(failure.Wrap(errors.New("a secret")))))
 	require.Nil(t, store.JoinFailure(store.Verdict{Marked: true}, store.Answer{}))
 }
+
+// Pauses came with format 3.
+func TestAPauseKeepsItsStoredForm(t *testing.T) {
+	const golden = `{"Tool":"pay","Operator":"max","Reason":"Bank+down.","Since":"2026-01-01T04:05:06.789012Z"}`
+	pause := store.Pause{Tool: "pay", Operator: "max", Reason: "Bank down.", Since: at(1)}
+	require.Equal(t, golden, string(pause.Put(store.Entry{}).Personal))
+	require.Equal(t, "paused "+store.TenantKey("acme")+" pay", store.PauseKey("acme", "pay"))
+}

@@ -102,6 +102,10 @@ func (b *backend) check(c store.Change, now time.Time) error {
 		slices.ContainsFunc(c.Entries, b.entries.conflicts) {
 		return store.ErrConflict
 	}
+	isNew := func(r store.Record) bool { return r.Version == 0 }
+	if b.entries.byKey[c.Unless].Version != 0 && slices.ContainsFunc(c.Records, isNew) {
+		return store.ErrConflict
+	}
 	for _, change := range c.Requests {
 		if change.Most > 0 && b.requests.countUnused(change.Request.HolderKey(), c.Requests, now) > change.Most {
 			return store.ErrFull

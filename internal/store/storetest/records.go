@@ -17,6 +17,7 @@ func recordRules() []rule {
 		{"a record holds any bytes", "tenants and arguments are users' text, and an output is replayed byte for byte.", probe.recordsKeepBytes},
 		{"records are copies", "a record changes only by a swap.", probe.recordsShareNothing},
 		{"a claim is refused what is taken", "a second claim is a second effect.", probe.claimsConflict},
+		{"a claim is refused while the entry that it names is there", "a paused tool starts no attempt.", probe.claimsHeedUnless},
 		{"a record's swap needs its version", "an older attempt must not overwrite a newer one.", probe.recordSwapNeedsVersion},
 		{"a swap moves keys and the intent", "a key that joined an operation must lead to it, and to no other.", probe.swapMovesKeys},
 		{"one racer wins a record", "two nodes that both win both run the handler.", probe.oneWinsARecord},
@@ -46,6 +47,16 @@ func ofRecords(records ...store.Record) store.Change { return store.Change{Recor
 // withEvent gives the change the commonest shape, for which a store may have a path of its own.
 func withEvent(r store.Record) store.Change {
 	return store.Change{Records: []store.Record{r}, Events: []store.Event{event(r.ID)}}
+}
+
+func (p probe) claimsHeedUnless() {
+	p.apply(ofEntries(entry("there")))
+	for _, c := range []store.Change{ofRecords(running("a")), withEvent(running("b")), ofEveryKind("c")} {
+		c.Unless = "there"
+		p.refuses(c, store.ErrConflict, "a claim whose entry is there")
+		c.Unless = "not there"
+		p.apply(c)
+	}
 }
 
 func recordIDs(records []store.Record) []string {
