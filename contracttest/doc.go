@@ -20,5 +20,7 @@
 // [RequireOutput], [RequireError], [RequireViolation] and [RequireReplayed]
 // check a result. As with testify's require, a failed one ends the test.
 //
+// [Script] gives a model that follows a script, for testing an agent.
+//
 // [Fuzz] and [Seeds] hand the generated arguments to go test -fuzz.
 package contracttest
