@@ -35,7 +35,7 @@ func (l *loop) claim(attempt *operation.Attempt, p permit, s snapshot, args *arg
 		claim.With = guardedBy(claim.With, s)
 	}
 	if s.isUnread {
-		claim.With.Unless = l.pauseKey()
+		claim.With.Unless = l.names.pause
 	}
 	if !p.given.IsNone() {
 		claim.Description = p.given.Spent(use).Description

@@ -22,6 +22,8 @@ type names struct {
 	sentIntent string
 	// callKey is the digest of Call.Key, and identity that of the tool's Identity. Either may be empty.
 	callKey, identity string
+	// pause is the key of the entry that would pause the call. A read and an undo have none, so no pause stops them.
+	pause string
 	// withoutSubject has the key and the intent that a write would have if its caller had no subject.
 	withoutSubject struct{ key, intent string }
 }
@@ -46,6 +48,7 @@ func (c *call) identify(args *arguments) (n names, _ *errors.Error) {
 	if !t.IsWrite() {
 		return n, nil
 	}
+	n.pause = c.pauseKey()
 	n.sentIntent = c.sentIntent(args, n.intent)
 	if c.caller.Subject != "" {
 		anonymous := c.caller

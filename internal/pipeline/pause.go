@@ -10,13 +10,7 @@ import (
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
-// pauseKey is the key of the entry that would pause the call. It is empty for a read and for an undo, which no pause stops.
-func (l *loop) pauseKey() string {
-	if !l.tool.IsWrite() || l.mode.undoes != "" {
-		return ""
-	}
-	return store.PauseKey(l.caller.Tenant, l.tool.StoredName())
-}
+func (c *call) pauseKey() string { return store.PauseKey(c.caller.Tenant, c.tool.StoredName()) }
 
 // refuseWhilePaused answers a call that would start an attempt of a paused tool. It runs no hook, and spends nothing.
 // The failure is a dependency's, so the journal keeps a turn waiting whose request is open.

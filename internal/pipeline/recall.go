@@ -187,7 +187,7 @@ func withheld(refusal *errors.Error) *errors.Error {
 func (c *call) followUnsettled(position journal.Position, r store.Record) Answer {
 	as, args, refusal := c.authorizeAgain(position, r.Arguments)
 	args.secrets = r.Secrets
-	l := newLoop(as, args, names{intent: cmp.Or(r.AskedIntent, r.Intent), callKey: as.callKey(c.caller), identity: r.Identity})
+	l := newLoop(as, args, names{intent: cmp.Or(r.AskedIntent, r.Intent), callKey: as.callKey(c.caller), identity: r.Identity, pause: as.pauseKey()})
 	mayOnlyLook := refusal != nil || args.input.IsZero() || c.turn.IsEnding
 	l.mode = mode{
 		follows:     r.ID,

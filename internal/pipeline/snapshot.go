@@ -89,7 +89,7 @@ func (l *loop) look(r *store.Reading) snapshot {
 		s.isRecorded = s.position.IsRecorded()
 		return s
 	}
-	s.pause = r.Entry(l.pauseKey())
+	s.pause = r.Entry(l.names.pause)
 	if l.mayBeAsked() {
 		s.consent = consent.Look(r, l.describeForConsent())
 	}

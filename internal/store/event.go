@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/toolcontract/toolcontract/history"
@@ -58,7 +59,11 @@ func Key(tenant, name string) string {
 	if name == "" {
 		return ""
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%d:%s%s", len(tenant), tenant, name))
+	text := strconv.AppendInt(make([]byte, 0, 128), int64(len(tenant)), 10)
+	text = append(text, ':')
+	text = append(text, tenant...)
+	text = append(text, name...)
+	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:16])
 }
 
