@@ -43,9 +43,12 @@ func (Anthropic) Reply(response []byte) (Reply, error) {
 		Paused:     body.StopReason == "pause_turn" || body.StopReason == "compaction",
 	}
 
-	// A fallback block ends an attempt that was refused. That attempt's calls must not run.
+	// A fallback block ends an attempt that was refused. That attempt's calls must
+	// not run, and the API takes back neither them nor its thinking.
 	lastFallback := -1
+	hasResult := map[string]bool{}
 	for i, block := range body.Content {
+		hasResult[block.members.text("tool_use_id")] = true
 		if block.fields.Type == "fallback" {
 			lastFallback = i
 		}
@@ -61,7 +64,11 @@ func (Anthropic) Reply(response []byte) (Reply, error) {
 			text.WriteString(b.Text)
 			keep = !isBlank(b.Text)
 		case "thinking": // The signature comes last, so thinking that was cut off has none.
-			keep = b.Signature != "" || !reply.Incomplete
+			keep = i > lastFallback && (b.Signature != "" || !reply.Incomplete)
+		case "redacted_thinking", "connector_text":
+			keep = i > lastFallback
+		case "server_tool_use":
+			keep = i > lastFallback || hasResult[b.ID]
 		case "tool_use":
 			hasCalls = true
 			keep = b.Toolset == "" && i > lastFallback
@@ -97,6 +104,7 @@ func (f Anthropic) Body(instructions string, messages []json.RawMessage, r Reque
 	if err != nil {
 		return nil, fault(anthropicName, err)
 	}
+	dropAbandonedServerCalls(turns)
 	declared := make(map[string]bool, len(r.Tools))
 	for _, t := range r.Tools {
 		declared[t.Name] = true
@@ -132,6 +140,25 @@ func (f Anthropic) Body(instructions string, messages []json.RawMessage, r Reque
 		body["tool_choice"] = json.RawMessage(`{"type":"none"}`)
 	}
 	return body, nil
+}
+
+// dropAbandonedServerCalls takes out the calls of the server's own tools that were
+// paused or cut off, once the user has spoken again. The API refuses text after them.
+func dropAbandonedServerCalls(turns []turn) {
+	hasResult := map[string]bool{}
+	hasUserSpoken := false
+	for i, t := range slices.Backward(turns) {
+		for _, block := range t.blocks {
+			hasResult[block.text("tool_use_id")] = true
+			hasUserSpoken = hasUserSpoken || t.role == "user" && block.text("type") != "tool_result"
+		}
+		turns[i].blocks = slices.DeleteFunc(t.blocks, func(block object) bool {
+			return hasUserSpoken && block.text("type") == "server_tool_use" && !hasResult[block.text("id")]
+		})
+		if len(turns[i].blocks) == 0 {
+			turns[i].blocks = []object{anthropicText("(interrupted)")}
+		}
+	}
 }
 
 // dropLostReferences takes out of a search's result the tools that are no longer

@@ -10,6 +10,10 @@
 //	messages, err := format.Results(conversation.Execute(ctx, strconv.Itoa(turn), calls))
 //	// Append the model's own turn untouched, then messages.
 //
+// The formats are also each a [Chat], which writes the rest of a request: the
+// instructions, the user's messages and the model's own turns. Package agent
+// runs the whole loop with one.
+//
 // # Schemas
 //
 // No API takes all of JSON Schema, so each gets a projection of a tool's input

@@ -4,10 +4,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolcontract/toolcontract/adapter/provider"
 	"github.com/toolcontract/toolcontract/choice"
 	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/internal/fakemodel"
 )
 
 // A Definition is plain data, so its schema may be anything.
@@ -32,6 +35,28 @@ func FuzzAnySchemaIsProjectedOrRefusedByName(f *testing.F) {
 				continue
 			}
 			require.Equal(t, "object", parse(r.Tools[0].Schema).(object)["type"])
+		}
+	})
+}
+
+func FuzzAnyResponseIsRefusedOrCanBeSentBack(f *testing.F) {
+	formats := fakemodel.Formats()
+	for _, format := range formats {
+		f.Add(fakemodel.Render(format, fakemodel.Reply{Text: "Paying.", Calls: []fakemodel.Call{{Name: "pay", Arguments: `{"n":1}`}}}))
+	}
+	f.Add([]byte(`{"content":[null,{"type":"tool_use"}],"output":[null,{"type":"function_call"}],"choices":[{"message":{"tool_calls":[null]}}]}`))
+	f.Add([]byte(`{"candidates":[{"content":{"parts":[null,{"functionCall":{}}]}}],"output":{"message":{"content":[null,{"toolUse":{}}]}}}`))
+	f.Fuzz(func(t *testing.T, response []byte) {
+		for name, format := range formats {
+			reply, err := format.Reply(response)
+			if err != nil {
+				continue
+			}
+			for _, m := range reply.Messages {
+				require.True(t, jsontext.Value(m).IsValid(), name)
+			}
+			_, err = format.Body("", append(answered(t, format, reply), format.User("Go on.")), provider.Request{})
+			require.NoError(t, err, name)
 		}
 	})
 }

@@ -74,7 +74,7 @@ func (Gemini) Reply(response []byte) (Reply, error) {
 			if !p.Thought {
 				text.WriteString(*p.Text)
 			}
-			keep = *p.Text != "" || p.ThoughtSignature != ""
+			keep = !isBlank(*p.Text) || p.ThoughtSignature != ""
 		}
 		if keep {
 			kept = append(kept, part.members)

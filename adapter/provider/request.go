@@ -19,9 +19,9 @@ type Format interface {
 	// Calls returns the calls in a response's body, in order, with their
 	// arguments as the model wrote them. It leaves out calls to tools of a kind
 	// that Request does not declare, such as those that the server runs. A call
-	// without an id has an empty ID. If the turn was cut off, all its calls are
-	// Incomplete. A body that is not a model's answer is an error, and so is a
-	// turn that failed and left nothing to use: see [ErrNoAnswer].
+	// without an id has an empty ID. If the turn was cut off, or has no stop
+	// reason, all its calls are Incomplete. A body that is not a model's answer is
+	// an error, and so is a turn that failed and left nothing to use: see [ErrNoAnswer].
 	Calls(response []byte) ([]contract.Call, error)
 	// Results returns the messages or items that answer a turn's calls. They
 	// must come straight after that turn, with a result for each call, in the

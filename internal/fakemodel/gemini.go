@@ -1,6 +1,9 @@
 package fakemodel
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"strings"
+)
 
 func readGemini(t *transcript, body []byte) {
 	var request struct {
@@ -42,7 +45,7 @@ func readGemini(t *transcript, body []byte) {
 			case response != nil:
 				answered := t.result(fromModel, response.ID, geminiResultText(response.Response))
 				t.need(answered.Name == response.Name, "a result of %q answers a call of %q", response.Name, answered.Name)
-			case part.Thought, part.Text == "" && part.ThoughtSignature != "":
+			case part.Thought, strings.TrimSpace(part.Text) == "" && part.ThoughtSignature != "":
 			default:
 				t.text(fromModel, part.Text)
 			}
