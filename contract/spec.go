@@ -30,6 +30,7 @@ type Spec[In, Out any] struct {
 	// Description is for the model: what the tool does, and when not to use it.
 	Description string
 	// InputSchema and OutputSchema are inferred from In and Out when nil.
+	// Below the root, "nullable":true admits null, as in OpenAPI 3.0.
 	InputSchema, OutputSchema json.RawMessage
 	// Effect says what the tool changes.
 	Effect sideeffect.Class

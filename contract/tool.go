@@ -162,13 +162,13 @@ func (t *Tool) Definition() Definition {
 
 func compile(given json.RawMessage, t reflect.Type, o infer.Options, limits schema.Limits) (*schema.Schema, error) {
 	if given != nil {
-		return schema.Shared(bytes.Clone(given), limits)
+		return schema.SharedWithNullable(bytes.Clone(given), limits)
 	}
 	inferred, err := infer.Schema(t, o)
 	if err != nil {
 		return nil, err
 	}
-	return schema.Shared(inferred, limits)
+	return schema.SharedWithNullable(inferred, limits)
 }
 
 // describesObject reports whether a schema is an object whose type, if it has one, admits objects.
