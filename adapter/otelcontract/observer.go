@@ -6,7 +6,8 @@
 // point in the histogram gen_ai.execute_tool.duration. The handler runs inside
 // the span, so its own spans are children of it.
 //
-// A failure sets error.type to its kind. Arguments and results are left out
+// A failure sets error.type to its kind. A call that only waits, for approval or for
+// work that is underway, is no failure. Arguments and results are left out
 // unless [Options] asks for them. Messages and callers are always left out.
 package otelcontract
 
@@ -59,6 +60,7 @@ const (
 	keyOperation attribute.Key = "toolcontract.operation.id"
 	keyApproval  attribute.Key = "toolcontract.approval.id"
 	keyReplayed  attribute.Key = "toolcontract.replayed"
+	keyWaiting   attribute.Key = "toolcontract.waiting"
 )
 
 // Options configure [Observer]. The zero value is useful.
@@ -130,20 +132,36 @@ func (o *observer) begin(ctx context.Context, caller contract.Caller, call contr
 		} else if o.RecordArguments { // Without a tool, nothing says which of them are secret.
 			span.SetAttributes(keyArguments.String(clean(string(call.Arguments), maxContent)))
 		}
-		failure := keyErrorType.String(string(kind))
+		failed := r.Err != nil && !onlyWaits(r)
+		failure := keyErrorType.String("")
+		if failed {
+			failure = keyErrorType.String(string(kind))
+		}
 		span.SetAttributes(present(failure, keyErrorCode.String(code), keyOperation.String(r.Operation), keyApproval.String(r.Approval))...)
 		if r.Replayed {
 			span.SetAttributes(keyReplayed.Bool(true))
 		}
-		if r.Err != nil {
+		point := present(keyToolName.String(name), keyToolType.String("function"), keyAgentName.String(agent), failure)
+		if r.Waiting {
+			span.SetAttributes(keyWaiting.Bool(true))
+			point = append(point, keyWaiting.Bool(true))
+		}
+		if failed {
 			span.SetStatus(codes.Error, code)
-		} else if o.RecordResults {
+		} else if r.Err == nil && o.RecordResults {
 			span.SetAttributes(keyResult.String(clean(string(r.Output), maxContent)))
 		}
-		o.duration.Record(ctx, time.Since(began).Seconds(),
-			metric.WithAttributes(present(keyToolName.String(name), keyToolType.String("function"), keyAgentName.String(agent), failure)...))
+		o.duration.Record(ctx, time.Since(began).Seconds(), metric.WithAttributes(point...))
 		span.End()
 	}
+}
+
+// onlyWaits reports whether a call waits with nothing wrong. One that waits because
+// the store or a hook is failing is still a failure, so that an outage shows.
+func onlyWaits(r contract.Result) bool {
+	code := errors.CodeOf(r.Err)
+	isTrouble := errors.KindOf(r.Err) == errors.KindDependency || code == errors.CodeStoreUnavailable || code == errors.CodeOutcomeUnknown
+	return r.Waiting && !isTrouble
 }
 
 // continueTrace makes the trace context of an MCP request the parent, and links

@@ -49,11 +49,13 @@ func newRig(t *testing.T, o otelcontract.Options) rig {
 	o.TracerProvider = sdktrace.NewTracerProvider(sdktrace.WithSyncer(r.spans))
 	o.MeterProvider = sdkmetric.NewMeterProvider(sdkmetric.WithReader(r.metrics))
 	o.Tools = []*contract.Tool{contract.MustNew(contract.Spec[charge, charge]{
-		Name: "hold", Description: "Holds money on a card.", Effect: sideeffect.Reversible, Recovery: "Release it.",
+		Name: "hold", Description: "Holds money on a card.", Effect: sideeffect.Reversible, Recovery: "Release it.", Idempotent: true,
 		Handler: func(ctx context.Context, in charge) (charge, error) {
 			switch in.Payee {
 			case "Broke":
 				return in, errors.Business("declined", "Card 4242 of Broke was declined.")
+			case "Later":
+				return in, contract.ErrUnderway
 			case "Slow":
 				time.Sleep(3 * time.Second)
 			case "Traced":
@@ -127,6 +129,18 @@ func TestAFailureGivesItsKindAndCodeAndNoMessage(t *testing.T) {
 	require.NotContains(t, got, "gen_ai.tool.call.id")
 	require.NotContains(t, fmt.Sprint(got, span.Events), "Broke")
 	require.Subset(t, values(r.histogram(t)[0].Attributes.ToSlice()), map[string]any{"error.type": "business"})
+}
+
+func TestWorkThatIsUnderwayIsNoFailure(t *testing.T) {
+	r := newRig(t, otelcontract.Options{})
+	result, span := r.call(t, hold(`{"payee":"Later","card":"4242"}`))
+	require.True(t, result.Waiting)
+	require.Equal(t, codes.Unset, span.Status.Code)
+	require.Equal(t, "underway", values(span.Attributes)["toolcontract.error.code"])
+	for _, attributes := range [][]attribute.KeyValue{span.Attributes, r.histogram(t)[0].Attributes.ToSlice()} {
+		require.NotContains(t, values(attributes), "error.type")
+		require.Equal(t, true, values(attributes)["toolcontract.waiting"])
+	}
 }
 
 func TestContentIsRecordedOnRequestWithSecretsMasked(t *testing.T) {
