@@ -1,36 +1,32 @@
 package prototool
 
 import (
-	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/proto"
+	"slices"
+
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/descriptorpb"
 )
 
-// The number of the option google.api.field_behavior, and two of its values.
-const fieldBehavior, behaviorRequired, behaviorOutputOnly = 1052, 2, 3
+// The numbers of the options that this package reads.
+const (
+	optionFieldBehavior = 1052      // google.api.field_behavior
+	optionResource      = 1053      // google.api.resource
+	optionFieldInfo     = 291403980 // google.api.field_info
+	optionValidate      = 1159      // buf.validate.field, .oneof and .message
+	optionOldValidate   = 1071      // validate.rules and validate.required, of protoc-gen-validate
+)
 
-// behaviors reads the option from its bytes, so its Go package need not be linked.
-func behaviors(f protoreflect.FieldDescriptor) (values []uint64) {
-	options, _ := proto.Marshal(f.Options()) // They were unmarshaled.
-	for len(options) > 0 {
-		number, kind, tagSize := protowire.ConsumeTag(options)
-		_, _, size := protowire.ConsumeField(options)
-		if size < 0 {
-			break
-		}
-		value := options[tagSize:size]
-		if options = options[size:]; number != fieldBehavior {
-			continue
-		}
-		if kind == protowire.BytesType { // A packed list.
-			value, _ = protowire.ConsumeBytes(value)
-		}
-		for v, n := protowire.ConsumeVarint(value); n > 0; v, n = protowire.ConsumeVarint(value) {
-			values, value = append(values, v), value[n:]
-		}
-	}
-	return values
+// Values of google.api.field_behavior.
+const (
+	behaviorRequired   = 2
+	behaviorOutputOnly = 3
+	behaviorIdentifier = 8
+)
+
+func optionsOf(d protoreflect.Descriptor) encoded { return encode(d.Options()) }
+
+func hasBehavior(f protoreflect.FieldDescriptor, behavior uint64) bool {
+	return slices.Contains(optionsOf(f).numbers(optionFieldBehavior), behavior)
 }
 
 // redacted returns the JSON names of the fields with debug_redact, at any depth.

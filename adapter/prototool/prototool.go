@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -18,6 +19,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/tool"
+	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 // New is [contract.New] for generated messages. Properties have the fields' JSON
@@ -25,7 +27,14 @@ import (
 // Fields with debug_redact are secrets.
 //
 // The status codes of gRPC and Connect are given kinds, unless s.Classify gives
-// one first. A code such as Unavailable leaves a write's outcome unknown.
+// one first. A code such as Unavailable leaves a write's outcome unknown, and so does
+// one that a proxy's resend of the write could get, such as AlreadyExists.
+//
+// The request's standard buf.validate rules are enforced before s.Check. Any other rule,
+// such as one in CEL, is an error unless there is a Check, which must then enforce it.
+//
+// A write's request_id is hidden from the model and filled from [contract.OperationFrom].
+// A long-running operation that a write returns is a success only if it has not failed.
 func New[In, Out proto.Message](s contract.Spec[In, Out]) (*contract.Tool, error) {
 	in, inErr := descriptorOf[In]()
 	out, outErr := descriptorOf[Out]()
@@ -35,11 +44,22 @@ func New[In, Out proto.Message](s contract.Spec[In, Out]) (*contract.Tool, error
 	if len(s.Types) > 0 {
 		return nil, fmt.Errorf("prototool: tool %q: Types is for Go structs: use Check, or give InputSchema", s.Name)
 	}
+	rules := readRules(in)
+	if len(rules.unenforced) > 0 && s.Check == nil {
+		return nil, fmt.Errorf("prototool: tool %q: these rules cannot be enforced here, so give the tool a Check that runs their validator: %s",
+			s.Name, strings.Join(rules.unenforced, "; "))
+	}
+	s.Check = checkingRules(rules, s.Check)
 	if s.InputSchema == nil {
-		s.InputSchema = InputSchema(in)
+		s.InputSchema = schemaOf(in, rules)
 	}
 	if s.OutputSchema == nil {
 		s.OutputSchema = OutputSchema(out)
+	}
+	if s.Effect != sideeffect.ReadOnly {
+		s = withRequestID(s, in)
+		s = withOperations(s, out)
+		s = withResends(s, in)
 	}
 	wrapped := onTheWire(s)
 	wrapped.Classify = func(err error) *errors.Error {
@@ -58,6 +78,7 @@ func New[In, Out proto.Message](s contract.Spec[In, Out]) (*contract.Tool, error
 	t.Secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Secrets, redacted(in), redacted(out)))))
 	t.In = reflect.TypeFor[In]()
 	t.Unwrap = func(decoded any) any { return decoded.(*wire[In]).message }
+	t.Decode = refusingRounding(in, t.Decode)
 	return made, nil
 }
 

@@ -1,10 +1,12 @@
 package prototool
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 )
 
@@ -35,46 +37,91 @@ var statuses = map[uint64]struct {
 	16: {"unauthenticated", errors.KindAuthorization},
 }
 
-const invalidArgument, internal = 3, 13
+// The codes that are treated specially.
+const (
+	codeUnknown            = 2
+	codeInvalidArgument    = 3
+	codeNotFound           = 5
+	codeAlreadyExists      = 6
+	codeFailedPrecondition = 9
+	codeAborted            = 10
+	codeInternal           = 13
+	codeUnauthenticated    = 16
+)
+
+// status is what gRPC, Connect and a long-running operation say of a failure.
+type status struct {
+	number  uint64
+	message string
+	details []detail
+}
 
 // classify gives a kind to an error of gRPC or Connect, and returns nil for any other.
 func classify(err error) *errors.Error {
-	for ; err != nil; err = errors.Unwrap(err) {
-		number, message := statusOf(err)
-		status, known := statuses[number]
-		if !known {
-			continue
-		}
-		// Only a refusal's text is meant for the caller. A failure's may name hosts or queries.
-		if message == "" || status.kind == errors.KindDependency || status.kind == errors.KindUnknown {
-			message = "The service answered " + status.code + "."
-		}
-		if status.kind == errors.KindUnknown {
-			message += " What it did is not known."
-		}
-		return &errors.Error{Kind: status.kind, Code: status.code, Message: message}
+	s, found := findStatus(err)
+	if !found {
+		return nil
 	}
-	return nil
+	return s.failure()
+}
+
+// failure returns what the model is told.
+func (s status) failure() *errors.Error {
+	if s.number == codeUnauthenticated && strings.HasPrefix(s.message, "transport: per-RPC creds failed") {
+		// The gRPC client could not get a token, so it sent nothing. That may pass.
+		return errors.Dependency("credentials_unavailable", "The credentials for the service could not be obtained.").Wrap(contract.ErrNotApplied)
+	}
+	meaning := statuses[s.number]
+	failure := &errors.Error{Kind: meaning.kind, Code: meaning.code, Message: "The service answered " + meaning.code + "."}
+	failure.RetryAfter = retryDelay(s.details)
+	// Only a refusal of the request itself is worded for the caller. The text of any other failure may name
+	// hosts or queries. That includes authorization, whose text may come from a proxy or a token source.
+	switch meaning.kind {
+	case errors.KindValidation, errors.KindBusiness, errors.KindConflict:
+		failure.Message = cmp.Or(s.message, failure.Message)
+		addDetails(failure, s.details)
+	case errors.KindUnknown:
+		failure.Message += " What it did is not known."
+	default:
+	}
+	return failure
+}
+
+// findStatus returns the first status with a known code in the chain of err.
+func findStatus(err error) (status, bool) {
+	for ; err != nil; err = errors.Unwrap(err) {
+		s := statusOf(err)
+		if _, known := statuses[s.number]; known {
+			return s, true
+		}
+	}
+	return status{}, false
 }
 
 // statusOf reads the status by reflection, since the types of its methods belong to the two libraries.
-func statusOf(err error) (number uint64, message string) {
-	status := reflect.ValueOf(err)
-	t := status.Type()
+func statusOf(err error) status {
+	if failed, ok := err.(*operationError); ok { //nolint:errorlint // The caller walks the chain.
+		return failed.status
+	}
+	value := reflect.ValueOf(err)
+	t := value.Type()
 	isConnect := t.Kind() == reflect.Pointer && t.Elem().Name() == "Error" && strings.HasPrefix(t.Elem().PkgPath(), "connectrpc.com/connect")
 	if !isConnect {
-		if status = result(status.MethodByName("GRPCStatus")); !status.IsValid() {
-			return 0, ""
+		value = result(value.MethodByName("GRPCStatus"))
+		if !value.IsValid() {
+			return status{}
 		}
 	}
-	code, text := result(status.MethodByName("Code")), result(status.MethodByName("Message"))
-	if code.Kind() != reflect.Uint32 || text.Kind() != reflect.String {
-		return 0, ""
+	code, text := result(value.MethodByName("Code")), result(value.MethodByName("Message"))
+	switch {
+	case code.Kind() != reflect.Uint32 || text.Kind() != reflect.String:
+		return status{}
+	case !isConnect:
+		return status{code.Uint(), text.String(), grpcDetails(value)}
+	case code.Uint() == codeInvalidArgument && isUnreadableAnswer(text.String()):
+		return status{number: codeInternal}
 	}
-	if isConnect && code.Uint() == invalidArgument && isUnreadableAnswer(text.String()) {
-		return internal, ""
-	}
-	return code.Uint(), text.String()
+	return status{code.Uint(), text.String(), connectDetails(value)}
 }
 
 // isUnreadableAnswer knows the texts under which a Connect client reports, as InvalidArgument,

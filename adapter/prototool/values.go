@@ -15,10 +15,10 @@ const (
 //
 // In a request a 64-bit integer is a number, which the Executor keeps exact. It repairs protojson's
 // own spelling, "42", into that. To admit both would make two operations of one payment.
-func (b *builder) value(f protoreflect.FieldDescriptor) tree.Object {
+func (b *builder) value(f protoreflect.FieldDescriptor, at place) tree.Object {
 	switch f.Kind() {
 	case protoreflect.MessageKind, protoreflect.GroupKind:
-		return b.message(f.Message())
+		return b.message(f.Message(), at)
 	case protoreflect.EnumKind:
 		return b.enum(f.Enum())
 	case protoreflect.BoolKind:
@@ -81,9 +81,10 @@ func (b *builder) wellKnown(m protoreflect.MessageDescriptor) (tree.Object, bool
 	case "Duration":
 		return parse(`{"type":"string","pattern":"^-?(0|[1-9][0-9]*)(\\.[0-9]{1,9})?s$","description":"Seconds, as in 1.5s."}`), true
 	case "FieldMask":
-		return parse(`{"type":"string","description":"Paths of fields, with commas between them, as in name,address.postCode."}`), true
+		return parse(`{"type":"string","description":"Paths of fields, with commas between them, as in name,address.postCode. In an update, * means every field."}`), true
 	case "Any":
-		return b.either(`{"type":"object","properties":{"@type":{"type":"string","description":"The URL of the message's type."}},"required":["@type"]}`,
+		// Some providers refuse a schema with a property named @type, so it is only described.
+		return b.either(`{"type":"object","description":"A message's fields, with the URL of its type in \"@type\".","required":["@type"]}`,
 			`{"type":"object"}`), true
 	case "Struct":
 		return typed("object"), true
@@ -92,7 +93,7 @@ func (b *builder) wellKnown(m protoreflect.MessageDescriptor) (tree.Object, bool
 	case "Value":
 		return nil, true
 	case "BoolValue", "StringValue", "BytesValue", "Int32Value", "Int64Value", "UInt32Value", "UInt64Value", "FloatValue", "DoubleValue":
-		return b.value(m.Fields().ByName("value")), true
+		return b.value(m.Fields().ByName("value"), place{}), true
 	}
 	return nil, false
 }

@@ -6,27 +6,36 @@ import (
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/toolcontract/toolcontract/contract"
 )
 
-// wire holds a message, and reads and writes it as protojson does.
+// wire holds a request, and reads it as protojson does.
 type wire[M proto.Message] struct{ message M }
+
+// reply holds a response, and writes it as protojson does. It is read back for Undo.
+type reply[M proto.Message] struct{ message M }
 
 func empty[M proto.Message]() M { return reflect.New(reflect.TypeFor[M]().Elem()).Interface().(M) }
 
 func (w *wire[M]) UnmarshalJSON(text []byte) error {
 	w.message = empty[M]()
-	return protojson.Unmarshal(text, w.message)
+	return unmarshal(text, w.message, protojson.UnmarshalOptions{})
+}
+
+func (r *reply[M]) UnmarshalJSON(text []byte) error {
+	r.message = empty[M]()
+	return unmarshal(text, r.message, protojson.UnmarshalOptions{Resolver: tolerantResolver{protoregistry.GlobalTypes}})
 }
 
 // MarshalJSON writes zeros too, since a model would not take a missing "paid" for false.
-func (w *wire[M]) MarshalJSON() ([]byte, error) {
-	return protojson.MarshalOptions{EmitDefaultValues: true}.Marshal(w.message)
+func (r *reply[M]) MarshalJSON() ([]byte, error) {
+	return marshal(r.message, protojson.MarshalOptions{EmitDefaultValues: true, Resolver: tolerantResolver{protoregistry.GlobalTypes}})
 }
 
 // onTheWire returns the same Spec, for wrapped messages.
-func onTheWire[In, Out proto.Message](s contract.Spec[In, Out]) (w contract.Spec[wire[In], *wire[Out]]) {
+func onTheWire[In, Out proto.Message](s contract.Spec[In, Out]) (w contract.Spec[wire[In], *reply[Out]]) {
 	from, to := reflect.ValueOf(s), reflect.ValueOf(&w).Elem()
 	for i := range from.NumField() {
 		if from.Field(i).Type() == to.Field(i).Type() { // It mentions neither In nor Out.
@@ -36,18 +45,18 @@ func onTheWire[In, Out proto.Message](s contract.Spec[In, Out]) (w contract.Spec
 	w.Consent, w.Charges, w.Identity = pure(s.Consent), pure(s.Charges), pure(s.Identity)
 	w.Require, w.Describe = fallible(s.Require), fallible(s.Describe)
 	if s.Handler != nil {
-		w.Handler = func(ctx context.Context, in wire[In]) (*wire[Out], error) {
+		w.Handler = func(ctx context.Context, in wire[In]) (*reply[Out], error) {
 			out, err := s.Handler(ctx, in.message)
-			return &wire[Out]{out}, err
+			return &reply[Out]{out}, err
 		}
 	}
 	if s.Reconcile != nil {
-		w.Reconcile = func(ctx context.Context, in wire[In]) (*wire[Out], error) {
+		w.Reconcile = func(ctx context.Context, in wire[In]) (*reply[Out], error) {
 			out, err := s.Reconcile(ctx, in.message)
 			if reflect.ValueOf(out).IsNil() { // It stays nil, which is never taken for "it happened".
 				return nil, err
 			}
-			return &wire[Out]{out}, err
+			return &reply[Out]{out}, err
 		}
 	}
 	if s.Authorize != nil {
@@ -64,7 +73,7 @@ func onTheWire[In, Out proto.Message](s contract.Spec[In, Out]) (w contract.Spec
 		}
 	}
 	if s.Undo != nil {
-		w.Undo = func(ctx context.Context, in wire[In], out *wire[Out]) error {
+		w.Undo = func(ctx context.Context, in wire[In], out *reply[Out]) error {
 			return s.Undo(ctx, in.message, out.message)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package paypb holds the messages of pay.proto.
+// Package paypb holds the messages of pay.proto and shop.proto.
 package paypb
 
 //go:generate go run ./generate

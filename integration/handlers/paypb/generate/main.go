@@ -1,4 +1,4 @@
-// Generate writes pay.pb.go as protoc would, with only Go.
+// Generate writes the .pb.go files as protoc would, with only Go.
 package main
 
 import (
@@ -6,8 +6,10 @@ import (
 	"log"
 	"os"
 
+	_ "buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	"github.com/bufbuild/protocompile"
 	_ "google.golang.org/genproto/googleapis/api/annotations"
+	_ "google.golang.org/genproto/googleapis/rpc/status"
 	"google.golang.org/protobuf/cmd/protoc-gen-go/internal_gengo"
 	"google.golang.org/protobuf/compiler/protogen"
 	"google.golang.org/protobuf/proto"
@@ -18,16 +20,26 @@ import (
 )
 
 func main() {
+	generate("pay")
+	generate("shop")
+}
+
+func generate(name string) {
 	linked := protocompile.ResolverFunc(func(path string) (protocompile.SearchResult, error) {
 		file, err := protoregistry.GlobalFiles.FindFileByPath(path)
 		return protocompile.SearchResult{Desc: file}, err
 	})
 	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(protocompile.CompositeResolver{&protocompile.SourceResolver{}, linked})}
-	files, err := compiler.Compile(context.Background(), "pay.proto")
+	files, err := compiler.Compile(context.Background(), name+".proto")
 	must(err)
-	request := &pluginpb.CodeGeneratorRequest{FileToGenerate: []string{"pay.proto"}}
+	request := &pluginpb.CodeGeneratorRequest{FileToGenerate: []string{name + ".proto"}}
 	var add func(protoreflect.FileDescriptor)
+	added := map[string]bool{}
 	add = func(file protoreflect.FileDescriptor) {
+		if added[file.Path()] {
+			return
+		}
+		added[file.Path()] = true
 		for i := range file.Imports().Len() {
 			add(file.Imports().Get(i).FileDescriptor)
 		}
@@ -39,9 +51,9 @@ func main() {
 	must(proto.Unmarshal(wire, request))
 	plugin, err := protogen.Options{}.New(request)
 	must(err)
-	text, err := internal_gengo.GenerateFile(plugin, plugin.FilesByPath["pay.proto"]).Content()
+	text, err := internal_gengo.GenerateFile(plugin, plugin.FilesByPath[name+".proto"]).Content()
 	must(err)
-	must(os.WriteFile("pay.pb.go", text, 0o644))
+	must(os.WriteFile(name+".pb.go", text, 0o644))
 }
 
 func must(err error) {
