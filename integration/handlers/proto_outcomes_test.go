@@ -212,7 +212,7 @@ func TestALongRunningOperationSaysHowItStands(t *testing.T) {
 
 func TestTheModelReadsTheDetailsThatAreMeantForIt(t *testing.T) {
 	badRequest := &errdetails.BadRequest{FieldViolations: []*errdetails.BadRequest_FieldViolation{{Field: "line_items[0].sku", Description: "is sold out"}}}
-	debug := &errdetails.DebugInfo{Detail: "db-7"}
+	debug := &errdetails.DebugInfo{Detail: "replica seven"}
 	ofGRPC, err := status.New(codes.InvalidArgument, "invalid").WithDetails(badRequest, debug,
 		&errdetails.RetryInfo{RetryDelay: durationpb.New(3 * time.Second)})
 	require.NoError(t, err)
@@ -228,7 +228,7 @@ func TestTheModelReadsTheDetailsThatAreMeantForIt(t *testing.T) {
 		failure, _ := errors.AsType[*errors.Error](result.Err)
 		require.Equal(t, []errors.Violation{{Pointer: "/lineItems/0/sku", Message: "is sold out"}}, failure.Violations)
 		require.Equal(t, 3*time.Second, failure.RetryAfter)
-		require.NotContains(t, result.Text(), "db-7")
+		require.NotContains(t, result.Text(), "replica seven")
 	}
 }
 
