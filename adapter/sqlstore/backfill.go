@@ -22,7 +22,7 @@ func addBackfillStatements(t *statementTexts) {
 // A damaged record keeps its mark, and gets its index at the first open after it is repaired.
 func (b backend) backfill(ctx context.Context) error {
 	const batchSize = 500
-	unindexed := listing[store.Record]{statement: listUnindexed, scan: scanRecord, id: recordID}
+	unindexed := listing[store.Record]{statement: listUnindexed, scan: b.db.keys.scanRecord, id: recordID}
 	for after := ""; ; {
 		batch, err := unindexed.page(ctx, b.db, after, batchSize)
 		if _, isDamaged := errors.AsType[*store.Damaged](err); isDamaged || err == nil {

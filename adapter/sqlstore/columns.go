@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // The forms in this file are stored, so they never change.
@@ -162,11 +160,3 @@ func (f textFields) Scan(column any) error {
 type ignored struct{}
 
 func (ignored) Scan(any) error { return nil }
-
-// encoded reads what store.Encode wrote.
-type encoded struct{ into any }
-
-func (e encoded) Scan(column any) error {
-	b, err := bytesOf(column)
-	return errors.Join(err, store.Decode(b, e.into))
-}

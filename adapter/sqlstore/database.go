@@ -70,6 +70,7 @@ type scanFunc func(targets ...any) error
 type database struct {
 	dialect
 	connection
+	keys keyring
 	// groupers has the statements that concurrent writes may share. A transaction has none.
 	groupers map[statement]*grouper
 	// hasStrictIsolation is set once a connection's default isolation level is found to be above READ COMMITTED.
@@ -81,10 +82,14 @@ func open(ctx context.Context, db *sql.DB, d dialect, opts []Option) (*Store, er
 	if err != nil {
 		return nil, err
 	}
+	keys, err := newKeyring(s)
+	if err != nil {
+		return nil, err
+	}
 	if db == nil {
 		return nil, errors.New("sqlstore: the *sql.DB is nil")
 	}
-	opened := &database{dialect: d, hasStrictIsolation: new(atomic.Bool)}
+	opened := &database{dialect: d, keys: keys, hasStrictIsolation: new(atomic.Bool)}
 	err = d.whileBusy(ctx, func() (err error) {
 		if err := d.check(ctx, db, s); err != nil {
 			return err
@@ -110,7 +115,11 @@ func open(ctx context.Context, db *sql.DB, d dialect, opts []Option) (*Store, er
 			swapWithEvent:  newGrouper(opened.groupSender(swapGroup)),
 		}
 	}
-	return &Store{store.NewHandle(backend{opened})}, nil
+	handle := store.NewHandle(backend{opened})
+	if !keys.encrypts() && !s.allowsPlainSecrets {
+		handle = store.WithoutSecrets(handle)
+	}
+	return &Store{handle, opened}, nil
 }
 
 // busyLimit ends the wait for a lock when the context does not.

@@ -2,17 +2,30 @@ package sqlstore
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // entryColumns are in the order that a snapshot needs.
-const entryColumns = `entry_key, {now}, subject_key, keeps, version, due, facts, personal`
+const entryColumns = `entry_key, {now}, key_id, subject_key, keeps, version, due, facts, personal`
 
-func scanEntry(scan scanFunc) (e store.Entry, err error) {
-	err = scan(&e.Key, (*instant)(&e.AsOf), (*text)(&e.SubjectKey), (*text)(&e.Keeps),
-		&e.Version, (*instant)(&e.Due), &e.Facts, &e.Personal)
-	return e, err
+func (k keyring) scanEntry(scan scanFunc) (e store.Entry, err error) {
+	var keyID *string
+	var personal []byte
+	err = scan(&e.Key, (*instant)(&e.AsOf), &keyID, (*text)(&e.SubjectKey), (*text)(&e.Keeps),
+		&e.Version, (*instant)(&e.Due), &e.Facts, &personal)
+	if err == nil {
+		e.Personal, err = k.readPersonalColumn(keyID, personal, func() binding { return entryBinding(e) })
+	}
+	if err != nil {
+		return e, fmt.Errorf("entry %q: %w", e.Key, err)
+	}
+	return e, nil
+}
+
+func (k keyring) entryPersonal(e store.Entry) []byte {
+	return k.personalColumn(e.Personal, func() binding { return entryBinding(e) })
 }
 
 func addEntryStatements(t *statementTexts) {
@@ -21,15 +34,15 @@ func addEntryStatements(t *statementTexts) {
 	t[listDueEntries] = selectEntries + `WHERE due <= {now} ORDER BY due LIMIT $1`
 	t[getEntryVersion] = `SELECT version FROM toolcontract_entries WHERE entry_key = $1`
 
-	const insert = `INSERT INTO toolcontract_entries AS old (entry_key, subject_key, keeps, facts, personal, due, version)
-		VALUES ($1, $2, $3, $4, $5, {now} + $6, {one}) `
+	const insert = `INSERT INTO toolcontract_entries AS old (entry_key, subject_key, keeps, facts, personal, due, key_id, version)
+		VALUES ($1, $2, $3, $4, $5, {now} + $6, $7, {one}) `
 	t[createEntry] = insert + `ON CONFLICT DO NOTHING RETURNING 1`
 	t[overwriteEntry] = insert + `ON CONFLICT (entry_key) DO UPDATE SET
 		subject_key = excluded.subject_key, keeps = excluded.keeps, facts = excluded.facts, personal = excluded.personal,
-		due = excluded.due, version = old.version + 1 RETURNING 1`
+		due = excluded.due, key_id = excluded.key_id, version = old.version + 1 RETURNING 1`
 	t[swapEntry] = `UPDATE toolcontract_entries SET
-		subject_key = $2, keeps = $3, facts = $4, personal = $5, due = {now} + $6, version = version + {one}
-		WHERE entry_key = $1 AND version = $7 RETURNING 1`
+		subject_key = $2, keeps = $3, facts = $4, personal = $5, due = {now} + $6, key_id = $7, version = version + {one}
+		WHERE entry_key = $1 AND version = $8 RETURNING 1`
 	t[deleteEntry] = `DELETE FROM toolcontract_entries
 		WHERE entry_key = $1 AND (version = $2 OR $2 < 0) RETURNING 1`
 }
@@ -39,7 +52,7 @@ func prefixEnd(prefix string) string { return prefix + "~" }
 
 func (b backend) Entries(ctx context.Context, p store.EntryPage) ([]store.Entry, error) {
 	if p.Due {
-		return query(ctx, b.db, listDueEntries, []any{p.Limit}, scanEntry)
+		return query(ctx, b.db, listDueEntries, []any{p.Limit}, b.db.keys.scanEntry)
 	}
 	if p.Prefix != "" && !isName(p.Prefix) {
 		return nil, ctx.Err()
@@ -48,14 +61,14 @@ func (b backend) Entries(ctx context.Context, p store.EntryPage) ([]store.Entry,
 	if p.After >= from {
 		from = p.After + " " // No key lies between the two.
 	}
-	return query(ctx, b.db, listEntries, []any{from, prefixEnd(p.Prefix), p.Limit}, scanEntry)
+	return query(ctx, b.db, listEntries, []any{from, prefixEnd(p.Prefix), p.Limit}, b.db.keys.scanEntry)
 }
 
 func (b backend) putEntry(ctx context.Context, e store.Entry) error {
 	if e.Delete {
 		return b.removeEntry(ctx, e)
 	}
-	args := []any{e.Key, lookup(e.SubjectKey), lookup(e.Keeps), e.Facts, e.Personal, e.TTL.Microseconds()}
+	args := []any{e.Key, lookup(e.SubjectKey), lookup(e.Keeps), e.Facts, b.db.keys.entryPersonal(e), e.TTL.Microseconds(), b.db.keys.idColumn()}
 	switch e.Version {
 	case 0:
 		return b.db.changeOne(ctx, createEntry, args...)

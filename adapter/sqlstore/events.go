@@ -9,7 +9,9 @@ import (
 )
 
 const insertEvent = `INSERT INTO toolcontract_events (happened, expires, kind, facts, personal,
-	tenant_key, subject_key, conversation_key, operation_key, approval_key, tool_key, caller_key) `
+	tenant_key, subject_key, conversation_key, operation_key, approval_key, tool_key, caller_key, key_id) `
+
+const eventColumns = `number, happened, coalesce(position, 0), kind, tenant_key, subject_key, key_id, facts, personal`
 
 // eventValues are the values of insertEvent, from parameters that follow that many others.
 func eventValues(after int) string {
@@ -21,7 +23,7 @@ func eventValues(after int) string {
 }
 
 func addEventStatements(t *statementTexts) {
-	const selectEvents = `SELECT number, happened, coalesce(position, 0), kind, subject_key, facts, personal FROM toolcontract_events `
+	const selectEvents = `SELECT ` + eventColumns + ` FROM toolcontract_events `
 	t[addEvent] = insertEvent + `VALUES (` + eventValues(0) + `)`
 	for i, column := range [store.IndexCount]string{"tenant_key", "subject_key", "conversation_key", "operation_key", "approval_key"} {
 		t[listEventsBy+statement(i)] = selectEvents + `WHERE ` + column + ` = $1 AND (happened, number) < ($2, $3) AND happened >= $4
@@ -50,31 +52,36 @@ func addEventStatements(t *statementTexts) {
 
 func (b backend) addEvents(ctx context.Context, events []store.Event) error {
 	for _, e := range events {
-		if err := b.db.execAll(ctx, eventArguments(e), addEvent); err != nil {
+		if err := b.db.execAll(ctx, b.db.keys.eventArguments(e), addEvent); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// eventTypes are the types of [eventArguments] in PostgreSQL.
-var eventTypes = [...]string{"bigint", "text", "bytea", "bytea", "text", "text", "text", "text", "text", "text", "text"}
+// eventTypes are the types of [keyring.eventArguments] in PostgreSQL.
+var eventTypes = [...]string{"bigint", "text", "bytea", "bytea", "text", "text", "text", "text", "text", "text", "text", "text"}
 
-func eventArguments(e store.Event) []any {
+func (k keyring) eventArguments(e store.Event) []any {
 	var retention any // NULL leaves the event without an expiry.
 	if e.Retention != 0 {
 		retention = e.Retention.Microseconds()
 	}
-	args := []any{
-		retention,
-		string(e.Kind),
-		textListOf([]string{e.Tool, e.Tenant, e.CallerID, e.Role, e.Conversation, e.Operation, e.Approval, e.Actor, e.Grant}),
-		textListOf([]string{e.Subject, e.Description, e.Reason, string(e.Arguments)}),
-	}
-	for _, key := range store.Keys(e.Event) {
+	keys := store.Keys(e.Event)
+	args := []any{retention, string(e.Kind), eventFacts(e), k.eventPersonal(e, keys[store.ByTenant], keys[store.BySubject])}
+	for _, key := range keys {
 		args = append(args, lookup(key))
 	}
-	return append(args, filterKey(e.Tool), filterKey(e.CallerID))
+	return append(args, filterKey(e.Tool), filterKey(e.CallerID), k.idColumn())
+}
+
+func eventFacts(e store.Event) []byte {
+	return textListOf([]string{e.Tool, e.Tenant, e.CallerID, e.Role, e.Conversation, e.Operation, e.Approval, e.Actor, e.Grant})
+}
+
+func (k keyring) eventPersonal(e store.Event, tenantKey, subjectKey string) []byte {
+	plain := textListOf([]string{e.Subject, e.Description, e.Reason, string(e.Arguments)})
+	return k.personalColumn(plain, func() binding { return eventBinding(e, tenantKey, subjectKey) })
 }
 
 // filterKey lets the database pass over most events of other tools and callers. It need not be unique.
@@ -83,24 +90,34 @@ func filterKey(name string) string {
 	return key[:min(len(key), 8)]
 }
 
-func scanEvent(scan scanFunc) (e store.Event, err error) {
-	var arguments string
-	err = scan(&e.Place.Number, &e.Place.Time, &e.Position, (*string)(&e.Kind), (*text)(&e.SubjectKey),
+func (k keyring) scanEvent(scan scanFunc) (store.Event, error) {
+	e, _, err := k.scanEventWithTenantKey(scan)
+	return e, err
+}
+
+func (k keyring) scanEventWithTenantKey(scan scanFunc) (e store.Event, tenantKey string, err error) {
+	var keyID *string
+	var personal []byte
+	err = scan(&e.Place.Number, &e.Place.Time, &e.Position, (*string)(&e.Kind), &tenantKey, (*text)(&e.SubjectKey), &keyID,
 		textFields{&e.Tool, &e.Tenant, &e.CallerID, &e.Role, &e.Conversation, &e.Operation, &e.Approval, &e.Actor, &e.Grant},
-		textFields{&e.Subject, &e.Description, &e.Reason, &arguments})
+		&personal)
+	if err == nil {
+		personal, err = k.readPersonalColumn(keyID, personal, func() binding { return eventBinding(e, tenantKey, e.SubjectKey) })
+	}
+	var arguments string
+	if err == nil {
+		err = textFields{&e.Subject, &e.Description, &e.Reason, &arguments}.Scan(personal)
+	}
 	if err != nil {
-		return e, fmt.Errorf("event number %d: %w", e.Place.Number, err)
+		return e, tenantKey, fmt.Errorf("event number %d: %w", e.Place.Number, err)
 	}
-	e.ID, e.Time = e.Place.ID(), time.UnixMicro(e.Place.Time)
-	if arguments != "" {
-		e.Arguments = []byte(arguments)
-	}
-	return e, nil
+	e.ID, e.Time, e.Arguments = e.Place.ID(), time.UnixMicro(e.Place.Time), bytesOrNil(arguments)
+	return e, tenantKey, nil
 }
 
 func (b backend) Events(ctx context.Context, s store.Selection) ([]store.Event, error) {
 	args := []any{s.Key, s.Before.Time, s.Before.Number, s.From, s.Limit, filterKey(s.Tool), filterKey(s.CallerID)}
-	return query(ctx, b.db, listEventsBy+statement(s.Index), args, scanEvent)
+	return query(ctx, b.db, listEventsBy+statement(s.Index), args, b.db.keys.scanEvent)
 }
 
 func (b backend) pruneEvents(ctx context.Context, p store.Pruning) (int, error) {
@@ -114,7 +131,7 @@ func (b backend) pruneEvents(ctx context.Context, p store.Pruning) (int, error) 
 
 // Following gives positions to the events that have none, once the caller has had all the others.
 func (b backend) Following(ctx context.Context, position int64) ([]store.Event, error) {
-	events, err := query(ctx, b.db, listEventsAfter, []any{position, store.FollowingPage}, scanEvent)
+	events, err := query(ctx, b.db, listEventsAfter, []any{position, store.FollowingPage}, b.db.keys.scanEvent)
 	if err != nil || events != nil {
 		return events, err
 	}
@@ -127,7 +144,7 @@ func (b backend) Following(ctx context.Context, position int64) ([]store.Event, 
 	if err != nil {
 		return nil, err
 	}
-	return query(ctx, b.db, listEventsAfter, []any{position, store.FollowingPage}, scanEvent)
+	return query(ctx, b.db, listEventsAfter, []any{position, store.FollowingPage}, b.db.keys.scanEvent)
 }
 
 func (b backend) Hold(ctx context.Context, h store.Hold) (*int64, error) {

@@ -30,7 +30,7 @@ func forGroup(write, condition string, types []string) string {
 			json_to_recordset($1::text::json) AS writes (`+strings.Join(columns, ", ")+`)
 			WHERE `+strings.ReplaceAll(condition, "$", "p")+`), `,
 		"{unless key taken}", "FROM given WHERE NOT EXISTS (SELECT FROM toolcontract_keys WHERE digest = p2::json ->> 0 OFFSET 0)",
-		"WHERE id = $1 AND version = $27", "FROM given WHERE id = ANY (ARRAY[p1]) AND version = ANY (ARRAY[p27])",
+		"WHERE id = $1 AND version = $28", "FROM given WHERE id = ANY (ARRAY[p1]) AND version = ANY (ARRAY[p28])",
 		"RETURNING ", "RETURNING id, ",
 		"FROM changed)", "FROM changed JOIN given ON id = p1)",
 		"$", "p",

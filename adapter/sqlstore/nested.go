@@ -13,10 +13,10 @@ import (
 // Most changes are one record with one event. PostgreSQL can write both, and check
 // their subject, in one statement, which concurrent changes can share: see [grouper].
 
-// The types of [recordArguments] and [subjectArguments] in PostgreSQL.
+// The types of [keyring.recordArguments] and [subjectArguments] in PostgreSQL.
 const (
 	changeableTypes = "text text text bigint bigint bigint boolean boolean boolean boolean boolean " +
-		"text bytea bytea bytea bytea bytea bytea text bigint text text text text text boolean "
+		"text bytea bytea bytea bytea bytea bytea text bigint text text text text text boolean text "
 	claimTypes   = changeableTypes + "text bytea bytea bytea bytea bytea bytea text text"
 	swapTypes    = changeableTypes + "bigint"
 	subjectTypes = "bigint text bigint"
@@ -74,7 +74,7 @@ func (b backend) applyNested(ctx context.Context, c store.Change) (store.Change,
 	if r.Version == 0 {
 		s = claimWithEvent
 	}
-	args := slices.Concat(recordArguments(r, c.Unless), eventArguments(c.Events[0]), subjectArguments(c.Subject))
+	args := slices.Concat(b.db.keys.recordArguments(r, c.Unless), b.db.keys.eventArguments(c.Events[0]), subjectArguments(c.Subject))
 	sendAlone := func() (stamp, error) { return b.db.write(ctx, s, args) }
 
 	var written stamp

@@ -37,6 +37,7 @@ func postgres() dialect {
 			// As an array the batch is chosen once, and is never joined by a scan.
 			"{among}", "= ANY (ARRAY (",
 			"{unlocked}", "FOR UPDATE SKIP LOCKED))",
+			"{unless locked}", "FOR UPDATE SKIP LOCKED",
 			"{row by row}", "OFFSET 0",
 			"{keys readable}", "key_list ~ E'" + strings.ReplaceAll(keyListPattern, `\`, `\\`) + "'",
 		},

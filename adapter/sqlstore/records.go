@@ -9,22 +9,26 @@ import (
 )
 
 // recordColumns are in the order that a snapshot needs.
-const recordColumns = `id, {now}, state, attempt, version, since, details, arguments,
+const recordColumns = `id, {now}, key_id, state, attempt, version, since, details, arguments,
 	intent, key_list, ttl, lease_end, releases, tool, tenant, caller_id, approver, note, approval,
 	parent, caller_role, scopes, output, content, is_open, in_doubt, was_unknown, permanent, tombstone,
 	holder, origin, same_call, sent_intent, bare_intent, doubted`
 
-func scanRecord(scan scanFunc) (r store.Record, err error) {
+func (k keyring) scanRecord(scan scanFunc) (r store.Record, err error) {
+	var p recordPart
 	err = scan(
-		&r.ID, (*instant)(&r.AsOf), (*string)(&r.State), &r.Attempt, &r.Version, (*instant)(&r.Since),
-		encoded{&r.RecordDetails}, (*[]byte)(&r.Arguments),
+		&r.ID, (*instant)(&r.AsOf), &p.keyID, (*string)(&r.State), &r.Attempt, &r.Version, (*instant)(&r.Since),
+		&p.details, &p.arguments,
 		&r.Intent, (*keyList)(&r.Keys), (*span)(&r.TTL), (*instant)(&r.LeaseEnd), &r.Releases,
 		(*text)(&r.Tool), (*text)(&r.Tenant), (*text)(&r.CallerID),
-		(*text)(&r.Approver), (*text)(&r.Note), (*text)(&r.Approval),
-		(*text)(&r.Parent), (*text)(&r.Role), (*textList)(&r.Scopes), (*[]byte)(&r.Output), (*[]byte)(&r.Content),
+		(*text)(&r.Approver), &p.note, (*text)(&r.Approval),
+		(*text)(&r.Parent), &p.role, &p.scopes, &p.output, &p.content,
 		&r.Open, &r.InDoubt, &r.WasUnknown, &r.Permanent, &r.Tombstone,
 		(*text)(&r.Holder), (*text)(&r.Origin), (*text)(&r.SameCall), (*text)(&r.SentIntent), (*text)(&r.BareIntent), &r.Doubted,
 	)
+	if err == nil {
+		err = k.readRecordPart(&r, p)
+	}
 	return r, err
 }
 
@@ -41,24 +45,27 @@ func addRecordStatements(t *statementTexts) {
 	t[claimRecord] = `INSERT INTO toolcontract_operations (
 		id, key_list, state, since, ttl, lease_end, is_open, in_doubt, was_unknown, permanent, tombstone,
 		attempt, approval, approver, note, output, content, details, subject_key, releases,
-		holder, origin, same_call, sent_intent, bare_intent, doubted,
+		holder, origin, same_call, sent_intent, bare_intent, doubted, key_id,
 		intent, tool, tenant, caller_id, caller_role, scopes, arguments, parent, version)
 		SELECT $1, $2, $3, coalesce($4, {now}), $5, $6, $7, $8, $9, $10, $11,
 		$12, $13, $14, $15, $16, $17, $18, $19, $20,
-		$21, $22, $23, $24, $25, $26,
-		$27, $28, $29, $30, $31, $32, $33, $34, {one} {unless key taken}
-		AND NOT EXISTS (SELECT 1 FROM toolcontract_entries WHERE entry_key = $35 {row by row}) {and subject stands}
+		$21, $22, $23, $24, $25, $26, $27,
+		$28, $29, $30, $31, $32, $33, $34, $35, {one} {unless key taken}
+		AND NOT EXISTS (SELECT 1 FROM toolcontract_entries WHERE entry_key = $36 {row by row}) {and subject stands}
 		ON CONFLICT DO NOTHING` + withStamp
+	// An encrypted record has its role, scopes and arguments in its content. A store without keys
+	// does not write those again, so it must not swap a record that was encrypted after it was read.
+	const staysPlain = `NOT $11 AND CAST($27 AS text) IS NULL`
 	t[swapRecord] = `UPDATE toolcontract_operations SET
 		key_list = $2, state = $3, since = coalesce($4, {now}), ttl = $5, lease_end = $6,
 		is_open = $7, in_doubt = $8, was_unknown = $9, permanent = $10, tombstone = $11,
 		attempt = $12, approval = $13, approver = $14, note = $15, output = $16, content = $17,
 		details = $18, subject_key = $19, releases = $20, version = version + {one},
-		holder = $21, origin = $22, same_call = $23, sent_intent = $24, bare_intent = $25, doubted = $26,
-		caller_role = CASE WHEN NOT $11 THEN caller_role END,
-		scopes = CASE WHEN NOT $11 THEN scopes END,
-		arguments = CASE WHEN NOT $11 THEN arguments END
-		WHERE id = $1 AND version = $27 {and subject stands}` + withStamp
+		holder = $21, origin = $22, same_call = $23, sent_intent = $24, bare_intent = $25, doubted = $26, key_id = $27,
+		caller_role = CASE WHEN ` + staysPlain + ` THEN caller_role END,
+		scopes = CASE WHEN ` + staysPlain + ` THEN scopes END,
+		arguments = CASE WHEN ` + staysPlain + ` THEN arguments END
+		WHERE id = $1 AND version = $28 AND (key_id IS NULL OR CAST($27 AS text) IS NOT NULL) {and subject stands}` + withStamp
 
 	const (
 		prunable = ` since + ttl <= {now}
@@ -81,20 +88,21 @@ func addRecordStatements(t *statementTexts) {
 }
 
 // recordArguments are the parameters of claimRecord if r is new, and otherwise of swapRecord. unless is that of the change.
-func recordArguments(r store.Record, unless string) []any {
+func (k keyring) recordArguments(r store.Record, unless string) []any {
+	p := k.recordPartOf(r)
 	args := []any{
 		r.ID, keyListOf(r.Keys), string(r.State), instantOf(r.Since), r.TTL.Microseconds(), instantOf(r.LeaseEnd),
 		r.Open, r.InDoubt, r.WasUnknown, r.Permanent, r.Tombstone,
-		r.Attempt, []byte(r.Approval), []byte(r.Approver), []byte(r.Note), []byte(r.Output), []byte(r.Content),
-		store.Encode(r.RecordDetails), lookup(store.Key(r.Tenant, r.Subject)), int64(r.Releases),
-		lookup(r.Holder), lookup(r.Origin), lookup(r.SameCall), lookup(r.SentIntent), lookup(r.BareIntent), r.Doubted,
+		r.Attempt, []byte(r.Approval), []byte(r.Approver), p.note, p.output, p.content,
+		p.details, lookup(store.Key(r.Tenant, r.Subject)), int64(r.Releases),
+		lookup(r.Holder), lookup(r.Origin), lookup(r.SameCall), lookup(r.SentIntent), lookup(r.BareIntent), r.Doubted, k.idColumn(),
 	}
 	if r.Version != 0 {
 		return append(args, r.Version)
 	}
 	return append(args,
-		r.Intent, []byte(r.Tool), []byte(r.Tenant), []byte(r.CallerID), []byte(r.Role),
-		textListOf(r.Scopes), []byte(r.Arguments), lookup(r.Parent), lookup(unless))
+		r.Intent, []byte(r.Tool), []byte(r.Tenant), []byte(r.CallerID), p.role,
+		p.scopes, p.arguments, lookup(r.Parent), lookup(unless))
 }
 
 // putRecord claims or swaps r, and returns it as stored.
@@ -103,7 +111,7 @@ func (b backend) putRecord(ctx context.Context, r store.Record, unless string) (
 	if r.Version == 0 {
 		s = claimRecord
 	}
-	written, err := b.db.write(ctx, s, recordArguments(r, unless))
+	written, err := b.db.write(ctx, s, b.db.keys.recordArguments(r, unless))
 	return stampedRecord(r, written), err
 }
 
@@ -117,7 +125,7 @@ func stampedRecord(r store.Record, s stamp) store.Record {
 func recordID(r store.Record) string { return r.ID }
 
 func (b backend) Unsettled(ctx context.Context, p store.Page) ([]store.Record, error) {
-	l := listing[store.Record]{statement: listUnsettled, scan: scanRecord, id: recordID}
+	l := listing[store.Record]{statement: listUnsettled, scan: b.db.keys.scanRecord, id: recordID}
 	switch {
 	case p.Holder != "": // A holder's digest covers its tenant.
 		l.statement, l.filter = listUnsettledOfHolder, []any{lookup(p.Holder)}

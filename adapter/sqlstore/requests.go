@@ -31,21 +31,20 @@ func detailsOf(r store.Request) requestDetails {
 }
 
 // requestColumns are in the order that a snapshot needs.
-const requestColumns = `id, {now}, state, attempt, version, since, details, arguments,
+const requestColumns = `id, {now}, key_id, state, attempt, version, since, details, arguments,
 	intent, operation, ttl, valid_until, consent, tool, tenant, caller_id, approver, reason, description`
 
-func scanRequest(scan scanFunc) (r store.Request, err error) {
-	var d requestDetails
+func (k keyring) scanRequest(scan scanFunc) (r store.Request, err error) {
+	var p requestPart
 	err = scan(
-		&r.ID, (*instant)(&r.AsOf), (*string)(&r.State), &r.Attempt, &r.Version, (*instant)(&r.Since),
-		encoded{&d}, (*[]byte)(&r.Arguments),
+		&r.ID, (*instant)(&r.AsOf), &p.keyID, (*string)(&r.State), &r.Attempt, &r.Version, (*instant)(&r.Since),
+		&p.details, &p.arguments,
 		&r.Intent, &r.Operation, (*span)(&r.TTL), (*instant)(&r.ValidUntil), (*uint8)(&r.Consent),
 		(*text)(&r.Tool), (*text)(&r.Tenant), (*text)(&r.CallerID),
-		(*text)(&r.Approver), (*text)(&r.Reason), (*text)(&r.Description),
+		(*text)(&r.Approver), &p.reason, &p.description,
 	)
-	if d.ID == r.ID {
-		r.Subject, r.Conversation, r.Role, r.Amends = d.Subject, d.Conversation, d.Role, d.Amends
-		r.Needed, r.Votes, r.Causes, r.RequestCall = d.Needed, d.Votes, d.Causes, d.Call
+	if err == nil {
+		err = k.readRequestPart(&r, p)
 	}
 	return r, err
 }
@@ -61,14 +60,14 @@ func addRequestStatements(t *statementTexts) {
 	t[createRequest] = `INSERT INTO toolcontract_approvals (
 		id, state, since, ttl, valid_until, consent, operation, attempt,
 		tool, tenant, caller_id, approver, reason, description, arguments,
-		tenant_digest, details, subject_key, holder_key, intent, version)
-		VALUES ($1, $2, coalesce($3, {now}), $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, {one})
+		tenant_digest, details, subject_key, holder_key, intent, key_id, version)
+		VALUES ($1, $2, coalesce($3, {now}), $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, {one})
 		ON CONFLICT DO NOTHING` + withStamp
 	t[swapRequest] = `UPDATE toolcontract_approvals SET
 		id = $1, state = $2, since = coalesce($3, {now}), ttl = $4, valid_until = $5, consent = $6, operation = $7, attempt = $8,
 		tool = $9, tenant = $10, caller_id = $11, approver = $12, reason = $13, description = $14, arguments = $15,
-		tenant_digest = $16, details = $17, subject_key = $18, holder_key = $19, version = version + {one}
-		WHERE intent = $20 AND id = $21 AND version = $22` + withStamp
+		tenant_digest = $16, details = $17, subject_key = $18, holder_key = $19, key_id = $21, version = version + {one}
+		WHERE intent = $20 AND id = $22 AND version = $23` + withStamp
 	t[deleteRequest] = `DELETE FROM toolcontract_approvals WHERE id = $1 AND version = $2` + withStamp
 }
 
@@ -80,12 +79,13 @@ func (b backend) putRequest(ctx context.Context, c store.RequestChange) (store.R
 		return r, err
 	}
 	s := createRequest
+	p := b.db.keys.requestPartOf(r)
 	args := []any{
 		r.ID, string(r.State), instantOf(r.Since), r.TTL.Microseconds(), instantOf(r.ValidUntil),
 		int64(r.Consent), r.Operation, r.Attempt,
 		[]byte(r.Tool), []byte(r.Tenant), []byte(r.CallerID),
-		[]byte(r.Approver), []byte(r.Reason), []byte(r.Description), []byte(r.Arguments),
-		tenantDigest(r.Tenant), store.Encode(detailsOf(r)), lookup(store.Key(r.Tenant, r.Subject)), r.HolderKey(), r.Intent,
+		[]byte(r.Approver), p.reason, p.description, p.arguments,
+		tenantDigest(r.Tenant), p.details, lookup(store.Key(r.Tenant, r.Subject)), r.HolderKey(), r.Intent, b.db.keys.idColumn(),
 	}
 	if c.ID != "" {
 		s = swapRequest
@@ -114,7 +114,7 @@ func (b backend) Pending(ctx context.Context, p store.Page) ([]store.Request, er
 	l := listing[store.Request]{
 		statement: listPending,
 		filter:    []any{tenantDigest(p.Tenant)},
-		scan:      scanRequest,
+		scan:      b.db.keys.scanRequest,
 		id:        func(r store.Request) string { return r.ID },
 	}
 	return l.page(ctx, b.db, p.After, p.Limit)
@@ -123,7 +123,7 @@ func (b backend) Pending(ctx context.Context, p store.Page) ([]store.Request, er
 // ExpiredRequests reads on past damaged rows, which stay at the head of this listing for good.
 func (b backend) ExpiredRequests(ctx context.Context, limit int) ([]store.Request, error) {
 	for passedOver := 0; ; {
-		rows, err := queryLeniently(ctx, b.db, listExpiredRequests, []any{limit + passedOver}, scanRequest)
+		rows, err := queryLeniently(ctx, b.db, listExpiredRequests, []any{limit + passedOver}, b.db.keys.scanRequest)
 		if err != nil {
 			return nil, err
 		}

@@ -121,7 +121,7 @@ func (b backend) Read(ctx context.Context, q store.Query) (store.Snapshot, error
 	parts, args := snapshotArguments(q)
 	var reader snapshotReader
 	err := b.db.whileBusy(ctx, func() error {
-		reader = snapshotReader{}
+		reader = snapshotReader{keys: b.db.keys}
 		return b.db.runOnce(ctx, readSnapshot+statement(parts), args, reader.scan)
 	})
 	if err != nil {
@@ -132,6 +132,7 @@ func (b backend) Read(ctx context.Context, q store.Query) (store.Snapshot, error
 
 // snapshotReader gathers the rows of a snapshot's statement.
 type snapshotReader struct {
+	keys  keyring
 	found store.Snapshot
 	// related are the rows of [relatedPart], of which the query may not select all.
 	related []store.Record
@@ -158,19 +159,19 @@ func (s *snapshotReader) scan(rows *sql.Rows) error {
 	}
 	switch snapshotParts(part) {
 	case recordsPart:
-		r, err := scanRecord(rest)
+		r, err := s.keys.scanRecord(rest)
 		s.found.Records = append(s.found.Records, r)
 		return err
 	case relatedPart:
-		r, err := scanRecord(rest)
+		r, err := s.keys.scanRecord(rest)
 		s.related = append(s.related, r)
 		return err
 	case requestsPart:
-		r, err := scanRequest(rest)
+		r, err := s.keys.scanRequest(rest)
 		s.found.Requests = append(s.found.Requests, r)
 		return err
 	case entriesPart, prefixPart:
-		e, err := scanEntry(rest)
+		e, err := s.keys.scanEntry(rest)
 		s.found.Entries = append(s.found.Entries, e)
 		return err
 	default:

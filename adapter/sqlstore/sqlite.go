@@ -32,6 +32,7 @@ func sqlite() dialect {
 			"{unless key taken}", "WHERE TRUE",
 			"{among}", "IN (",
 			"{unlocked}", ")",
+			"{unless locked}", "",
 			"{row by row}", "",
 			"{keys readable}", "json_valid(key_list)",
 		},

@@ -40,6 +40,10 @@ const (
 	listEndedCharges
 	listEventsAfter
 	findUnplacedEvent
+	listStaleRecords
+	listStaleRequests
+	listStaleEntries
+	listStaleEvents
 
 	claimRecord
 	swapRecord
@@ -77,6 +81,14 @@ const (
 	placeEvents
 	notePosition
 	holdSubscription
+	lockStaleRecord
+	lockStaleRequest
+	lockStaleEntry
+	lockStaleEvent
+	reencryptRecord
+	reencryptRequest
+	reencryptEntry
+	reencryptEvent
 	lockRecord
 	lockShared
 	lockExclusive
@@ -100,6 +112,7 @@ func (d dialect) render(prefix string) *statementTexts {
 	addChargeStatements(&texts)
 	addEventStatements(&texts)
 	addErasureStatements(&texts)
+	addReencryptionStatements(&texts)
 	if d.nestsWrites {
 		addNestedStatements(&texts)
 	}

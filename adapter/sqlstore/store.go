@@ -13,8 +13,8 @@
 //	})
 //
 // Each write is on disk before it returns. Leases and
-// expiry go by the database's clock. The tables hold arguments and outputs
-// unencrypted, secret properties included, until a sweep prunes them.
+// expiry go by the database's clock. The tables hold arguments and outputs until
+// a sweep prunes them, in clear unless the store is opened [WithKeys].
 //
 // Opening a store creates or migrates its tables. To do that with your own
 // tools, see [Migration].
@@ -23,13 +23,17 @@ package sqlstore
 import (
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // Store is the tables in one database, for Config.Store. It is safe for
 // concurrent use, and lasts until its *sql.DB is closed.
-type Store struct{ sealed }
+type Store struct {
+	sealed
+	db *database
+}
 
 // sealed makes a *Store fit Config.Store, without exporting a field.
 type sealed = store.Handle
@@ -51,6 +55,28 @@ func WithoutMigrating() Option {
 	return func(s *settings) { s.migrate = false }
 }
 
+// WithKeys encrypts all arguments, outputs, texts, notes and messages, with AES-256-GCM, and
+// binds them to their rows. The first key encrypts, and all decrypt. Each is 32 random bytes.
+//
+// Plain rows still open, and [Store.Reencrypt] puts them and those of older keys under the
+// first. A row that has been altered, or whose key is missing, is an error.
+func WithKeys(keys ...[32]byte) Option {
+	keys = slices.Clone(keys)
+	return func(s *settings) { s.keys, s.hasKeys = keys, true }
+}
+
+// WithPlainSecrets lets a store without keys serve tools that have secret properties, whose
+// values it then holds in clear. Otherwise the Executor refuses such tools. It changes nothing beside [WithKeys].
+func WithPlainSecrets() Option {
+	return func(s *settings) { s.allowsPlainSecrets = true }
+}
+
+// WithoutPlainRows makes a row that is not encrypted an error, so that someone who can write to the
+// database cannot make one up. It needs [WithKeys]. If the tables have plain rows, call [Store.Reencrypt] first.
+func WithoutPlainRows() Option {
+	return func(s *settings) { s.refusesPlainRows = true }
+}
+
 // defaultPrefix is the one that all SQL in this package is written with.
 const defaultPrefix = "toolcontract_"
 
@@ -60,6 +86,11 @@ var validPrefix = regexp.MustCompile(`^[a-z][a-z0-9_]{0,31}$`)
 type settings struct {
 	prefix  string
 	migrate bool
+	keys    [][32]byte
+	// hasKeys says that WithKeys was given, if only with an empty list.
+	hasKeys            bool
+	allowsPlainSecrets bool
+	refusesPlainRows   bool
 }
 
 func newSettings(opts []Option) (settings, error) {

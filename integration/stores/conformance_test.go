@@ -11,11 +11,11 @@ import (
 )
 
 // pooled keeps its connections, which spares the races a login for each write.
-func pooled(t *testing.T, s source, connections int) *sqlstore.Store {
+func pooled(t *testing.T, s source, connections int, opts ...sqlstore.Option) *sqlstore.Store {
 	db := s.db(t)
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
-	opened, err := s.open(t.Context(), db)
+	opened, err := s.open(t.Context(), db, opts...)
 	require.NoError(t, err)
 	return opened
 }
@@ -27,6 +27,13 @@ func TestSQLiteConforms(t *testing.T) {
 	})
 	t.Run("one connection", func(t *testing.T) {
 		storetest.Run(t, func(t *testing.T) store.Store { return pooled(t, newSQLite(t), 1) })
+	})
+}
+
+func TestAStoreWithKeysConforms(t *testing.T) {
+	t.Parallel()
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		storetest.Run(t, func(t *testing.T) store.Store { return pooled(t, empty(t), 8, onlyUnder(newKey())...) })
 	})
 }
 

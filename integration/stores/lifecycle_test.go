@@ -9,13 +9,21 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/adapter/sqlstore"
 	"github.com/toolcontract/toolcontract/internal/selftest/lifecycle"
 )
 
 func TestLifecycle(t *testing.T) {
 	t.Parallel()
 	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
-		lifecycle.Run(t, false, func(t *testing.T) toolcontract.Store { return empty(t).store(t) })
+		lifecycle.Run(t, false, func(t *testing.T) toolcontract.Store { return empty(t).store(t, sqlstore.WithPlainSecrets()) })
+	})
+}
+
+func TestLifecycleWithKeys(t *testing.T) {
+	t.Parallel()
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		lifecycle.Run(t, false, func(t *testing.T) toolcontract.Store { return empty(t).store(t, onlyUnder(newKey())...) })
 	})
 }
 

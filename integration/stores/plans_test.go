@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolcontract/toolcontract/adapter/sqlstore"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
@@ -87,6 +88,16 @@ func heardStatements(t *testing.T, s source) *tap {
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
 	_, err := s.open(t.Context(), db)
 	require.NoError(t, err)
+
+	// To re-encrypt has to go through whole tables, but finds each row that it rewrites by an index.
+	apply(t, opened, ofEntry(store.Entry{Key: "plain"}))
+	keyed, err := s.open(t.Context(), db, sqlstore.WithKeys(newKey()))
+	require.NoError(t, err)
+	_, err = keyed.Reencrypt(t.Context())
+	require.NoError(t, err)
+	listsStaleRows := regexp.MustCompile(`> .1 AND coalesce\(key_id`).MatchString
+	maps.DeleteFunc(tap.heard, func(query string, _ []any) bool { return listsStaleRows(query) })
+	maps.DeleteFunc(tap.prepared, func(query string, _ bool) bool { return listsStaleRows(query) })
 
 	readsCatalog := regexp.MustCompile(`(?i)pragma_database_list|^PRAGMA|sqlite_master|sqlite_version|pg_catalog|pg_is_in_recovery|toolcontract_migrations`)
 	maps.DeleteFunc(tap.heard, func(query string, _ []any) bool { return readsCatalog.MatchString(query) })

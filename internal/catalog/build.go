@@ -124,6 +124,7 @@ func (b *builder) addTool(given *tool.Tool) *Tool {
 		t.Gate = old.Gate.With(t.Limit)
 	}
 	b.checkControls(t)
+	b.checkSecrets(t)
 	return t
 }
 
@@ -163,6 +164,15 @@ func (b *builder) checkControls(t *Tool) {
 	}
 	if _, isSQL := store.BackendOf(b.Store).(store.Transactor); !isSQL {
 		b.fault("tool %q is Atomic, which needs Config.Store to be a *sqlstore.Store", t.Name)
+	}
+}
+
+// checkSecrets keeps secrets out of a store that would hold them in clear. It
+// covers reads too, since requests and journals hold their arguments and results.
+func (b *builder) checkSecrets(t *Tool) {
+	if len(t.Secrets) > 0 && store.RefusesSecrets(b.Store) {
+		b.fault("tool %q has the secret properties %q, which the SQL store would hold in clear: "+
+			"open it with sqlstore.WithKeys to encrypt them, or with sqlstore.WithPlainSecrets to allow that", t.Name, t.Secrets)
 	}
 }
 

@@ -94,8 +94,10 @@ type Principal struct {
 }
 
 // RepeatCause starts the key of a cause that names an earlier operation, whose ID follows.
-// NoteCause does the same for one that is only mentioned, and asks for nothing.
-const RepeatCause, NoteCause = "repeat ", "note "
+const RepeatCause = "repeat "
+
+// NoteCause is like [RepeatCause], for an operation that is only mentioned, and asks for nothing.
+const NoteCause = "note "
 
 // earlier returns the operations that the request's causes name.
 func (r Request) earlier() (ids []string) {

@@ -23,6 +23,8 @@ type Handle struct {
 	backend Backend
 	// manualSweeps is set by [WithManualSweeps].
 	manualSweeps bool
+	// refusesSecrets is set by [WithoutSecrets].
+	refusesSecrets bool
 }
 
 // NewHandle returns the Store over b.
@@ -48,6 +50,15 @@ func WithManualSweeps(s Store) Store {
 
 // HasManualSweeps reports whether s came from [WithManualSweeps].
 func HasManualSweeps(s Store) bool { return handleOf(s).manualSweeps }
+
+// WithoutSecrets returns h, marked as a store that would write secrets to disk in clear, and has not been allowed to.
+func WithoutSecrets(h Handle) Handle {
+	h.refusesSecrets = true
+	return h
+}
+
+// RefusesSecrets reports whether s came from [WithoutSecrets].
+func RefusesSecrets(s Store) bool { return handleOf(s).refusesSecrets }
 
 // Backend holds the rows. Each method is atomic, is safe for concurrent use, and
 // sees every write that returned before it began. A write is durable before it

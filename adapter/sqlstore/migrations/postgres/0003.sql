@@ -104,4 +104,15 @@ ALTER TABLE toolcontract_events ADD COLUMN expires bigint;
 CREATE INDEX toolcontract_events_expiring ON toolcontract_events (expires) WHERE expires IS NOT NULL;
 CREATE INDEX toolcontract_events_ageing ON toolcontract_events (happened) WHERE expires IS NULL;
 
+-- key_id names the key that a row's personal columns are encrypted under. It is NULL in a plain row.
+ALTER TABLE toolcontract_operations ADD COLUMN key_id text;
+ALTER TABLE toolcontract_approvals ADD COLUMN key_id text;
+ALTER TABLE toolcontract_entries ADD COLUMN key_id text;
+ALTER TABLE toolcontract_events ADD COLUMN key_id text;
+
+-- The keys of an operation follow it to another id. So a call finds an encrypted
+-- row that has been moved, and fails on it, where it would find no record.
+CREATE TRIGGER toolcontract_keys_move AFTER UPDATE OF id ON toolcontract_operations
+    FOR EACH ROW WHEN (OLD.id <> NEW.id AND OLD.key_list = NEW.key_list) EXECUTE FUNCTION toolcontract_keys_follow();
+
 INSERT INTO toolcontract_migrations (version) VALUES (3);

@@ -60,4 +60,18 @@ ALTER TABLE toolcontract_events ADD COLUMN expires INTEGER;
 CREATE INDEX toolcontract_events_expiring ON toolcontract_events (expires) WHERE expires IS NOT NULL;
 CREATE INDEX toolcontract_events_ageing ON toolcontract_events (happened) WHERE expires IS NULL;
 
+-- key_id names the key that a row's personal columns are encrypted under. It is NULL in a plain row.
+ALTER TABLE toolcontract_operations ADD COLUMN key_id TEXT;
+ALTER TABLE toolcontract_approvals ADD COLUMN key_id TEXT;
+ALTER TABLE toolcontract_entries ADD COLUMN key_id TEXT;
+ALTER TABLE toolcontract_events ADD COLUMN key_id TEXT;
+
+-- The keys of an operation follow it to another id. So a call finds an encrypted
+-- row that has been moved, and fails on it, where it would find no record.
+CREATE TRIGGER toolcontract_keys_move AFTER UPDATE OF id ON toolcontract_operations
+WHEN old.id <> new.id
+BEGIN
+    UPDATE toolcontract_keys SET operation = new.id WHERE digest IN (SELECT value FROM json_each(new.key_list));
+END;
+
 INSERT INTO toolcontract_migrations (version) VALUES (3);
