@@ -10,6 +10,7 @@ import (
 	"github.com/toolcontract/toolcontract/internal/catalog"
 	"github.com/toolcontract/toolcontract/internal/consent"
 	"github.com/toolcontract/toolcontract/internal/events"
+	"github.com/toolcontract/toolcontract/internal/hosting"
 	"github.com/toolcontract/toolcontract/internal/maintenance"
 	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/oversight"
@@ -24,6 +25,7 @@ import (
 
 // Executor enforces the contracts of a set of tools. It is safe for concurrent use.
 type Executor struct {
+	agentHandle
 	policy   sideeffect.Policy
 	tools    *catalog.Current
 	ledger   *operation.Ledger
@@ -32,6 +34,9 @@ type Executor struct {
 	turns    *turn.Engine
 	desk     *oversight.Desk
 }
+
+// agentHandle lets package agent reach the store.
+type agentHandle = hosting.Handle
 
 // New checks the configuration and reports every fault of it at once. It does no I/O.
 func New(c Config) (*Executor, error) {
@@ -82,6 +87,7 @@ func assemble(c Config, tools *catalog.Current, limits schema.Limits) *Executor 
 	e.desk = &oversight.Desk{
 		Pipeline: e.pipeline, Keeper: e.keeper, Ledger: e.ledger, Backend: backend, Consent: rules, Tools: tools, Log: c.Logger,
 	}
+	e.agentHandle = hosting.NewHandle(hosting.Parts{Backend: backend, Log: c.Logger, Retention: c.HistoryRetention, StartSweeps: e.keeper.Start})
 	return e
 }
 

@@ -116,14 +116,20 @@ func Find(r *store.Reading, id string) *store.Request {
 
 // Fate says where a request, or the latest amendment of it, stands. It is zero for one that is long gone.
 func Fate(r *store.Reading, id string) store.Ending {
+	_, fate := Latest(r, id)
+	return fate
+}
+
+// Latest is [Fate], with the id of the request that the fate is about.
+func Latest(r *store.Reading, id string) (string, store.Ending) {
 	for {
 		request := r.Request(id)
 		ended := store.EntryOf[store.EndedFacts](r, store.EndedEntry, id).Value.Ending
 		if request != nil {
-			return standing(*request)
+			return id, standing(*request)
 		}
 		if !ended.IsAmendment {
-			return ended
+			return id, ended
 		}
 		id = ended.By
 	}

@@ -111,7 +111,7 @@ func (k *Keeper) endOf(r *store.Reading, life store.Lifetime) time.Time {
 	for _, w := range life.Waits {
 		last = later(last, lastActive(r, w))
 	}
-	end := last.Add(retention)
+	end := later(last.Add(retention), endAbove(r, life))
 
 	switch owner := r.Record(life.Owner); {
 	case owner == nil || owner.Tombstone:
@@ -123,6 +123,17 @@ func (k *Keeper) endOf(r *store.Reading, life store.Lifetime) time.Time {
 		end = later(end, owner.Since.Add(owner.TTL))
 	}
 	return end
+}
+
+// endAbove returns when the entry that a lifetime is under may have gone, or zero if it has.
+func endAbove(r *store.Reading, life store.Lifetime) time.Time {
+	above := r.Entry(life.Under)
+	aboveLife, damage := lifeOf(above)
+	if above.Version == 0 || damage == nil && aboveLife.Epoch != life.Epoch {
+		return time.Time{}
+	}
+	// One that is due may yet be renewed, so it must go first.
+	return later(above.Due, r.AsOf().Add(time.Minute))
 }
 
 // lastActive returns when a request was decided or an operation settled, or now if it is still open or unsettled.

@@ -20,6 +20,7 @@ const (
 	RunsAsEntry   = "runs as "  // by an intent that was amended and claimed: LinkFacts
 	AmendsEntry   = "amends "   // by the intent of amended arguments: LinkFacts
 	PauseEntry    = "paused "   // by tenant and tool: a Pause, as the personal part
+	AgentEntry    = "agent "    // the rows of package agent
 )
 
 // Lifetime says why an entry is kept past its TTL. Every kind of facts may have one, named Life.
@@ -33,6 +34,9 @@ type Lifetime struct {
 	Written time.Time `json:"Written"`
 	// Retention is that of the Executor which wrote the entry. Format 2 has none, and goes by whoever sweeps.
 	Retention time.Duration `json:"Retention"`
+	// Under is the key of another entry. This one lasts as long as that is there, and has the same Epoch.
+	Under string `json:"Under"`
+	Epoch string `json:"Epoch"`
 }
 
 // KeyFacts is what is known of a Call.Key that has waited for a request.

@@ -17,13 +17,13 @@ import (
 
 const (
 	lifeOfFormat2 = `{"Owner":"operation-1","Parent":"turn-1","Waits":[{"Request":"request-1","Operation":"operation-2"}]}`
-	addedToLife   = `,"Written":"2026-01-02T04:05:06.789012Z","Retention":3600000000000`
+	addedToLife   = `,"Written":"2026-01-02T04:05:06.789012Z","Retention":3600000000000,"Under":"entry-1","Epoch":"epoch-1"`
 )
 
 func life() store.Lifetime {
 	return store.Lifetime{
 		Owner: "operation-1", Parent: "turn-1", Waits: []store.Wait{{Request: "request-1", Operation: "operation-2"}},
-		Written: at(2), Retention: time.Hour,
+		Written: at(2), Retention: time.Hour, Under: "entry-1", Epoch: "epoch-1",
 	}
 }
 

@@ -1,0 +1,213 @@
+package agent
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/toolcontract/toolcontract/agent/internal/saved"
+	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/consent"
+	"github.com/toolcontract/toolcontract/internal/digest"
+	"github.com/toolcontract/toolcontract/internal/safetext"
+	"github.com/toolcontract/toolcontract/internal/store"
+)
+
+// A call is followed if the model was given its result before it had finished. When it has, the model gets a notice.
+// A call that had not begun is never run from here: the model must make it again.
+
+// maxArgumentBytes bounds the arguments that a notice repeats.
+const maxArgumentBytes = 8 << 10
+
+// toFollow returns what is unfinished of a call: the call itself, or what its sub-agents have left.
+func toFollow(r *store.Reading, turn saved.TurnName, index int, call contract.Call, result contract.Result) []saved.Followed {
+	f := saved.Followed{Wait: waitOf(index, result), Tool: safetext.Name(call.Name), Arguments: safetext.Cut(string(call.Arguments), maxArgumentBytes)}
+	switch {
+	case call.Duplicate:
+		return nil
+	case result.Operation != "" && (result.Waiting || isUnknown(result)):
+		f.Turn, f.Told = turn, digest.Of(result.Text())
+		return []saved.Followed{f}
+	case awaitsApproval(result):
+		f.Operation = ""
+		return []saved.Followed{f}
+	case result.Err != nil:
+		return nil
+	}
+	left, _ := saved.IsDelegation(r, result.Operation)
+	return left.Followed
+}
+
+// awaitsApproval reports whether a call has not begun, and has left its request open.
+func awaitsApproval(r contract.Result) bool {
+	code := errors.CodeOf(r.Err)
+	return r.Approval != "" && (code == errors.CodeNotRun || code == errors.CodeApprovalRequired)
+}
+
+// withoutCall drops what a later call has taken over: the same request, or the same operation.
+func withoutCall(followed []saved.Followed, later saved.Wait) []saved.Followed {
+	return slices.DeleteFunc(followed, func(f saved.Followed) bool {
+		if f.Operation != "" {
+			return f.Operation == later.Operation && later.Code == ""
+		}
+		return f.Approval == later.Approval
+	})
+}
+
+// finding is what has become of a followed call.
+type finding struct {
+	// still is what is left to follow.
+	still []saved.Followed
+	// line, unless it is nil, tells the watchers and the model.
+	line *saved.Line
+	// result is that of a call which is still at work.
+	result contract.Result
+}
+
+func (w *worker) follow(ctx context.Context) error { return w.followAs(ctx, w.head.Followed) }
+
+// followAs looks at the followed calls, which it is given as they are to be treated.
+func (w *worker) followAs(ctx context.Context, followed []saved.Followed) error {
+	wakes := w.head.Wakes
+	findings := make([]finding, len(followed))
+	var results []contract.Result
+	for i, f := range followed {
+		look := w.lookAtOperation
+		if f.Operation == "" {
+			look = w.lookAtRequest
+		}
+		var err error
+		if findings[i], err = look(ctx, f); err != nil {
+			return err
+		}
+		results = append(results, findings[i].result)
+	}
+	return w.save(ctx, func(h *saved.Head, _ *store.Reading) {
+		h.Followed, h.Follow = nil, saved.Alarm{Wakes: wakes, At: alarmFor(h.Now, results)}
+		for i, found := range findings {
+			h.Followed = append(h.Followed, found.still...)
+			if found.line == nil {
+				continue
+			}
+			h.Add(*found.line)
+			h.HasNews = h.HasNews || !followed[i].IsCancelled && h.Failure == nil
+			if len(found.still) > 0 {
+				h.Follow.At = h.Now // What has just been handed up may be over already.
+			}
+		}
+	})
+}
+
+// lookAtRequest looks at a call that had not begun.
+func (w *worker) lookAtRequest(ctx context.Context, f saved.Followed) (finding, error) {
+	type standing struct {
+		id, reason string
+		state      approval.State
+	}
+	now, err := read(ctx, w.Agent, func(r *store.Reading) (s standing) {
+		var fate store.Ending
+		s.id, fate = consent.Latest(r, f.Approval)
+		s.state = fate.State
+		if request := consent.Find(r, s.id); request != nil {
+			s.reason = request.Reason
+		}
+		return s
+	})
+	switch {
+	case err != nil:
+		return finding{}, err
+	case f.IsCancelled && (now.state == approval.Pending || now.state == approval.Approved):
+		refusal := w.config.Executor.Withdraw(ctx, w.caller(), now.id)
+		if errors.KindOf(refusal) == errors.KindDependency {
+			return finding{}, refusal
+		}
+		if refusal != nil { // It was decided or used meanwhile.
+			w.warn(ctx, "a request was not withdrawn", refusal)
+			return finding{}, nil
+		}
+		now.state = approval.Withdrawn
+	case now.state == approval.Pending:
+		return finding{still: []saved.Followed{f}}, nil
+	case now.state == approval.Spent:
+		return finding{}, nil // The call has been made again.
+	}
+	return finding{line: requestNotice(f, now.state, now.reason)}, nil
+}
+
+// lookAtOperation looks at a call that had begun. An outcome that the model knows to be unknown is not run again from here.
+func (w *worker) lookAtOperation(ctx context.Context, f saved.Followed) (finding, error) {
+	type standing struct {
+		state        idempotency.State
+		isDelegation bool
+	}
+	now, err := read(ctx, w.Agent, func(r *store.Reading) (s standing) {
+		_, s.isDelegation = saved.IsDelegation(r, f.Operation)
+		if record := r.Record(f.Operation); record != nil {
+			s.state = record.State
+		}
+		return s
+	})
+	isOpen := now.state == idempotency.Running || now.state == idempotency.Unknown
+	mayRun := isOpen && f.Turn.Name != "" && (isAtWork(f.Code) || now.isDelegation)
+	switch {
+	case err != nil:
+		return finding{}, err
+	case isOpen && !mayRun:
+		return finding{still: []saved.Followed{f}}, nil
+	case f.Turn.Name == "":
+		return finding{line: subAgentNotice(f, now.state)}, nil
+	}
+
+	result, err := w.resultOf(ctx, f, mayRun, now.isDelegation)
+	if err != nil {
+		return finding{}, err
+	}
+	if result.Waiting {
+		f.Approval = result.Approval
+		return finding{still: []saved.Followed{f}, result: result}, nil
+	}
+	return w.findingOf(ctx, f, result, isOpen)
+}
+
+// resultOf returns a followed call's present result. The state that this brings is not
+// saved, since it is that of an old turn. The store itself keeps an untrusted mark.
+func (w *worker) resultOf(ctx context.Context, f saved.Followed, mayRun, isDelegation bool) (contract.Result, error) {
+	c, refusal := w.begin(ctx)
+	order := goOn
+	if f.IsCancelled {
+		order = cancel
+	}
+	switch {
+	case c == nil:
+		return contract.Result{}, refusal
+	case mayRun && (refusal == nil || f.IsCancelled && isDelegation):
+		return w.execute(ctx, c, f.Turn, order)[f.Index], nil
+	case refusal != nil && !mayRun:
+		// A caller who has lost access is not shown the output, so the call stays followed.
+		later := errors.Dependency(CodeRefused, "The step was refused.")
+		later.RetryAfter = time.Hour
+		return contract.Result{Waiting: true, Err: later}, nil
+	}
+	return c.End(ctx, f.Turn.Name, w.callsOf(f.Turn))[f.Index], nil
+}
+
+// findingOf describes a result that is no longer waiting.
+func (w *worker) findingOf(ctx context.Context, f saved.Followed, result contract.Result, wasOpen bool) (found finding, _ error) {
+	if digest.Of(result.Text()) != f.Told {
+		found.line = resultNotice(f, result)
+	}
+	if isUnknown(result) && !wasOpen {
+		return found, nil // It is settled, and this is all that can be said of it.
+	}
+	still, err := read(ctx, w.Agent, func(r *store.Reading) []saved.Followed {
+		return toFollow(r, f.Turn, f.Index, w.callsOf(f.Turn)[f.Index], result)
+	})
+	for _, next := range still {
+		next.IsCancelled = f.IsCancelled
+		found.still = append(found.still, next)
+	}
+	return found, err
+}

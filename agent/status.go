@@ -1,0 +1,117 @@
+package agent
+
+import (
+	"context"
+	"slices"
+
+	"github.com/toolcontract/toolcontract/agent/internal/saved"
+	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/consent"
+	"github.com/toolcontract/toolcontract/internal/operation"
+	"github.com/toolcontract/toolcontract/internal/store"
+)
+
+// State is where a conversation stands.
+type State string
+
+// The states.
+const (
+	Idle    State = "idle"    // no message waits for an answer
+	Working State = "working" // a step is being taken, or is due
+	Waiting State = "waiting" // a turn waits for an approval, for long work or for an unknown outcome
+	Failed  State = "failed"  // the latest message has no answer; the next starts afresh
+)
+
+// Status is the truth about a conversation, whatever the model says.
+type Status struct {
+	State State
+	// Answer is the latest, which may be that to an earlier message.
+	Answer string
+	// Approvals are the pending requests of its calls. There may be some when it is Idle, if the user wrote during a wait.
+	Approvals []string
+	// Unknown are its operations whose outcome is not known, those of sub-agents too.
+	Unknown []string
+	// Err is an *errors.Error that says why it has Failed.
+	Err error
+}
+
+// Status returns where a conversation stands. One that has not begun, or has been erased or pruned, is Idle.
+func (a *Agent) Status(ctx context.Context, caller contract.Caller, conversation string) (Status, error) {
+	return a.status(ctx, a.nameOf(caller, conversation), nil)
+}
+
+// status gives a failure its cause, if that is known.
+func (a *Agent) status(ctx context.Context, name saved.Name, cause error) (Status, error) {
+	return read(ctx, a, func(r *store.Reading) Status {
+		h := a.store.Read(r, name)
+		s := Status{State: stateOf(h), Answer: h.Line(r, h.Answer).Text}
+		if s.State == Failed {
+			s.Err = &errors.Error{Kind: h.Failure.Kind, Code: h.Failure.Code, Message: h.Failure.Message, Cause: cause}
+		}
+		var operations []string
+		for _, wait := range h.Waits() {
+			s.addRequest(r, wait.Approval)
+			if wait.Operation != "" {
+				operations = append(operations, wait.Operation)
+			}
+		}
+		s.addOperations(r, operations)
+		return s
+	})
+}
+
+func (s *Status) addRequest(r *store.Reading, id string) {
+	if id, fate := consent.Latest(r, id); fate.State == approval.Pending && !slices.Contains(s.Approvals, id) {
+		s.Approvals = append(s.Approvals, id)
+	}
+}
+
+// addOperations notes the unknown ones among the operations and all that is below them, and what their children wait for.
+func (s *Status) addOperations(r *store.Reading, ids []string) {
+	for len(ids) > 0 {
+		var unsettled []string
+		for _, id := range ids {
+			record := r.Record(id)
+			if record == nil || record.Settled() {
+				continue
+			}
+			unsettled = append(unsettled, id)
+			if isInDoubt(*record) && !slices.Contains(s.Unknown, id) {
+				s.Unknown = append(s.Unknown, id)
+			}
+			for _, child := range record.Underway.Children {
+				s.addRequest(r, child.Request)
+			}
+		}
+		ids = nil
+		for _, child := range r.Children(unsettled) {
+			ids = append(ids, child.ID)
+		}
+	}
+}
+
+// isInDoubt reports whether an unsettled operation has lost its answer. That stays so while it is run again.
+func isInDoubt(r store.Record) bool {
+	if r.State == idempotency.Running {
+		return r.Expired() || r.InDoubt && !r.Underway.Only
+	}
+	return !operation.IsUnderway(r)
+}
+
+func stateOf(h *saved.Head) State {
+	isWaiting := h.Turn != nil && len(h.Turn.Waits) > 0
+	switch {
+	case h.IsCancelling || len(h.Inbox) > 0:
+		return Working
+	case isWaiting && h.Stopped == "":
+		return Waiting
+	case h.Turn != nil || h.Stopped == "" && (h.OwesAnswer || h.HasNews):
+		return Working
+	case h.Failure != nil:
+		return Failed
+	}
+	return Idle
+}

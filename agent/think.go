@@ -1,0 +1,158 @@
+package agent
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/adapter/provider"
+	"github.com/toolcontract/toolcontract/agent/internal/saved"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/retry"
+	"github.com/toolcontract/toolcontract/internal/safetext"
+	"github.com/toolcontract/toolcontract/internal/store"
+)
+
+// This file has the steps that concern the model: it is given a message, and is called.
+
+// modelTimeout bounds one call of Model.Send.
+const modelTimeout = 10 * time.Minute
+
+// takeMessage moves the first message of the inbox into what the model is sent.
+func (w *worker) takeMessage(ctx context.Context) error {
+	position := w.head.Inbox[0]
+	message := w.line(position)
+	c, err := w.resume()
+	if err != nil {
+		return w.fail(ctx, refusedStep(err), func(h *saved.Head) { h.Inbox = nil })
+	}
+	if message.IsUntrusted {
+		c.Distrust()
+	}
+	if message.IsTrusted {
+		c.VouchText(message.Text)
+	}
+	w.warn(ctx, "no tools were suggested for a message", c.Suggest(ctx, message.Text))
+	return w.saveWith(ctx, c, func(h *saved.Head, _ *store.Reading) {
+		if len(h.Inbox) == 0 || h.Inbox[0] != position {
+			return // It was cancelled meanwhile.
+		}
+		h.Inbox = h.Inbox[1:]
+		h.OwesAnswer, h.Steps, h.Failure = true, 0, nil
+		h.Add(saved.Line{Messages: []json.RawMessage{w.format.User(message.Text)}})
+	})
+}
+
+// callModel saves the model's response. Its calls are executed only by the next step.
+func (w *worker) callModel(ctx context.Context) error {
+	steps, told := w.head.Steps, w.head.Last
+	if !w.head.OwesAnswer {
+		steps = 0 // This answer is to news.
+	}
+	switch {
+	case w.head.Format != w.formatName:
+		return w.fail(ctx, w.otherFormat(w.head), nil)
+	case w.head.Bytes > maxTranscriptBytes:
+		return w.fail(ctx, transcriptTooLarge(), nil)
+	case steps >= w.config.MaxSteps:
+		return w.fail(ctx, errors.Business(CodeTooManySteps, fmt.Sprintf("The model was called %d times, and gave no answer.", steps)), nil)
+	}
+	c, err := w.begin(ctx)
+	if err != nil {
+		return w.failOrRetry(ctx, refusedStep(err))
+	}
+	body, added, err := w.request(c)
+	if err != nil {
+		return w.fail(ctx, errors.Validation(CodeModelFailed, "The request cannot be made: "+err.Error()).Wrap(err), nil)
+	}
+	reply, failure := w.send(ctx, body)
+	if failure != nil {
+		return w.failOrRetry(ctx, failure)
+	}
+	if len(reply.Calls) == 0 && strings.TrimSpace(reply.Text) == "" {
+		return w.fail(ctx, errors.Business(CodeEmptyReply, "The model replied with neither text nor calls."), nil)
+	}
+
+	turn := rand.Text()
+	return w.saveWith(ctx, c, func(h *saved.Head, _ *store.Reading) {
+		if h.IsCancelling {
+			return
+		}
+		h.Steps, h.Told, h.HasNews = steps+1, told, false
+		addReply(h, turn, added, reply)
+	})
+}
+
+// addReply adds the model's turn, after the messages that were added to its request.
+func addReply(h *saved.Head, turn string, added []json.RawMessage, reply provider.Reply) {
+	line := saved.Line{Messages: append(added[:len(added):len(added)], reply.Messages...)}
+	h.OwesAnswer = len(reply.Calls) > 0
+	if !h.OwesAnswer {
+		line.Kind, line.Text = string(Answered), reply.Text
+		h.Answer = h.Add(line)
+		return
+	}
+	for _, call := range reply.Calls {
+		line.Calls = append(line.Calls, saved.Call(call))
+	}
+	h.Turn = &saved.Turn{TurnName: saved.TurnName{Name: turn, Line: h.Add(line)}}
+	for i, call := range reply.Calls {
+		tool := safetext.Escape(safetext.Name(call.Name))
+		h.Add(saved.Line{Kind: string(Called), Text: tool, Tool: tool, Of: h.Turn.Line, Wait: saved.Wait{Index: i}})
+	}
+}
+
+// request returns the body for the model, and the messages at its end that are not saved yet.
+func (w *worker) request(c *toolcontract.Conversation) (body map[string]json.RawMessage, added []json.RawMessage, _ error) {
+	tools, err := w.format.Request(c.Tools(), c.Choice())
+	if err != nil {
+		return nil, nil, err
+	}
+	var messages []json.RawMessage
+	for _, l := range w.lines {
+		messages = append(messages, l.Messages...)
+		if l.Notice != "" && l.Position > w.head.Told {
+			added = append(added, w.format.User(l.Notice))
+		}
+	}
+	if tools.Instruction != "" {
+		added = append(added, w.format.User(tools.Instruction))
+	}
+	body, err = w.format.Body(w.config.Instructions, append(messages, added...), tools)
+	return body, added, err
+}
+
+// send calls the model once. A failure that is worth another try has the kind dependency.
+func (w *worker) send(ctx context.Context, body map[string]json.RawMessage) (provider.Reply, *errors.Error) {
+	ctx, cancel := context.WithTimeout(ctx, modelTimeout)
+	defer cancel()
+	key, position := w.name.Key, w.head.Last
+	request := Request{Body: body, Delta: func(text string) {
+		if ctx.Err() == nil && text != "" {
+			w.news.tellDelta(key, Event{Position: position, Kind: Delta, Text: text})
+		}
+	}}
+	reply, err := retry.Await(ctx, func() (provider.Reply, error) {
+		response, err := w.config.Model.Send(ctx, request)
+		if err != nil {
+			return provider.Reply{}, err
+		}
+		return w.format.Reply(response)
+	}, nil)
+	if err == nil {
+		return reply, nil
+	}
+
+	failure := errors.Dependency(CodeModelFailed, "The model call failed: "+err.Error()).Wrap(err)
+	if advice, hasAdvice := errors.AsType[*sendError](err); hasAdvice {
+		failure.RetryAfter = advice.wait
+		if advice.isPermanent {
+			failure.Kind = errors.KindBusiness
+		}
+	}
+	return provider.Reply{}, failure
+}
