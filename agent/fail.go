@@ -27,8 +27,8 @@ const (
 const (
 	// maxTries is how often a step is tried. The pauses between them come to about a minute.
 	maxTries = 8
-	// maxRetryAfter is the longest pause that a server may ask for. It fails the message to ask for more.
-	maxRetryAfter = time.Hour
+	// longestPause is the longest pause that a server may ask for. It fails the message to ask for more.
+	longestPause = time.Hour
 	// maxFailureBytes bounds the text of a failure.
 	maxFailureBytes = 2 << 10
 )
@@ -48,7 +48,7 @@ func (w *worker) failOrRetry(ctx context.Context, failure *errors.Error) error {
 		return w.save(ctx, func(*saved.Head, *store.Reading) {}) // It learns whether the conversation was cancelled.
 	}
 	tries := w.head.Failures + 1
-	if failure.Kind != errors.KindDependency || tries >= maxTries || failure.RetryAfter > maxRetryAfter {
+	if failure.Kind != errors.KindDependency || tries >= maxTries || failure.RetryAfter > longestPause {
 		return w.fail(ctx, failure, nil)
 	}
 	w.log(ctx, slog.LevelWarn, "a step will be tried again", failure)

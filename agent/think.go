@@ -73,7 +73,7 @@ func (w *worker) callModel(ctx context.Context) error {
 	if failure != nil {
 		return w.failOrRetry(ctx, failure)
 	}
-	if len(reply.Calls) == 0 && strings.TrimSpace(reply.Text) == "" {
+	if len(reply.Calls) == 0 && !reply.Paused && strings.TrimSpace(reply.Text) == "" {
 		return w.fail(ctx, errors.Business(CodeEmptyReply, "The model replied with neither text nor calls."), nil)
 	}
 
@@ -90,10 +90,14 @@ func (w *worker) callModel(ctx context.Context) error {
 // addReply adds the model's turn, after the messages that were added to its request.
 func addReply(h *saved.Head, turn string, added []json.RawMessage, reply provider.Reply) {
 	line := saved.Line{Messages: append(added[:len(added):len(added)], reply.Messages...)}
-	h.OwesAnswer = len(reply.Calls) > 0
+	h.OwesAnswer = len(reply.Calls) > 0 || reply.Paused
 	if !h.OwesAnswer {
 		line.Kind, line.Text = string(Answered), reply.Text
 		h.Answer = h.Add(line)
+		return
+	}
+	if len(reply.Calls) == 0 {
+		h.Add(line) // The API has paused the turn, and goes on when it is sent back.
 		return
 	}
 	for _, call := range reply.Calls {
