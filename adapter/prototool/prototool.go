@@ -79,6 +79,7 @@ func New[In, Out proto.Message](s contract.Spec[In, Out]) (*contract.Tool, error
 	t.In = reflect.TypeFor[In]()
 	t.Unwrap = func(decoded any) any { return decoded.(*wire[In]).message }
 	t.Decode = refusingRounding(in, t.Decode)
+	t.Normalize = normalizer[In]()
 	return made, nil
 }
 

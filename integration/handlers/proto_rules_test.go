@@ -132,3 +132,21 @@ func TestAWholeNumberIsNotRoundedToAnother(t *testing.T) {
 	}
 	require.NoError(t, h.Call("echo", `{"ratio":9007199254740992,"rough":0.1,"large":9007199254740993}`).Err)
 }
+
+func TestTwoSpellingsOfOneMessageAreOneOperation(t *testing.T) {
+	for pair, isSame := range map[[2]string]bool{
+		{`{"wait":"1.5s"}`, `{"wait":"1.500s"}`}: true,
+		{`{"byName":{"a":{"at":"2030-01-01T00:00:00Z"}}}`, `{"byName":{"a":{"at":"2030-01-01T01:00:00.0+01:00"}}}`}: true,
+		{`{}`, `{"small":0,"blob":"","speeds":[],"byName":{}}`}:                                                     true,
+		{`{}`, `{"remark":""}`}:             false,
+		{`{}`, `{"flag":false}`}:            false,
+		{`{}`, `{"next":{}}`}:               false,
+		{`{"wait":"10s"}`, `{"wait":"1s"}`}: false,
+	} {
+		h := harness(t, write(t, contract.Spec[*paypb.Everything, *paypb.Everything]{
+			Handler: mirror[*paypb.Everything], Identity: func(*paypb.Everything) string { return "one" }}))
+		require.NoError(t, h.Call("write", pair[0]).Err)
+		second := h.Call("write", pair[1])
+		require.Equal(t, isSame, second.Replayed && second.Err == nil, "%s: %s", pair, second.Text())
+	}
+}

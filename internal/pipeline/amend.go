@@ -72,7 +72,7 @@ func (c *call) amend(ctx context.Context, old store.Request, args *arguments, ac
 	if assessed.refusal != nil {
 		return store.Change{}, assessed.refusal
 	}
-	canonical, refusal := args.canonical()
+	canonical, refusal := args.normal(c.tool)
 	if refusal != nil {
 		return store.Change{}, refusal
 	}

@@ -96,7 +96,17 @@ func (args *arguments) amendment(t *catalog.Tool) []byte {
 	return safetext.MaskJSON(args.changes.JSON(), t.Secrets)
 }
 
-// canonical returns the arguments in the form that is digested.
+// normal returns the arguments in the form that is digested.
+func (args *arguments) normal(t *catalog.Tool) ([]byte, *errors.Error) {
+	normalize := t.Root().Normalize
+	if normalize == nil {
+		return args.canonical()
+	}
+	respelt := arguments{json: normalize(args.json)}
+	return respelt.canonical()
+}
+
+// canonical returns the arguments as canonical JSON.
 func (args *arguments) canonical() ([]byte, *errors.Error) {
 	canonical, err := scan.AppendCanonical(make([]byte, 0, len(args.json)), args.json)
 	if err != nil {

@@ -40,7 +40,7 @@ func (c *call) identify(args *arguments) (n names, _ *errors.Error) {
 	if store.InsideAtomic(c.ctx) {
 		return n, invoke.InsideAtomic()
 	}
-	canonical, refusal := args.canonical()
+	canonical, refusal := args.normal(c.tool)
 	if refusal != nil {
 		return n, refusal
 	}
@@ -71,7 +71,7 @@ func (c *call) callKey(caller contract.Caller) string {
 
 // sentIntent digests the arguments as they were sent. intent is that of the prepared ones.
 func (c *call) sentIntent(args *arguments, intent string) string {
-	if bytes.Equal(args.json, c.request.Arguments) {
+	if bytes.Equal(args.json, c.request.Arguments) && c.tool.Root().Normalize == nil {
 		return intent
 	}
 	sent, err := scan.AppendCanonical(nil, c.request.Arguments)

@@ -54,7 +54,7 @@ func (c *call) isCallOf(r store.Record) (isSame, isKnown bool) {
 	if refusal != nil {
 		return false, false
 	}
-	canonical, refusal := args.canonical()
+	canonical, refusal := args.normal(c.tool)
 	intent := digest.Intent(c.caller, r.Tool, canonical)
 	return intent == r.Intent || intent == r.AskedIntent, refusal == nil && !r.Tombstone
 }

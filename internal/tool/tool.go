@@ -53,6 +53,8 @@ type Tool struct {
 	Decode func(arguments []byte) (any, *errors.Error)
 	// Unwrap gives the In that a decoded value holds. It is nil unless an adapter has wrapped In.
 	Unwrap func(decoded any) any
+	// Normalize gives one spelling to prepared arguments that decode to the same value. Only intents use it. It may be nil.
+	Normalize func(arguments []byte) []byte
 	// Flat says that a Func cannot change a decoded value, so all may share one.
 	Flat bool
 
