@@ -72,7 +72,7 @@ func TestAStoreThatPanicsOrHangsDoesNotMakeATurnDenyItsPayment(t *testing.T) {
 func TestAStoredSuccessIsGivenOnlyWhileItStandsAndItsCallerMayHaveIt(t *testing.T) {
 	for want, change := range map[string]func(r *rig, caller *contract.Caller, operation string){
 		"": func(r *rig, _ *contract.Caller, _ string) {
-			r.replaceWith(func(_ *rig, s *spec) { s.InputSchema = []byte(`{"required":["new"]}`) })
+			r.replaceWith(func(_ *rig, s *spec) { s.InputSchema = []byte(`{"required":["amount"]}`) })
 		},
 		errors.CodeMissingScope: func(_ *rig, caller *contract.Caller, _ string) { caller.Scopes = nil },
 		errors.CodeUndone: func(r *rig, _ *contract.Caller, id string) {

@@ -142,7 +142,7 @@ func obedient(_ context.Context, r request) (reply, error) {
 	}
 	heard := last.Text
 	for _, result := range last.Results {
-		heard += result.Text
+		heard += `"` + strings.Trim(result.Text, `"`) + `"` // Gemini is sent a text without its quotes.
 	}
 	return reply{Text: "Heard: " + heard}, nil
 }

@@ -111,18 +111,21 @@ func (s *server) enter(key string) bool {
 func (s *server) work(ctx context.Context, place saved.Place) {
 	holder := rand.Text()
 	h, err := s.acquire(ctx, place.Name, holder)
+	isStuck := false
 	switch {
 	case err != nil:
-	case !h.Exists():
-		err = s.store.Vacate(ctx, place)
 	case h.Holder == holder:
 		err = s.newWorker(h).run(ctx)
+	case h.IsAt(place):
+		isStuck = true // The store's clock has gone back.
+	case !h.IsHeld():
+		err = s.store.Vacate(ctx, place)
 	}
 	s.warn(ctx, "a conversation will be tried again", err)
 
 	s.change(func() { s.running-- })
-	if err != nil {
-		retry.Sleep(ctx, troublePause) // One that cannot even be read keeps its place, and must not hold up the others.
+	if err != nil || isStuck {
+		retry.Sleep(ctx, troublePause) // It keeps its place, and must not hold up the others.
 	}
 	s.change(func() { delete(s.busy, place.Name.Key) })
 }

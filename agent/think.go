@@ -37,14 +37,26 @@ func (w *worker) takeMessage(ctx context.Context) error {
 		c.VouchText(message.Text)
 	}
 	w.warn(ctx, "no tools were suggested for a message", c.Suggest(ctx, message.Text))
+	messages, told := append(w.notices(), w.format.User(message.Text)), w.head.Last
 	return w.saveWith(ctx, c, func(h *saved.Head, _ *store.Reading) {
 		if len(h.Inbox) == 0 || h.Inbox[0] != position {
 			return // It was cancelled meanwhile.
 		}
 		h.Inbox = h.Inbox[1:]
 		h.OwesAnswer, h.Steps, h.Failure = true, 0, nil
-		h.Add(saved.Line{Messages: []json.RawMessage{w.format.User(message.Text)}})
+		h.Told, h.HasNews = told, false
+		h.Add(saved.Line{Messages: messages})
 	})
+}
+
+// notices returns those that the model has not been given, as messages.
+func (w *worker) notices() (messages []json.RawMessage) {
+	for _, l := range w.lines[max(w.head.Told-w.head.Erased, 0):] {
+		if l.Notice != "" {
+			messages = append(messages, w.format.User(l.Notice))
+		}
+	}
+	return messages
 }
 
 // callModel saves the model's response. Its calls are executed only by the next step.
@@ -119,10 +131,8 @@ func (w *worker) request(c *toolcontract.Conversation) (body map[string]json.Raw
 	var messages []json.RawMessage
 	for _, l := range w.lines {
 		messages = append(messages, l.Messages...)
-		if l.Notice != "" && l.Position > w.head.Told {
-			added = append(added, w.format.User(l.Notice))
-		}
 	}
+	added = w.notices()
 	if tools.Instruction != "" {
 		added = append(added, w.format.User(tools.Instruction))
 	}

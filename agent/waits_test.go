@@ -106,6 +106,7 @@ func TestTheModelHearsOfADenialAfterItsTurnWasEnded(t *testing.T) {
 func TestStatusAndCancelFollowAnAmendedRequest(t *testing.T) {
 	inBubble(t, func(r *rig) {
 		r.pay.Amendable = []string{"cents"}
+		r.pay.CheckAmend = func(context.Context, payment, payment) error { return nil }
 		waiting := r.ask("pay bob 500")
 		amended, err := r.exec.Amend(r.Context(), boss, waiting.Approvals[0], []byte(`{"cents":400}`))
 		require.NoError(r, err)

@@ -134,7 +134,7 @@ func TestSeedsHoldValidArgumentsAndNearMisses(t *testing.T) {
 	})
 
 	spec := newTill().spec()
-	spec.InputSchema = []byte(`{"required":["cents"],"properties":{"cents":{"type":"array","enum":["a"]}}}`)
+	spec.InputSchema = []byte(`{"required":["cents"],"properties":{"cents":{"type":"integer","enum":[1],"minimum":2}}}`)
 	require.Contains(t, failures(t, func(t testing.TB) { contracttest.Seeds(t, contract.MustNew(spec)) }), "no valid arguments could be made")
 	require.Contains(t, failures(t, func(t testing.TB) { contracttest.Seeds(t, nil) }), "not made by contract.New")
 }

@@ -40,7 +40,6 @@ func (h *Head) decodeLine(e store.Entry, position int64) (l Line, _ error) {
 	case len(e.Personal) == 0:
 		return l, store.ErrErased
 	}
-	l.Position = position
 	return l, store.Decode(e.Personal, &l)
 }
 

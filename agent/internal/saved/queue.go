@@ -17,7 +17,8 @@ func (h *Head) placeKey() string {
 	if h.Queue == "" || h.Due.IsZero() {
 		return ""
 	}
-	return fmt.Sprintf("%s%s %016x %s", queueEntry, h.Queue, h.Due.UnixMicro(), h.Name.Key)
+	roundedUp := h.Due.Add(time.Microsecond - 1).UnixMicro()
+	return fmt.Sprintf("%s%s %016x %s", queueEntry, h.Queue, roundedUp, h.Name.Key)
 }
 
 // Place is a conversation's place in a queue.
@@ -47,9 +48,20 @@ func (s Store) Places(ctx context.Context, queue, after string, limit int) ([]Pl
 	return places, nil
 }
 
-// Vacate removes the place of a conversation that has been erased or pruned.
+// IsAt reports whether the head has that place.
+func (h *Head) IsAt(p Place) bool { return h.placeKey() == p.Key }
+
+// Vacate removes a place that its conversation does not have, as when that has been erased or pruned.
 func (s Store) Vacate(ctx context.Context, p Place) error {
-	gone := store.Entry{Key: p.Key, Version: store.AnyVersion, Delete: true}
-	_, err := store.Limited(ctx, s.Backend.Apply, store.Change{Entries: []store.Entry{gone}})
+	ctx, cancel := store.Limit(ctx)
+	defer cancel()
+	_, err := store.Update(ctx, s.Backend, func(r *store.Reading) store.Change {
+		place := r.Entry(p.Key)
+		if s.Read(r, p.Name).IsAt(p) || place.Version == 0 {
+			return store.Change{}
+		}
+		place.Delete = true
+		return store.Change{Entries: []store.Entry{place}}
+	})
 	return err
 }

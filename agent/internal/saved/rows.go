@@ -96,7 +96,7 @@ type TurnName struct {
 
 // Turn is a response whose calls are being executed.
 type Turn struct {
-	TurnName
+	TurnName `json:"TurnName"`
 	// Waits are the calls that keep its results from the model. There are none until it has been executed.
 	Waits []Wait `json:"Waits"`
 	Alarm Alarm  `json:"Alarm"`
@@ -115,7 +115,7 @@ type Wait struct {
 
 // Followed is a call of which the model is to hear again. If it has no Operation, it had not begun.
 type Followed struct {
-	Wait
+	Wait `json:"Wait"`
 	// Turn is zero for a call that a sub-agent made.
 	Turn      TurnName `json:"Turn"`
 	Tool      string   `json:"Tool"`
@@ -135,8 +135,7 @@ type Failure struct {
 
 // Line is one addition to a conversation. It may be an event, and may add to what the model is sent.
 type Line struct {
-	// Position is that of its key.
-	Position int64 `json:"-"`
+	Position int64 `json:"Position"`
 
 	// Kind and the next three are those of an event.
 	Kind string `json:"Kind"`
