@@ -1,8 +1,12 @@
 package repository_test
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path"
@@ -14,6 +18,9 @@ import (
 	"testing/fstest"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/toolcontract/toolcontract/adapter/provider"
+	"github.com/toolcontract/toolcontract/internal/fakemodel"
 )
 
 // read returns the files of tree that have that extension, by name.
@@ -77,17 +84,46 @@ func checkProgram(t *testing.T, block goBlock) error {
 	file := filepath.Join(t.TempDir(), "main.go")
 	require.NoError(t, os.WriteFile(file, []byte(block.code), 0o600))
 
+	program := filepath.Join(filepath.Dir(file), "program")
+	build := exec.CommandContext(t.Context(), "go", "build", "-o", program, file)
+	build.Dir = root
+	if output, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s does not build: %w\n%s", block, err, output)
+	}
+
 	var stderr strings.Builder
-	run := exec.CommandContext(t.Context(), "go", "run", file)
-	run.Dir, run.Stderr = root, &stderr
+	run := exec.CommandContext(t.Context(), program)
+	run.Dir, run.Stderr = filepath.Dir(file), &stderr
+	run.Env = append(os.Environ(), "MODEL_URL="+refundingModel(t), "MODEL_KEY=none", "MODEL=scripted")
 	output, err := run.Output()
 	if err != nil {
-		return fmt.Errorf("%s does not build and run: %w\n%s", block, err, &stderr)
+		return fmt.Errorf("%s does not run: %w\n%s", block, err, &stderr)
 	}
 	if string(output) != block.output {
 		return fmt.Errorf("%s prints %q, but the page says %q", block, output, block.output)
 	}
 	return nil
+}
+
+// refundingModel starts a Chat Completions server for the README's agent, and returns its URL.
+func refundingModel(t *testing.T) string {
+	format := provider.OpenAIChat{}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var body map[string]json.RawMessage
+		decodeErr := json.NewDecoder(r.Body).Decode(&body)
+		request, err := fakemodel.Parse(format, body)
+		if err := errors.Join(decodeErr, err); err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		reply := fakemodel.Reply{Calls: []fakemodel.Call{{Name: "refund_order", Arguments: `{"order":"A-1"}`}}}
+		if results := request.Last().Results; len(results) > 0 {
+			reply = fakemodel.Reply{Text: "Order A-1 is " + strings.Trim(results[0].Text, `"`) + "."}
+		}
+		_, _ = w.Write(fakemodel.Render(format, reply))
+	}))
+	t.Cleanup(server.Close)
+	return server.URL
 }
 
 // codeLine is a line of code, with each run of spaces and tabs reduced to one space.
