@@ -2,7 +2,7 @@
 //
 // [New] turns an [Endpoint], which is an existing [net/http.Handler] or a remote
 // URL, into a function for contract.Spec's Handler. Arguments go to the path,
-// the query and a JSON body, and stay data there. A write carries its
+// the query, headers and a JSON or form body, and stay data there. A write carries its
 // operation's id in the Idempotency-Key header, and is sent once: neither a
 // redirect nor a dropped connection sends it again.
 //

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"reflect"
@@ -33,8 +34,20 @@ type Endpoint struct {
 	URL string
 	// Query names the arguments that go in the query. The rest make up a JSON
 	// body, except with GET, HEAD and DELETE, where they go in the query too.
-	// An array repeats its name, an object is sent as JSON and null is left out.
+	// Null is left out.
 	Query []string
+	// Headers names the arguments that go in headers. An array is joined with commas.
+	// No argument can go in a header that [IsReservedHeader], or come before a value that Prepare adds.
+	Headers []string
+	// Names gives an argument another name in the query, the headers or the body.
+	Names map[string]string
+	// Styles says, by argument, how an array or an object is written in the query:
+	// [Repeated] when there is none. [Commas] also allows one in the path.
+	Styles map[string]Style
+	// Form sends the body as application/x-www-form-urlencoded.
+	Form bool
+	// FormStyles says, by the name of a form's field, how it is written: [DeepObject] when there is none.
+	FormStyles map[string]Style
 	// Body names the one argument that is the whole body. The rest then go in the query.
 	Body string
 	// AllowSlash lets an argument in the path hold a slash, sent as %2F. Leave
@@ -75,7 +88,8 @@ type Endpoint struct {
 // Out's schema requires. If Out is a string it takes the body as it is, and if
 // it is struct{} the body is ignored, unless it reports a failure.
 func New[In, Out any](e Endpoint) (func(context.Context, In) (Out, error), error) {
-	e.Query = slices.Clone(e.Query)
+	e.Query, e.Headers = slices.Clone(e.Query), slices.Clone(e.Headers)
+	e.Names, e.Styles, e.FormStyles = maps.Clone(e.Names), maps.Clone(e.Styles), maps.Clone(e.FormStyles)
 	r, err := newRoute(&e, reflect.TypeFor[In]())
 	faults := []error{err}
 	if e.Handler != nil && e.Client != nil {
@@ -148,13 +162,8 @@ func (e *Endpoint) exchange(req *http.Request) (*http.Response, []byte, error) {
 	if isWrite {
 		req.Header.Set(keyHeader, key)
 	}
-	if e.Prepare != nil {
-		if err := e.Prepare(req); err != nil {
-			if kind := errors.KindOf(err); kind != errors.KindUnknown && kind != errors.KindDependency {
-				return nil, nil, err
-			}
-			return nil, nil, notSent(err)
-		}
+	if err := e.prepare(req); err != nil {
+		return nil, nil, err
 	}
 	resp, err := e.send(req, isWrite)
 	if err != nil {

@@ -2,9 +2,11 @@ package httptool
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"reflect"
@@ -62,7 +64,9 @@ func newRoute(e *Endpoint, in reflect.Type) (*route, error) {
 	if r.fixed, err = url.ParseQuery(parts[3]); err != nil {
 		faults = append(faults, fmt.Errorf("URL's query: %w", err))
 	}
-	named := slices.Concat(r.inPath, e.Query)
+	faults = append(faults, e.headerFaults()...)
+	faults = append(faults, e.styleFaults()...)
+	named := slices.Concat(r.inPath, e.Query, e.Headers, slices.Sorted(maps.Keys(e.Names)), slices.Sorted(maps.Keys(e.Styles)))
 	if e.Body != "" {
 		named = append(named, e.Body)
 	}
@@ -93,40 +97,82 @@ func (r *route) request(ctx context.Context, arguments []byte) (*http.Request, e
 		return nil, err
 	}
 	hasBody := r.Body == "" && !slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodDelete}, r.Method)
-	query, rest := url.Values{}, tree.Object{}
+	query, header, rest := newPairs(r.fixed), http.Header{}, tree.Object{}
+	inBody := map[string]bool{}
 	for _, m := range members {
+		name := r.nameOf(m.Name)
 		switch {
 		case slices.Contains(r.inPath, m.Name), r.Body != "" && m.Name == r.Body:
-		case hasBody && !slices.Contains(r.Query, m.Name):
-			rest = append(rest, m)
-		case r.fixed.Has(m.Name):
-			return nil, badArgument(m.Name, "is fixed for this tool, and cannot be given")
+		case slices.Contains(r.Headers, m.Name):
+			err = setHeader(header, name, m.Value)
+		case !hasBody || slices.Contains(r.Query, m.Name):
+			err = query.add(name, m.Value, r.Styles[m.Name])
+		case inBody[name]:
+			err = errTaken
 		default:
-			query[m.Name] = queryValues(m.Value)
+			inBody[name] = true
+			rest = append(rest, tree.Member{Name: name, Value: m.Value})
+		}
+		if err != nil {
+			return nil, badArgument(pointerTo(m.Name), err.Error())
 		}
 	}
-	for name, values := range r.fixed {
-		query[name] = values
-	}
-	if encoded := query.Encode(); encoded != "" {
+	if encoded := query.encode(); encoded != "" {
 		path += "?" + encoded
 	}
 
-	var body io.Reader
+	var content []byte
 	if hasBody {
-		body = bytes.NewReader(rest.JSON())
-	} else if whole := members.Get(r.Body); r.Body != "" && whole != nil {
-		body = bytes.NewReader(whole)
+		content = rest.JSON()
+	} else if r.Body != "" {
+		content = members.Get(r.Body)
+	}
+	var body io.Reader
+	if content != nil {
+		contentType := "application/json"
+		if r.Form {
+			contentType = "application/x-www-form-urlencoded"
+			if content, err = r.form(content); err != nil {
+				return nil, err
+			}
+		}
+		header.Set("Content-Type", contentType)
+		body = bytes.NewReader(content)
 	}
 	req, err := http.NewRequestWithContext(ctx, r.Method, r.origin+path, body)
 	if err != nil {
 		return nil, notSent(withoutURL(err))
 	}
 	req.Header.Set("Accept", "application/json, */*;q=0.5")
-	if body != nil {
-		req.Header.Set("Content-Type", "application/json")
-	}
+	maps.Copy(req.Header, header)
 	return req, nil
+}
+
+// nameOf returns the name that an argument has in the request.
+func (e *Endpoint) nameOf(argument string) string { return cmp.Or(e.Names[argument], argument) }
+
+// form returns the members of a JSON object as a form.
+func (r *route) form(object []byte) ([]byte, error) {
+	var within jsontext.Pointer
+	if r.Body != "" {
+		within = pointerTo(r.Body)
+	}
+	members, err := tree.Parse(object)
+	if err != nil {
+		return nil, badArgument(within, "must be an object")
+	}
+	fields := newPairs(nil)
+	fields.isForm = true
+	for _, m := range members {
+		style, ok := r.FormStyles[m.Name]
+		if !ok {
+			style = DeepObject
+		}
+		if err := fields.add(m.Name, m.Value, style); err != nil {
+			return nil, badArgument(within.AppendToken(m.Name), err.Error())
+		}
+	}
+	return []byte(fields.encode()), nil
 }
 
 // fill returns the escaped path.
@@ -148,16 +194,20 @@ func (r *route) fill(members tree.Object) (string, error) {
 			break
 		}
 		name := r.inPath[i]
-		value := jsontext.Value(members.Get(name))
-		if !strings.ContainsRune(`"0tf`, rune(value.Kind())) {
-			return "", badArgument(name, "must be a string, a number or a boolean")
+		texts, err := pathTexts(members.Get(name), r.Styles[name])
+		if err != nil {
+			return "", badArgument(pointerTo(name), err.Error())
 		}
-		text := plain(value)
-		if fault := r.segmentFault(text); fault != "" {
-			return "", badArgument(name, fault)
+		for j, text := range texts {
+			if fault := r.segmentFault(text); fault != "" {
+				return "", badArgument(pointerTo(name), fault)
+			}
+			if j > 0 {
+				path.WriteByte(',')
+			}
+			// PathEscape would leave ':' and '=', which some routers read as syntax.
+			path.WriteString(strings.ReplaceAll(url.QueryEscape(text), "+", "%20"))
 		}
-		// PathEscape would leave ':' and '=', which some routers read as syntax.
-		path.WriteString(strings.ReplaceAll(url.QueryEscape(text), "+", "%20"))
 	}
 	return path.String(), nil
 }
@@ -176,17 +226,19 @@ func (r *route) segmentFault(text string) string {
 	return ""
 }
 
-func queryValues(value jsontext.Value) (values []string) {
-	items, isArray := tree.Items(value)
-	if !isArray {
-		items = [][]byte{value}
+// pathTexts returns the text of an argument in the path, or those of its items.
+func pathTexts(value jsontext.Value, style Style) ([]string, error) {
+	if isScalar(value) {
+		return []string{plain(value)}, nil
 	}
-	for _, item := range items {
-		if v := jsontext.Value(item); v.Kind() != 'n' {
-			values = append(values, plain(v))
-		}
+	if style != Commas {
+		return nil, errors.New("must be a string, a number or a boolean")
 	}
-	return values
+	texts, err := listed(value, ",")
+	if err == nil && len(texts) == 0 {
+		return nil, errors.New("must not be empty")
+	}
+	return texts, err
 }
 
 // plain returns a string's text, and any other value as it is spelt.
@@ -197,8 +249,10 @@ func plain(value jsontext.Value) string {
 	return string(value)
 }
 
-func badArgument(name, fault string) error {
-	err := errors.Validation("invalid_arguments", "An argument cannot go in the request's URL. Nothing was sent.")
-	err.Violations = []errors.Violation{{Pointer: string(jsontext.Pointer("").AppendToken(name)), Message: fault}}
+func pointerTo(name string) jsontext.Pointer { return jsontext.Pointer("").AppendToken(name) }
+
+func badArgument(at jsontext.Pointer, fault string) error {
+	err := errors.Validation(errors.CodeInvalidArguments, "An argument cannot go in the request. Nothing was sent.")
+	err.Violations = []errors.Violation{{Pointer: string(at), Message: fault}}
 	return err
 }
