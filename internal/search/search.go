@@ -3,20 +3,21 @@ package search
 
 import (
 	"cmp"
-	"encoding/json"
 	"math"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // The usual constants of BM25: how fast a repeated word stops counting, and how much a long text is marked down.
 const k1, b = 1.2, 0.75
 
-// Document is what can be searched of a tool.
-type Document struct {
-	Name, Title, Description string
-	InputSchema              []byte
-}
+const (
+	// A particle is paired with this many words on either side. A query reaches further: "turn the living room lights on".
+	documentReach, queryReach = 2, 4
+	// phraseWeight is below 1 because the word of such a pair has been counted already.
+	phraseWeight = 0.5
+)
 
 // Index is not changed once it is built, so it is safe for concurrent use.
 type Index struct {
@@ -33,44 +34,83 @@ type posting struct {
 // New builds an index.
 func New(documents []Document) *Index {
 	x := &Index{byName: map[string]int{}, postings: map[string][]posting{}}
-	stems, lengths, total := map[string]string{}, make([]float32, len(documents)), float32(0)
+	stems, lengths, total := stemmer{}, make([]float32, len(documents)), float32(0)
 	for i, d := range documents {
 		x.names, x.byName[d.Name] = append(x.names, d.Name), i
-		counts := map[string]float32{}
-		// A name is the shortest account of a tool, so it counts twice.
-		for _, text := range append([]string{d.Name, d.Name, d.Title, d.Description}, schemaTexts(d.InputSchema)...) {
-			for _, term := range terms(text, stems) {
-				counts[term]++
-				lengths[i]++
-			}
-		}
+		counts, length := d.count(stems)
 		for term, count := range counts {
 			x.postings[term] = append(x.postings[term], posting{int32(i), count})
 		}
-		total += lengths[i]
+		lengths[i] = length
+		total += length
 	}
 	n := float64(len(documents))
+	meanLength := max(total, 1) / float32(n)
 	for _, list := range x.postings {
 		rarity := float32(math.Log(1 + (n-float64(len(list))+0.5)/(float64(len(list))+0.5)))
 		for i, p := range list {
-			list[i].weight = rarity * p.weight * (k1 + 1) / (p.weight + k1*(1-b+b*lengths[p.document]*float32(n)/total))
+			list[i].weight = rarity * p.weight * (k1 + 1) / (p.weight + k1*(1-b+b*lengths[p.document]/meanLength))
 		}
 	}
 	return x
 }
 
-// Find returns the names of the best matches, up to limit. A query that is a tool's name finds that tool first.
+// Find returns the names of the best matches by words, up to limit. The tools that the query names come first.
 func (x *Index) Find(query string, limit int) []string {
+	return x.pick(query, x.scores(query), limit)
+}
+
+// scores returns how well each document matches the words of the query. It is zero if none matches.
+func (x *Index) scores(query string) []float32 {
 	scores := make([]float32, len(x.names))
-	for _, term := range slices.Compact(slices.Sorted(slices.Values(terms(query, map[string]string{})))) {
-		for _, p := range x.postings[term] {
-			scores[p.document] += p.weight
+	add := func(terms []string, weight float32) {
+		slices.Sort(terms)
+		for _, term := range slices.Compact(terms) {
+			for _, p := range x.postings[term] {
+				scores[p.document] += weight * p.weight
+			}
 		}
 	}
-	if i, isName := x.byName[strings.TrimSpace(query)]; isName {
-		scores[i] = math.MaxFloat32
+	found := stemmer{}.terms(query)
+	add(slices.Concat(found.words, found.compounds), 1)
+	add(found.phrases(queryReach), phraseWeight)
+	return scores
+}
+
+// pick returns the tools that the query names, and then those with the highest positive scores, up to limit.
+func (x *Index) pick(query string, scores []float32, limit int) []string {
+	var names []string
+	for _, name := range append(x.named(query), best(x.names, scores, limit)...) {
+		if len(names) < limit && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
 	}
-	return best(x.names, scores, limit)
+	return names
+}
+
+// named returns the tools whose exact names stand in the query, in its order. A name that is an
+// ordinary word, such as "search", counts only in a query that is little else than a list of names.
+func (x *Index) named(query string) (names []string) {
+	isOutsideName := func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.", r)
+	}
+	for _, field := range strings.FieldsFunc(query, isOutsideName) {
+		if _, isName := x.byName[field]; !isName {
+			field = strings.Trim(field, ".-")
+		}
+		if _, isName := x.byName[field]; isName {
+			names = append(names, field)
+		}
+	}
+	if isList := 2*len(names) > len(strings.Fields(query)); isList {
+		return names
+	}
+	return slices.DeleteFunc(names, isOrdinaryWord)
+}
+
+// isOrdinaryWord reports whether a name has nothing but lower-case letters after its first character.
+func isOrdinaryWord(name string) bool {
+	return !strings.ContainsFunc(name[1:], func(r rune) bool { return !unicode.IsLower(r) })
 }
 
 // Nearest returns up to limit of the names that are spelt most like the given one.
@@ -106,42 +146,4 @@ func best(names []string, scores []float32, limit int) (found []string) {
 		found = append(found, names[i])
 	}
 	return found
-}
-
-// schemaTexts returns the names of a schema's properties, its descriptions and its listed values, at any depth.
-func schemaTexts(schema []byte) (texts []string) {
-	var visit func(value any)
-	visit = func(value any) {
-		if list, ok := value.([]any); ok {
-			for _, item := range list {
-				visit(item)
-			}
-		}
-		object, _ := value.(map[string]any)
-		for keyword, inner := range object {
-			members, _ := inner.(map[string]any)
-			listed, _ := inner.([]any)
-			switch keyword {
-			case "title", "description", "const", "enum":
-				for _, v := range append(listed, inner) {
-					if text, ok := v.(string); ok {
-						texts = append(texts, text)
-					}
-				}
-			case "properties", "$defs", "definitions", "patternProperties":
-				for name, member := range members {
-					if visit(member); keyword == "properties" {
-						texts = append(texts, name)
-					}
-				}
-			case "default", "examples":
-			default:
-				visit(inner)
-			}
-		}
-	}
-	var root any
-	_ = json.Unmarshal(schema, &root) // It has been compiled, so it is JSON.
-	visit(root)
-	return texts
 }
