@@ -26,6 +26,8 @@ type chat struct {
 	messages []json.RawMessage
 	// garbled says that the server failed on something that the model wrote.
 	garbled bool
+	// callsInText says that calls and their answers are plain text to the server. See textcalls.go.
+	callsInText bool
 }
 
 func encode(v any) json.RawMessage {
@@ -39,10 +41,20 @@ func (c *chat) ask(text string) {
 
 // answerPlainly answers a call as a host without this library would.
 func (c *chat) answerPlainly(call contract.Call, text string) {
+	if c.callsInText {
+		c.answerInText(text)
+		return
+	}
 	c.messages = append(c.messages, encode(map[string]string{"role": "tool", "tool_call_id": call.ID, "content": text}))
 }
 
 func (c *chat) answer(results []contract.Result) error {
+	if c.callsInText {
+		for _, result := range results {
+			c.answerInText(result.Text())
+		}
+		return nil
+	}
 	messages, err := provider.OpenAIChat{}.Results(results)
 	c.messages = append(c.messages, messages...)
 	return err
@@ -51,6 +63,9 @@ func (c *chat) answer(results []contract.Result) error {
 // next asks for the model's next turn, adds it to the messages, and returns its calls.
 func (c *chat) next(ctx context.Context, tools []contract.Definition, pick choice.Choice) ([]contract.Call, error) {
 	format := provider.OpenAIChat{Model: c.model}
+	if c.callsInText {
+		pick = choice.None()
+	}
 	request, err := format.Request(tools, pick)
 	if err != nil {
 		return nil, err
@@ -79,6 +94,9 @@ func (c *chat) next(ctx context.Context, tools []contract.Definition, pick choic
 		return nil, err
 	}
 	c.messages = append(c.messages, response.Choices[0].Message) // Calls has seen that there is one.
+	if c.callsInText {
+		return callsInText(response.Choices[0].Message)
+	}
 	return calls, nil
 }
 

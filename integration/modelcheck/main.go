@@ -34,7 +34,11 @@ var conditions = []condition{
 	{"choose-5", choosingAmong(5)},
 	{"choose-18", choosingAmong(groupSize)},
 	{"choose-search", (*study).searching},
+	{"choose-suggest", (*study).suggesting},
+	{"choose-similar-5", choosingAmongSimilar(5)},
+	{"choose-similar-18", choosingAmongSimilar(groupSize)},
 	{"recover", (*study).recovering},
+	{"recover-no-grammar", (*study).recoveringWithoutGrammar},
 	{"pay-plain", paying(false)},
 	{"pay-executor", paying(true)},
 }
@@ -45,7 +49,7 @@ func main() {
 	flag.StringVar(&o.model, "model", "", "the model's `name`")
 	flag.StringVar(&o.data, "data", "../shared/data", "the `folder` with search-tools.jsonl and search-queries.jsonl")
 	flag.StringVar(&o.out, "out", "modelcheck.jsonl", "the `file` of results and transcripts. A run resumes from it")
-	flag.StringVar(&o.only, "only", "", "run only the conditions whose names start with this `prefix`: choose, recover or pay")
+	flag.StringVar(&o.only, "only", "", "run only the conditions whose names start with this `prefix`, such as choose, choose-suggest, recover or pay")
 	flag.IntVar(&o.cases, "cases", 108, "cases for each condition")
 	flag.IntVar(&o.parallel, "parallel", 1, "requests at a time")
 	flag.Uint64Var(&o.seed, "seed", 1, "chooses the cases")
@@ -79,8 +83,10 @@ func run(ctx context.Context, o options, stdout, progress io.Writer) error {
 	defer results.file.Close() //nolint:errcheck // Each write was checked.
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(o.parallel)
-	for _, c := range chosen {
-		for i := range o.cases {
+	// The cases are in a random order, and each runs under every condition before the next.
+	// So a run that is cut short has a fair sample of each condition.
+	for i := range o.cases {
+		for _, c := range chosen {
 			if results.has(c.name, i) {
 				continue
 			}
@@ -95,9 +101,7 @@ func run(ctx context.Context, o options, stdout, progress io.Writer) error {
 			})
 		}
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
+	failure := group.Wait()
 	_, err = io.WriteString(stdout, results.report())
-	return err
+	return errors.Join(failure, err)
 }

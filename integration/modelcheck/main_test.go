@@ -11,7 +11,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/integration/internal/loopback"
+	"github.com/toolcontract/toolcontract/internal/search"
 )
 
 // stubborn is a model that calls the last tool it was shown, with a quoted number, until it has been answered twice.
@@ -19,11 +21,16 @@ func stubborn(_ int, body []byte) loopback.Turn {
 	var request struct {
 		Messages []struct{ Role string }
 		Tools    []struct{ Function struct{ Name string } }
+		Choice   any `json:"tool_choice"`
 	}
 	if json.Unmarshal(body, &request) != nil || len(request.Messages) > 4 && request.Messages[len(request.Messages)-1].Role == "tool" {
 		return loopback.Turn{Text: "I give up."}
 	}
 	name := request.Tools[len(request.Tools)-1].Function.Name
+	if request.Choice == "none" { // Here it writes its call as text, and mends it once it is answered.
+		n := map[bool]string{true: `"many"`, false: "5"}[len(request.Messages) == 1]
+		return loopback.Turn{Text: fmt.Sprintf("<tool_call>\n{\"name\": %q, \"arguments\": {\"n\": %s}}\n</tool_call>", name, n)}
+	}
 	arguments := map[string]string{"pay_invoice": `{"invoice":"A","amount":5}`, "search_tools": `{"query":"topic0"}`}[name]
 	return loopback.Turn{Calls: []loopback.Call{{Name: name, Arguments: cmp.Or(arguments, `{"n":"5"}`)}}}
 }
@@ -47,6 +54,10 @@ func TestAScriptedModelIsMeasuredAndARunResumes(t *testing.T) {
 		"choose-5 | called the right tool | 4 of 18 | 22% (9 to 45)", "choose-18 | called the right tool | 1 of 18",
 		"choose-search | searched | 18 of 18", "choose-search | called the right tool | 1 of 18",
 		"toolcontract: valid at first | 18 of 18", "SDK: valid after one answer | 0 of 18",
+		"choose-suggest | was shown the right tool | 18 of 18", "choose-suggest | called the right tool | 18 of 18",
+		"choose-similar-5 | had enough similar tools | 18 of 18", "choose-similar-18 | had enough similar tools | 18 of 18",
+		"recover-no-grammar | toolcontract: valid at first | 0 of 18", "recover-no-grammar | toolcontract: valid after one answer | 18 of 18",
+		"recover-no-grammar | SDK: valid at first | 0 of 18", "recover-no-grammar | SDK: valid after one answer | 18 of 18",
 		"pay-plain | payments made | 54 in 18", "pay-executor | alone: tried again | 18 of 18", "pay-executor | payments made | 18 in 18",
 	} {
 		require.Contains(t, report.String(), row)
@@ -62,4 +73,31 @@ func TestAScriptedModelIsMeasuredAndARunResumes(t *testing.T) {
 
 	o.model = "another"
 	require.ErrorContains(t, run(t.Context(), o, &again, &rest), "no result of this model")
+}
+
+func TestSimilarToolsAreThoseDescribedMostLikeTheRightOne(t *testing.T) {
+	s := &study{tools: map[string]contract.Definition{}, cases: []query{{Query: "When is high water?", Tools: []string{"tide"}}}}
+	var documents []search.Document
+	for name, description := range map[string]string{"tide": "Gives a harbour's tide.", "depth": "Gives a harbour's depth.", "joke": "Gives a joke."} {
+		s.tools[name] = contract.Definition{Name: name, Description: description, InputSchema: []byte(`{"type":"object"}`)}
+		documents = append(documents, search.Document{Name: name, Description: description})
+	}
+	s.index = search.New(documents)
+	server := loopback.Start(t, loopback.Turns(loopback.Turn{Calls: []loopback.Call{{Name: "depth", Arguments: "{}"}}}))
+
+	counted, err := choosingAmongSimilar(2)(s, t.Context(), &chat{options: options{url: server.URL + "/v1", model: "scripted"}}, 0)
+	require.NoError(t, err)
+	require.Equal(t, counts{"called a tool": 1, "called the right tool": 0, "had enough similar tools": 1}, counted)
+	sent := string(server.Bodies()[0])
+	require.Contains(t, sent, `"tide"`)
+	require.Contains(t, sent, `"depth"`)
+	require.NotContains(t, sent, "joke")
+}
+
+func TestACallInTextKeepsItsArgumentsAsTheyWereWritten(t *testing.T) {
+	calls, err := callsInText(encode(map[string]string{
+		"content": `Sure. <tool_call>{"name": "a", "arguments": {'n': 1,}}</tool_call><tool_call>{"name": "cut", "arguments": {"n"`,
+	}))
+	require.NoError(t, err)
+	require.Equal(t, []contract.Call{{Name: "a", Arguments: []byte(`{'n': 1,}`)}}, calls)
 }

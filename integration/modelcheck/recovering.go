@@ -49,6 +49,12 @@ func (s *study) recovering(ctx context.Context, talk *chat, i int) (counts, erro
 	return counted, nil
 }
 
+// recoveringWithoutGrammar is recovering with nothing to hold the model's call to its schema.
+func (s *study) recoveringWithoutGrammar(ctx context.Context, talk *chat, i int) (counts, error) {
+	talk.callsInText = true
+	return s.recovering(ctx, talk, i)
+}
+
 func (s *study) judgeByExecutor(ctx context.Context) judge {
 	return func(talk *chat, call contract.Call) (bool, error) {
 		result := s.exec.Execute(ctx, s.caller, call)

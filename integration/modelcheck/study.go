@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/internal/search"
 	"github.com/toolcontract/toolcontract/sideeffect"
 	"github.com/toolcontract/toolcontract/toolset"
 )
@@ -23,8 +24,10 @@ var quiet = slog.New(slog.DiscardHandler)
 // study holds the cases, and an Executor that has every tool of the catalogue.
 type study struct {
 	// cases have different right tools, so each one's tool is a wrong choice for the others.
-	cases  []query
-	tools  map[string]contract.Definition
+	cases []query
+	tools map[string]contract.Definition
+	// index finds the tools that resemble one.
+	index  *search.Index
 	exec   *toolcontract.Executor
 	caller contract.Caller
 }
@@ -44,7 +47,9 @@ func newStudy(o options) (*study, error) {
 	}
 	s := &study{tools: map[string]contract.Definition{}, caller: contract.Caller{ID: "model", Role: "assistant"}}
 	role := toolset.Role{Name: s.caller.Role}
+	var documents []search.Document
 	for _, d := range catalogue {
+		documents = append(documents, search.Document{Name: d.Name, Description: d.Description})
 		tool, err := contract.New(contract.Spec[json.RawMessage, string]{
 			Name: d.Name, Description: d.Description, InputSchema: d.InputSchema, Effect: sideeffect.ReadOnly,
 			Handler: func(context.Context, json.RawMessage) (string, error) { return "done", nil },
@@ -54,6 +59,7 @@ func newStudy(o options) (*study, error) {
 		}
 		s.tools[d.Name], role.Searchable = tool.Definition(), append(role.Searchable, tool)
 	}
+	s.index = search.New(documents)
 	if s.exec, err = toolcontract.New(toolcontract.Config{Roles: []toolset.Role{role}, Logger: quiet}); err != nil {
 		return nil, err
 	}
