@@ -84,6 +84,9 @@ func (c *Conversation) End(ctx context.Context, turn string, calls []contract.Ca
 // Tools that match nothing are not suggested, and a role without Searchable tools is left as it is.
 // Of a text longer than 10,000 characters, the start and the end are read. Suggest fails,
 // and changes nothing, only if ctx ends or the role's own Rank fails.
+//
+// A tool that was not shown before changes the tools in every format. That loses the provider's
+// prompt cache, and newer Claude models then refuse the conversation's earlier thinking blocks.
 func (c *Conversation) Suggest(ctx context.Context, text string) error {
 	if err := c.turns.Suggest(ctx, text); err != nil {
 		return fmt.Errorf("toolcontract: suggesting tools: %w", err)

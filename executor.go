@@ -49,6 +49,7 @@ func New(c Config) (*Executor, error) {
 		SchemaBytes:  c.Limits.SchemaBytes,
 		BudgetsAsk:   spend.Budgets(c.Budgets).MayAsk(),
 		Store:        c.Store,
+		Log:          c.Logger,
 	})
 	faults := append([]error{c.Policy.Validate(), limitsErr, tools.Replace(c.Tools, c.Roles)}, c.faults()...)
 	if err := errors.Join(faults...); err != nil {

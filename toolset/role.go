@@ -31,11 +31,21 @@ type Role struct {
 	// and for the host to put in a prompt.
 	Purpose string
 	Tools   []*contract.Tool
-	// Searchable are held too, but a model is shown one only when it has found it
-	// with [SearchTool]. They do not count in MaxTools. A search is no permission:
-	// they can be called without it.
+	// Searchable are held too, but a model is shown one only when it has found it with
+	// [SearchTool], or Conversation.Suggest has. They do not count in MaxTools.
+	// A search is no permission: they can be called without it.
 	Searchable []*contract.Tool
-	// Rank, if it is set, replaces the built-in search, with embeddings for example. It returns
+	// Embed, if it is set, has search rank by meaning as well as by words. It returns one
+	// embedding for each text, in their order, and must be safe for concurrent use.
+	//
+	// It is given each query, and so the user's words. From the first search on it is also given
+	// the Searchable tools, 32 at a time, under a context that belongs to no caller. If it fails,
+	// or takes more than 2 seconds, words alone rank and the Executor logs a warning.
+	//
+	// A tool is embedded again only if its text changes. So to change to another
+	// model of the same size, make a new Executor rather than call Replace.
+	Embed func(ctx context.Context, texts []string) ([][]float32, error)
+	// Rank, if it is set, replaces the built-in search, and rules out Embed. It returns
 	// names, best first, and must not change tools, which are the Searchable ones.
 	Rank func(ctx context.Context, query string, tools []contract.Definition) ([]string, error)
 	// First names tools that must succeed, in this order, before any other of
@@ -74,6 +84,9 @@ func (r Role) faults() (faults []error) {
 	}
 	if most := cmp.Or(r.MaxTools, defaultMaxTools); len(r.Tools) > most {
 		faults = append(faults, fmt.Errorf("it has %d tools and MaxTools is %d: split the role, or raise MaxTools", len(r.Tools), most))
+	}
+	if r.Embed != nil && r.Rank != nil {
+		faults = append(faults, errors.New("it has both Embed and Rank, which replaces the search that Embed serves: keep one"))
 	}
 	var names []string
 	has := map[string]bool{SearchTool: len(r.Searchable) > 0}

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -28,6 +29,7 @@ type Settings struct {
 	BudgetsAsk bool
 	// Store is Config.Store as it was given, which may be nil.
 	Store store.Store
+	Log   *slog.Logger
 }
 
 // builder makes the catalog that follows before.
@@ -79,7 +81,7 @@ func (b *builder) addRole(given toolset.Role) *Role {
 			b.searchTool = b.next.newSearchTool()
 		}
 		r.Tools = append(r.Tools, b.searchTool)
-		r.buildIndex()
+		r.buildIndex(b.before.Role(r.Name), b.Log)
 	}
 	for _, handle := range slices.Concat(r.Tools, r.Searchable) {
 		t := (*tool.Handle)(handle).Open()

@@ -2,11 +2,13 @@ package catalog
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/internal/guard"
 	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/search"
 	"github.com/toolcontract/toolcontract/toolset"
@@ -15,8 +17,8 @@ import (
 // suggestions is how many tools Suggest gives.
 const suggestions = 10
 
-// buildIndex makes the role's searchable tools ready to be ranked.
-func (r *Role) buildIndex() {
+// buildIndex makes the role's searchable tools ready to be ranked. It keeps the embeddings of the role that it replaces.
+func (r *Role) buildIndex(replaced *Role, log *slog.Logger) {
 	var documents []search.Document
 	for _, t := range r.Searchable {
 		d := t.Definition()
@@ -25,7 +27,8 @@ func (r *Role) buildIndex() {
 		documents = append(documents, search.Document{Name: d.Name, Title: d.Title, Description: d.Description, InputSchema: d.InputSchema})
 	}
 	if r.Rank == nil {
-		r.index = search.New(documents)
+		r.ranker = search.NewRanker(documents, r.Embed, replaced.ranker)
+		r.log = log
 	}
 }
 
@@ -52,7 +55,11 @@ func (r *Role) Suggest(ctx context.Context, caller contract.Caller, text string)
 // find returns up to limit of the role's searchable tools, best first.
 func (r *Role) find(ctx context.Context, query string, limit int) ([]string, error) {
 	if r.Rank == nil {
-		return r.index.Find(query, limit), nil
+		names, err := r.ranker.Find(ctx, query, limit)
+		if err != nil && ctx.Err() == nil {
+			guard.Log(ctx, r.log, slog.LevelWarn, "tools ranked by words alone, since Embed failed or is slow", "role", r.Name, "error", err)
+		}
+		return names, ctx.Err()
 	}
 	ranked, err := r.Rank(ctx, query, r.searchable)
 	if err != nil {

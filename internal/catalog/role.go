@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -28,8 +29,9 @@ type Role struct {
 
 	searchable   []contract.Definition
 	isSearchable map[string]bool
-	// index ranks the searchable tools, unless the role has its own Rank.
-	index *search.Index
+	// ranker ranks the searchable tools, unless the role has its own Rank. log hears when it does without Embed.
+	ranker *search.Ranker
+	log    *slog.Logger
 }
 
 // Tool returns the role's tool of that name or original name, or nil.

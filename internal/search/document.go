@@ -1,14 +1,27 @@
 package search
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 )
 
 // Document is what can be searched of a tool.
 type Document struct {
 	Name, Title, Description string
 	InputSchema              []byte
+}
+
+// prose is the text that stands for the document's meaning: its name in words, its title and its description.
+func (d Document) prose() string {
+	var name []string
+	for _, word := range words(d.Name) {
+		name = append(name, splitAtCapitals(word)...)
+	}
+	parts := []string{strings.Join(name, " "), d.Title, d.Description}
+	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+	return cmp.Or(strings.Join(parts, ": "), d.Name)
 }
 
 // count returns how often the document has each term, and its length in words.

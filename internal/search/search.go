@@ -1,4 +1,7 @@
-// Package search ranks tools by a query, with BM25.
+// Package search ranks tools by a query.
+//
+// An [Index] ranks by words, with BM25. A [Ranker] adds meaning, from the host's
+// embeddings, and falls back on its Index whenever those fail or are slow.
 package search
 
 import (
@@ -33,6 +36,8 @@ type posting struct {
 
 // New builds an index.
 func New(documents []Document) *Index {
+	// Equal scores go by position, so this order keeps the order of the tools from counting.
+	documents = slices.SortedFunc(slices.Values(documents), func(d, e Document) int { return cmp.Compare(d.Name, e.Name) })
 	x := &Index{byName: map[string]int{}, postings: map[string][]posting{}}
 	stems, lengths, total := stemmer{}, make([]float32, len(documents)), float32(0)
 	for i, d := range documents {
@@ -116,6 +121,7 @@ func isOrdinaryWord(name string) bool {
 // Nearest returns up to limit of the names that are spelt most like the given one.
 func Nearest(name string, names []string, limit int) []string {
 	name = strings.ToLower(name)
+	names = slices.Sorted(slices.Values(names))
 	var pairs [128][128]bool
 	for i := 1; i < len(name); i++ {
 		pairs[name[i-1]&127][name[i]&127] = true
@@ -132,18 +138,22 @@ func Nearest(name string, names []string, limit int) []string {
 	return best(names, scores, limit)
 }
 
-// best returns the names with the highest positive scores. Equal scores go by name, so that the order of the tools does not count.
+// best returns the names with the highest positive scores.
 func best(names []string, scores []float32, limit int) (found []string) {
-	order := func(i, j int) int { return cmp.Or(cmp.Compare(scores[j], scores[i]), cmp.Compare(names[i], names[j])) }
-	var top []int
+	for _, i := range highest(scores, limit) {
+		found = append(found, names[i])
+	}
+	return found
+}
+
+// highest returns the positions of the highest positive scores, best first. Of equal scores the earlier wins.
+func highest(scores []float32, limit int) (top []int) {
+	order := func(i, j int) int { return cmp.Or(cmp.Compare(scores[j], scores[i]), cmp.Compare(i, j)) }
 	for i, score := range scores {
-		if score > 0 && (len(top) < limit || score >= scores[top[limit-1]]) {
+		if score > 0 && (len(top) < limit || score > scores[top[limit-1]]) {
 			at, _ := slices.BinarySearchFunc(top, i, order)
 			top = slices.Insert(top, at, i)[:min(len(top)+1, limit)]
 		}
 	}
-	for _, i := range top {
-		found = append(found, names[i])
-	}
-	return found
+	return top
 }

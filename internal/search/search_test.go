@@ -12,11 +12,13 @@ import (
 	"github.com/toolcontract/toolcontract/internal/selftest/shareddata"
 )
 
-func realTools(t testing.TB) (documents []Document) {
+func realTools(t testing.TB) []Document { return documentsOf(t, "search-tools.jsonl") }
+
+func documentsOf(t testing.TB, file string) (documents []Document) {
 	for _, tool := range shareddata.Lines[struct {
 		Name, Description string
 		InputSchema       json.RawMessage
-	}](t, "search-tools.jsonl") {
+	}](t, file) {
 		documents = append(documents, Document{Name: tool.Name, Description: tool.Description, InputSchema: tool.InputSchema})
 	}
 	return documents
