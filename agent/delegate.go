@@ -22,6 +22,7 @@ type order int
 
 const (
 	goOn      order = iota
+	standBy         // start nothing
 	interrupt       // end a turn that waits, and start nothing
 	cancel
 )
@@ -82,7 +83,7 @@ func (a *Agent) Delegate(ctx context.Context, caller contract.Caller, task strin
 	}
 
 	w := a.newWorker(h)
-	w.root = above.root
+	w.root, w.order = above.root, above.order
 	w.mayGoOn = func() bool {
 		isWindingUp := w.head.IsCancelling || w.head.Stopped != ""
 		// One that is interrupted while it does not wait goes on after the user's answer.
@@ -127,11 +128,10 @@ const gaveUp = "it failed without effect"
 
 // obey passes an order on to a sub-agent that is not finished.
 func obey(h *saved.Head, o order) {
-	isWaiting := h.Turn != nil && len(h.Turn.Waits) > 0
 	switch {
 	case o == cancel && (stateOf(h) == Working || len(h.Waits()) > 0):
 		beginCancelling(h)
-	case o == interrupt && isWaiting:
+	case o == interrupt && h.IsWaiting():
 		h.Stopped = "the user wrote while it waited"
 	}
 }
@@ -152,7 +152,7 @@ func (w *worker) conclude(ctx context.Context, operation string) (string, error)
 	}
 	c, err := w.resume()
 	if err != nil {
-		return "", underway(troublePause)
+		return "", fmt.Errorf("agent: the sub-agent cannot be resumed: %s", err.Error()) // It may have had effects, so the error has no kind.
 	}
 	// A turn without calls passes the sub-agent's untrusted mark up, though this attempt may have run none.
 	c.Execute(ctx, "", nil)

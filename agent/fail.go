@@ -22,6 +22,8 @@ const (
 	CodeRefused = "refused"
 	// CodeOtherFormat is for a conversation that began with another Model.Format.
 	CodeOtherFormat = "other_format"
+	// CodeDamaged is for a conversation of which the store has lost a part.
+	CodeDamaged = "damaged"
 )
 
 const (
@@ -66,6 +68,9 @@ func (w *worker) fail(ctx context.Context, failure *errors.Error, also func(*sav
 	w.log(ctx, slog.LevelError, "a message has failed", failure)
 	text := safetext.Escape(safetext.Cut(failure.Message, maxFailureBytes))
 	return w.save(ctx, func(h *saved.Head, _ *store.Reading) {
+		if h.IsCancelling {
+			return // Cancel came first, and any message in the inbox came after it.
+		}
 		h.Failure = &saved.Failure{Kind: failure.Kind, Code: failure.Code, Message: text}
 		h.OwesAnswer, h.HasNews, h.Failures = false, false, 0
 		if also != nil {
@@ -73,7 +78,7 @@ func (w *worker) fail(ctx context.Context, failure *errors.Error, also func(*sav
 		}
 		if h.Turn != nil {
 			h.IsCancelling = true
-		} else if !h.IsCancelling {
+		} else {
 			h.Add(saved.Line{Kind: string(Stopped), Text: text})
 		}
 	})

@@ -24,7 +24,8 @@ const maxArgumentBytes = 8 << 10
 
 // toFollow returns what is unfinished of a call: the call itself, or what its sub-agents have left.
 func toFollow(r *store.Reading, turn saved.TurnName, index int, call contract.Call, result contract.Result) []saved.Followed {
-	f := saved.Followed{Wait: waitOf(index, result), Tool: safetext.Name(call.Name), Arguments: safetext.Cut(string(call.Arguments), maxArgumentBytes)}
+	f := followedCall(call)
+	f.Wait = waitOf(index, result)
 	switch {
 	case call.Duplicate:
 		return nil
@@ -39,6 +40,10 @@ func toFollow(r *store.Reading, turn saved.TurnName, index int, call contract.Ca
 	}
 	left, _ := saved.IsDelegation(r, result.Operation)
 	return left.Followed
+}
+
+func followedCall(call contract.Call) saved.Followed {
+	return saved.Followed{Tool: safetext.Name(call.Name), Arguments: safetext.Cut(string(call.Arguments), maxArgumentBytes)}
 }
 
 // awaitsApproval reports whether a call has not begun, and has left its request open.
@@ -66,8 +71,6 @@ type finding struct {
 	// result is that of a call which is still at work.
 	result contract.Result
 }
-
-func (w *worker) follow(ctx context.Context) error { return w.followAs(ctx, w.head.Followed) }
 
 // followAs looks at the followed calls, which it is given as they are to be treated.
 func (w *worker) followAs(ctx context.Context, followed []saved.Followed) error {
@@ -121,7 +124,7 @@ func (w *worker) lookAtRequest(ctx context.Context, f saved.Followed) (finding, 
 		return finding{}, err
 	case f.IsCancelled && (now.state == approval.Pending || now.state == approval.Approved):
 		refusal := w.config.Executor.Withdraw(ctx, w.caller(), now.id)
-		if errors.KindOf(refusal) == errors.KindDependency {
+		if refusal != nil && (ctx.Err() != nil || errors.KindOf(refusal) == errors.KindDependency) {
 			return finding{}, refusal
 		}
 		if refusal != nil { // It was decided or used meanwhile.
@@ -142,9 +145,10 @@ func (w *worker) lookAtOperation(ctx context.Context, f saved.Followed) (finding
 	type standing struct {
 		state        idempotency.State
 		isDelegation bool
+		left         saved.Bequest
 	}
 	now, err := read(ctx, w.Agent, func(r *store.Reading) (s standing) {
-		_, s.isDelegation = saved.IsDelegation(r, f.Operation)
+		s.left, s.isDelegation = saved.IsDelegation(r, f.Operation)
 		if record := r.Record(f.Operation); record != nil {
 			s.state = record.State
 		}
@@ -152,18 +156,36 @@ func (w *worker) lookAtOperation(ctx context.Context, f saved.Followed) (finding
 	})
 	isOpen := now.state == idempotency.Running || now.state == idempotency.Unknown
 	mayRun := isOpen && f.Turn.Name != "" && (isAtWork(f.Code) || now.isDelegation)
+	withoutOutput := finding{line: stateNotice(f, now.state), still: inheriting(f, now.left.Followed)}
 	switch {
 	case err != nil:
 		return finding{}, err
 	case isOpen && !mayRun:
 		return finding{still: []saved.Followed{f}}, nil
 	case f.Turn.Name == "":
-		return finding{line: subAgentNotice(f, now.state)}, nil
+		return withoutOutput, nil
 	}
 
-	result, err := w.resultOf(ctx, f, mayRun, now.isDelegation)
-	if err != nil {
-		return finding{}, err
+	c, refusal := w.begin(ctx)
+	onlyStops := c != nil && isOpen && f.IsCancelled && now.isDelegation
+	switch {
+	case refusal == nil || onlyStops:
+	case ctx.Err() != nil:
+		return finding{}, ctx.Err()
+	case errors.KindOf(refusal) == errors.KindDependency:
+		return lookAgain(f, 5*time.Second), nil
+	case isOpen:
+		return lookAgain(f, time.Hour), nil
+	default:
+		return withoutOutput, nil // The caller has lost access.
+	}
+
+	// The state that this brings is not saved, since it is that of an old turn. The store itself keeps an untrusted mark.
+	var result contract.Result
+	if mayRun {
+		result = w.execute(ctx, c, f.Turn, w.orderFor(f))[f.Index]
+	} else {
+		result = c.End(ctx, f.Turn.Name, w.callsOf(f.Turn))[f.Index]
 	}
 	if result.Waiting {
 		f.Approval = result.Approval
@@ -172,26 +194,33 @@ func (w *worker) lookAtOperation(ctx context.Context, f saved.Followed) (finding
 	return w.findingOf(ctx, f, result, isOpen)
 }
 
-// resultOf returns a followed call's present result. The state that this brings is not
-// saved, since it is that of an old turn. The store itself keeps an untrusted mark.
-func (w *worker) resultOf(ctx context.Context, f saved.Followed, mayRun, isDelegation bool) (contract.Result, error) {
-	c, refusal := w.begin(ctx)
-	order := goOn
-	if f.IsCancelled {
-		order = cancel
-	}
+// orderFor returns what is wanted of the sub-agents of a followed call. They do no work while the user waits for an answer.
+func (w *worker) orderFor(f saved.Followed) order {
 	switch {
-	case c == nil:
-		return contract.Result{}, refusal
-	case mayRun && (refusal == nil || f.IsCancelled && isDelegation):
-		return w.execute(ctx, c, f.Turn, order)[f.Index], nil
-	case refusal != nil && !mayRun:
-		// A caller who has lost access is not shown the output, so the call stays followed.
-		later := errors.Dependency(CodeRefused, "The step was refused.")
-		later.RetryAfter = time.Hour
-		return contract.Result{Waiting: true, Err: later}, nil
+	case f.IsCancelled:
+		return cancel
+	case len(w.head.Inbox) > 0 || w.order == interrupt:
+		return interrupt
+	case w.head.OwesAnswer && !w.head.IsWaiting() || w.order == standBy:
+		return standBy
 	}
-	return c.End(ctx, f.Turn.Name, w.callsOf(f.Turn))[f.Index], nil
+	return goOn
+}
+
+// lookAgain puts off the look at a call.
+func lookAgain(f saved.Followed, pause time.Duration) finding {
+	later := errors.Dependency(CodeRefused, "The step was refused.")
+	later.RetryAfter = pause
+	return finding{still: []saved.Followed{f}, result: contract.Result{Waiting: true, Err: later}}
+}
+
+// inheriting returns the calls that take a followed call's place. They are cancelled if it is.
+func inheriting(f saved.Followed, calls []saved.Followed) []saved.Followed {
+	calls = slices.Clone(calls)
+	for i := range calls {
+		calls[i].IsCancelled = f.IsCancelled
+	}
+	return calls
 }
 
 // findingOf describes a result that is no longer waiting.
@@ -205,9 +234,6 @@ func (w *worker) findingOf(ctx context.Context, f saved.Followed, result contrac
 	still, err := read(ctx, w.Agent, func(r *store.Reading) []saved.Followed {
 		return toFollow(r, f.Turn, f.Index, w.callsOf(f.Turn)[f.Index], result)
 	})
-	for _, next := range still {
-		next.IsCancelled = f.IsCancelled
-		found.still = append(found.still, next)
-	}
+	found.still = inheriting(f, still)
 	return found, err
 }

@@ -74,8 +74,8 @@ func requestNotice(f saved.Followed, state approval.State, reason string) *saved
 	return &line
 }
 
-// subAgentNotice tells of a sub-agent's call whose outcome was unknown.
-func subAgentNotice(f saved.Followed, state idempotency.State) *saved.Line {
+// stateNotice tells how a call has ended, without its output. It is for a sub-agent's call, and for a caller who has lost access.
+func stateNotice(f saved.Followed, state idempotency.State) *saved.Line {
 	wait := f.Wait
 	text, notice := "its outcome is no longer kept", "Its record is no longer kept, so its outcome stays unknown."
 	switch state {

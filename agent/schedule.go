@@ -31,7 +31,7 @@ const (
 
 // nextStep says what a conversation needs now. The first case that matches decides.
 func nextStep(h *saved.Head) step {
-	isWaiting := h.Turn != nil && len(h.Turn.Waits) > 0
+	isWaiting := h.IsWaiting()
 	switch {
 	case !h.Exists() || h.Now.Before(h.NotBefore):
 		return rest
@@ -92,8 +92,9 @@ func takeLease(h *saved.Head, holder string) bool {
 // acquire is [takeLease] in the store. It returns the head, whoever holds it.
 func (a *Agent) acquire(ctx context.Context, name saved.Name, holder string) (*saved.Head, error) {
 	return a.update(ctx, name, func(h *saved.Head, _ *store.Reading) error {
-		// A lease that has lapsed with no work left is only cleared.
-		if takeLease(h, holder) || h.Holder != "" && !h.IsHeld() {
+		// If its time has come and there is no work, as after a lapsed lease or a pause, it is only scheduled anew.
+		isOverdue := !h.Due.IsZero() && !h.Now.Before(h.Due)
+		if takeLease(h, holder) || isOverdue {
 			return nil
 		}
 		return saved.ErrUnchanged

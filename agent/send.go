@@ -80,10 +80,16 @@ func (a *Agent) Ask(ctx context.Context, caller contract.Caller, conversation st
 		takeLease(h, holder)
 		return nil
 	})
+	if err != nil {
+		return Status{}, err
+	}
+
 	var cause error
-	for err == nil && (h.Holder == holder || stateOf(h) == Working || h.IsHeld() || hasWork(h)) {
+	wakes := h.Wakes
+	for err == nil && (h.Holder == holder || isAskPending(h, wakes)) {
 		if h.Holder == holder {
 			w := a.newWorker(h)
+			w.mayGoOn = func() bool { return isAskPending(w.head, wakes) }
 			err = w.run(ctx)
 			h, cause = w.head, w.cause
 			continue
@@ -97,6 +103,19 @@ func (a *Agent) Ask(ctx context.Context, caller contract.Caller, conversation st
 		return Status{}, err
 	}
 	return a.status(ctx, name, cause)
+}
+
+// isAskPending reports whether Ask has more to do or to wait for. Its own wake brought the count to wakes.
+// Once there is an answer, work that goes on beside the conversation is left to Serve.
+func isAskPending(h *saved.Head, wakes int64) bool {
+	switch stateOf(h) {
+	case Working:
+		return true
+	case Waiting:
+		return h.IsHeld() || hasWork(h)
+	case Idle, Failed:
+	}
+	return len(h.Followed) > 0 && h.Follow.Wakes < wakes
 }
 
 // Cancel stops a conversation's work before its next step, and drops the messages that were not taken up.
@@ -125,6 +144,9 @@ func (a *Agent) Cancel(ctx context.Context, caller contract.Caller, conversation
 }
 
 func beginCancelling(h *saved.Head) {
+	if len(h.Inbox) > 0 {
+		h.Failure = nil // It is that of an earlier message.
+	}
 	h.IsCancelling, h.Inbox, h.NotBefore = true, nil, time.Time{}
 }
 
@@ -167,6 +189,7 @@ func (a *Agent) deliver(h *saved.Head, caller contract.Caller, conversation stri
 		return tooLarge("The conversation has %d messages that wait for an answer. Send this one later.", maxUnread)
 	}
 	h.ID, h.Caller, h.Format = conversation, saved.Caller(caller), a.formatName
+	h.Wakes++ // The calls that are followed are looked at first, which ends the waits of their sub-agents.
 	h.Inbox = append(h.Inbox, h.Add(saved.Line{Kind: string(Said), Text: m.Text, IsTrusted: m.Trusted, IsUntrusted: m.Untrusted}))
 	return nil
 }

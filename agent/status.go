@@ -102,11 +102,10 @@ func isInDoubt(r store.Record) bool {
 }
 
 func stateOf(h *saved.Head) State {
-	isWaiting := h.Turn != nil && len(h.Turn.Waits) > 0
 	switch {
 	case h.IsCancelling || len(h.Inbox) > 0:
 		return Working
-	case isWaiting && h.Stopped == "":
+	case h.IsWaiting() && h.Stopped == "":
 		return Waiting
 	case h.Turn != nil || h.Stopped == "" && (h.OwesAnswer || h.HasNews):
 		return Working

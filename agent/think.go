@@ -24,12 +24,11 @@ const modelTimeout = 10 * time.Minute
 
 // takeMessage moves the first message of the inbox into what the model is sent.
 func (w *worker) takeMessage(ctx context.Context) error {
-	position := w.head.Inbox[0]
-	message := w.line(position)
 	c, err := w.resume()
 	if err != nil {
-		return w.fail(ctx, refusedStep(err), func(h *saved.Head) { h.Inbox = nil })
+		return w.fail(ctx, refusedStep(err), func(h *saved.Head) { h.Inbox = h.Inbox[1:] })
 	}
+	message := w.line(w.head.Inbox[0])
 	if message.IsUntrusted {
 		c.Distrust()
 	}
@@ -39,8 +38,8 @@ func (w *worker) takeMessage(ctx context.Context) error {
 	w.warn(ctx, "no tools were suggested for a message", c.Suggest(ctx, message.Text))
 	messages, told := append(w.notices(), w.format.User(message.Text)), w.head.Last
 	return w.saveWith(ctx, c, func(h *saved.Head, _ *store.Reading) {
-		if len(h.Inbox) == 0 || h.Inbox[0] != position {
-			return // It was cancelled meanwhile.
+		if h.IsCancelling {
+			return
 		}
 		h.Inbox = h.Inbox[1:]
 		h.OwesAnswer, h.Steps, h.Failure = true, 0, nil

@@ -21,6 +21,10 @@ func (w *worker) executeTurn(ctx context.Context) error {
 	if err != nil {
 		return w.failOrRetry(ctx, refusedStep(err))
 	}
+	// Begin, or a pause of this process, may have outlasted a message, a cancellation, an erasure or the lease.
+	if isWanted, err := w.mayExecute(ctx); !isWanted {
+		return err
+	}
 	turn, wakes := *w.head.Turn, w.head.Wakes
 	results := w.execute(ctx, c, turn.TurnName, goOn)
 	held, err := w.heldUnknowns(ctx, c, results)
@@ -94,7 +98,7 @@ func canSettle(tools []contract.Definition, name string) bool {
 func (w *worker) endTurn(ctx context.Context) error {
 	c, err := w.resume()
 	if err != nil {
-		return err
+		return w.dropTurn(ctx)
 	}
 	turn, calls := *w.head.Turn, w.callsOf(w.head.Turn.TurnName)
 	order := interrupt
@@ -121,6 +125,43 @@ func (w *worker) endTurn(ctx context.Context) error {
 		results = after
 	}
 	return w.closeTurn(ctx, c, results, func(h *saved.Head) { h.OwesAnswer = false })
+}
+
+// dropTurn gives up on a turn that cannot be ended, because the conversation cannot be resumed.
+// It is never executed again, and what it waited for is followed.
+func (w *worker) dropTurn(ctx context.Context) error {
+	var line saved.Line
+	turn, calls := *w.head.Turn, []contract.Call(nil)
+	if w.damage == nil { // The role may come back, and the model must then find a result for each call.
+		calls = w.callsOf(turn.TurnName)
+		lost := errors.Unknown(CodeRefused, "The work was stopped, and this call's result is not known. It may have taken effect.")
+		var results []contract.Result
+		for _, call := range calls {
+			results = append(results, contract.Result{CallID: call.ID, Name: call.Name, Err: lost})
+		}
+		var err error
+		if line.Messages, err = w.format.Results(results); err != nil {
+			return err
+		}
+	}
+	return w.save(ctx, func(h *saved.Head, _ *store.Reading) {
+		h.Add(line)
+		h.Turn, h.OwesAnswer, h.Follow.At = nil, false, h.Now
+		for _, wait := range turn.Waits {
+			var f saved.Followed
+			if calls != nil {
+				f = followedCall(calls[wait.Index])
+			}
+			if wait.Operation != "" {
+				f.Wait = saved.Wait{Index: wait.Index, Code: wait.Code, Operation: wait.Operation}
+				h.Followed = append(h.Followed, f)
+			}
+			if wait.Approval != "" {
+				f.Wait = saved.Wait{Index: wait.Index, Code: wait.Code, Approval: wait.Approval}
+				h.Followed = append(h.Followed, f)
+			}
+		}
+	})
 }
 
 // tellDelegations executes the turn with an order for its sub-agents, if one of the calls has any. Otherwise it returns nil.

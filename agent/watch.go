@@ -26,7 +26,7 @@ const (
 
 // Event is something that has happened in a conversation. What it says of a call comes from the Executor, and not from the model.
 type Event struct {
-	// Position grows with each stored event, and may leave gaps. A Delta has the position of what came before it.
+	// Position grows with each stored event. It starts high, and may leave gaps. A Delta has the position of what came before it.
 	Position int64
 	Kind     Kind
 	Text     string

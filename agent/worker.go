@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"sync"
@@ -37,10 +38,14 @@ type worker struct {
 
 	// root is the key of the outermost conversation, which is another for a sub-agent.
 	root string
+	// order is what a sub-agent's parent wants of it, and of those below it.
+	order order
 	// mayGoOn, unless it is nil, is asked before each step.
 	mayGoOn func() bool
 	// cause is the error behind a failure that this worker recorded.
 	cause error
+	// damage is set once a line has proved to be missing or unreadable.
+	damage error
 }
 
 func (a *Agent) newWorker(h *saved.Head) *worker {
@@ -61,7 +66,7 @@ func (w *worker) run(ctx context.Context) error {
 	releaseErr := w.save(ctx, func(h *saved.Head, _ *store.Reading) {
 		h.Holder = ""
 		if isTrouble {
-			h.NotBefore = h.Now.Add(troublePause)
+			h.NotBefore = later(h.NotBefore, h.Now.Add(troublePause))
 		}
 	})
 	if errors.Is(releaseErr, errLost) {
@@ -78,34 +83,37 @@ func (w *worker) run(ctx context.Context) error {
 // takeSteps gives the model a context of its own, which also ends when the conversation is cancelled.
 func (w *worker) takeSteps(ctx, modelCtx context.Context) error {
 	for hasWork(w.head) && (w.mayGoOn == nil || w.mayGoOn()) {
-		err := context.Cause(ctx)
-		if err == nil {
-			err = w.catchUp(ctx)
-		}
-		if err != nil {
+		err := w.takeStep(ctx, modelCtx)
+		switch {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case err != nil:
 			return err
-		}
-		switch nextStep(w.head) {
-		case endTurn:
-			err = w.endTurn(ctx)
-		case stop:
-			err = w.stop(ctx)
-		case follow:
-			err = w.follow(ctx)
-		case executeTurn:
-			err = w.executeTurn(ctx)
-		case takeMessage:
-			err = w.takeMessage(ctx)
-		case callModel:
-			err = w.callModel(modelCtx)
-		case rest:
-		}
-		if modelCtx.Err() != nil && ctx.Err() == nil && !w.head.IsCancelling {
+		case modelCtx.Err() != nil && !w.head.IsCancelling:
 			return nil // The cancelling is over, and the next message needs a new context.
 		}
-		if err != nil && modelCtx.Err() == nil {
-			return err
-		}
+	}
+	return nil
+}
+
+func (w *worker) takeStep(ctx, modelCtx context.Context) error {
+	if err := cmp.Or(ctx.Err(), w.catchUp(ctx)); err != nil {
+		return err
+	}
+	switch nextStep(w.head) {
+	case endTurn:
+		return w.endTurn(ctx)
+	case stop:
+		return w.stop(ctx)
+	case follow:
+		return w.followAs(ctx, w.head.Followed)
+	case executeTurn:
+		return w.executeTurn(ctx)
+	case takeMessage:
+		return w.takeMessage(ctx)
+	case callModel:
+		return w.callModel(modelCtx)
+	case rest:
 	}
 	return nil
 }
@@ -168,6 +176,19 @@ func (w *worker) save(ctx context.Context, change func(*saved.Head, *store.Readi
 	return nil
 }
 
+// mayExecute reads the conversation again, and reports whether this worker still has it, and its turn is still wanted.
+func (w *worker) mayExecute(ctx context.Context) (bool, error) {
+	h, err := w.store.Get(ctx, w.name)
+	switch {
+	case err != nil:
+		return false, storeFailure(ctx, err)
+	case h.Holder != w.holder:
+		return false, errLost
+	}
+	w.head = h
+	return nextStep(h) != endTurn, nil
+}
+
 // saveWith also saves the state of the Executor's conversation.
 func (w *worker) saveWith(ctx context.Context, c *toolcontract.Conversation, change func(*saved.Head, *store.Reading)) error {
 	var state saved.State
@@ -194,14 +215,21 @@ func (w *worker) catchUp(ctx context.Context) (err error) {
 		}
 	}
 	more, err := w.store.Lines(ctx, w.head, w.head.Erased+int64(len(w.lines)))
+	if errors.Is(err, saved.ErrDamaged) {
+		w.damage = errors.Conflict(CodeDamaged, "Part of the conversation is lost. Start a new one.").Wrap(err)
+		return nil // Each step gives up when it cannot resume, since another try would find the same.
+	}
 	w.lines = append(w.lines, more...)
 	return storeFailure(ctx, err)
 }
 
 func (w *worker) line(position int64) saved.Line { return w.lines[position-w.head.Erased-1] }
 
-// resume returns the Executor's conversation as it was saved.
+// resume returns the Executor's conversation as it was saved. It fails if the role has gone, or the conversation is damaged.
 func (w *worker) resume() (*toolcontract.Conversation, error) {
+	if w.damage != nil {
+		return nil, w.damage
+	}
 	if len(w.state) == 0 {
 		return w.config.Executor.Conversation(w.head.ID, w.caller())
 	}

@@ -66,7 +66,10 @@ func (h *Head) Exists() bool { return h.ID != "" }
 // IsHeld reports whether a worker has the lease.
 func (h *Head) IsHeld() bool { return h.Holder != "" && h.Now.Before(h.Due) }
 
-// ErrDamaged is wrapped by the error for a head that cannot be decoded.
+// IsWaiting reports whether a turn has been executed, and has calls that keep its results from the model.
+func (h *Head) IsWaiting() bool { return h.Turn != nil && len(h.Turn.Waits) > 0 }
+
+// ErrDamaged is wrapped by the error for a head or a line that cannot be decoded, and for a line that is missing.
 var ErrDamaged = errors.New("the conversation is damaged")
 
 // Read returns a conversation's head.
@@ -85,6 +88,9 @@ func (s Store) Read(r *store.Reading, name Name) *Head {
 	}
 	if h.Life.Epoch == "" {
 		h.Life.Epoch = rand.Text()
+		// Positions start from the clock, so that they go on growing if a pruned conversation's id is used again.
+		h.Last = max(h.Now.UnixMilli(), 0)
+		h.Erased = h.Last
 	}
 	h.subject = r.Subject(h.Name.Tenant, h.Name.Subject)
 	return h

@@ -36,11 +36,14 @@ func (h *Head) Line(r *store.Reading, position int64) (l Line) {
 func (h *Head) decodeLine(e store.Entry, position int64) (l Line, _ error) {
 	switch {
 	case e.Version == 0 || e.Key != h.lineKey(position):
-		return l, fmt.Errorf("line %d of the conversation is missing", position)
+		return l, fmt.Errorf("%w: line %d is missing", ErrDamaged, position)
 	case len(e.Personal) == 0:
 		return l, store.ErrErased
 	}
-	return l, store.Decode(e.Personal, &l)
+	if err := store.Decode(e.Personal, &l); err != nil {
+		return l, fmt.Errorf("%w: line %d: %w", ErrDamaged, position, err)
+	}
+	return l, nil
 }
 
 // Lines returns a head's lines from after a position.
