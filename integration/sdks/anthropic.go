@@ -11,57 +11,65 @@ import (
 	"github.com/tidwall/sjson"
 
 	"github.com/toolcontract/toolcontract/adapter/provider"
+	"github.com/toolcontract/toolcontract/agent"
 )
 
 // Anthropic returns the Messages API.
-func Anthropic(client anthropic.Client, format provider.Anthropic, stream bool) Model {
+func Anthropic(client anthropic.Client, format provider.Anthropic, stream bool) agent.Model {
 	params := anthropic.MessageNewParams{Model: format.Model, MaxTokens: 4096}
-	send := func(ctx context.Context, history []json.RawMessage, fields map[string]json.RawMessage) (_ Reply, err error) {
-		options := withFields(option.WithJSONSet, fields, option.WithJSONSet("messages", history))
-		var message *anthropic.Message
-		var inputs map[int64]string
+	send := func(ctx context.Context, r agent.Request) ([]byte, error) {
 		if stream {
-			message, inputs, err = streamMessage(ctx, client, params, options)
-		} else {
-			message, err = client.Messages.New(ctx, params, options...)
+			return streamMessage(ctx, client, params, r)
 		}
+		message, err := client.Messages.New(ctx, params, withBody(option.WithJSONSet, r)...)
 		if err != nil {
-			return Reply{}, err
+			return nil, anthropicError(err)
 		}
-		turn, err := json.Marshal(message.ToParam())
-		reply := Reply{Body: []byte(message.RawJSON()), Turn: []json.RawMessage{turn}}
-		reply.Paused = message.StopReason == "pause_turn" || message.StopReason == "compaction"
-		for i, input := range inputs {
-			// The SDK makes {} of input that is not JSON. As text, the Executor refuses it and says why.
-			if err == nil && input != "" && !json.Valid([]byte(input)) {
-				reply.Body, err = sjson.SetBytes(reply.Body, fmt.Sprintf("content.%d.input", i), input)
-			}
-		}
-		for _, block := range message.Content {
-			reply.Text += block.Text
-		}
-		return reply, err
+		return []byte(message.RawJSON()), nil
 	}
-	return Model{format, sayContent, send}
+	return agent.Model{Format: format, Send: send}
 }
 
-// streamMessage also returns the input of each call as it was streamed, by its block's index.
-func streamMessage(ctx context.Context, client anthropic.Client, params anthropic.MessageNewParams, options []option.RequestOption) (*anthropic.Message, map[int64]string, error) {
-	events := client.Messages.NewStreaming(ctx, params, options...)
+// streamMessage shows the text as it comes, and returns the whole message.
+func streamMessage(ctx context.Context, client anthropic.Client, params anthropic.MessageNewParams, r agent.Request) ([]byte, error) {
+	events := client.Messages.NewStreaming(ctx, params, withBody(option.WithJSONSet, r)...)
 	defer func() { _ = events.Close() }()
 	var message anthropic.Message
-	inputs := map[int64]string{}
+	inputs := map[int64][]byte{}
 	for events.Next() {
 		event := events.Current()
-		if event.Delta.PartialJSON != "" {
-			inputs[event.Index] += event.Delta.PartialJSON
-		}
+		show(r, event.Delta.Text)
+		inputs[event.Index] = append(inputs[event.Index], event.Delta.PartialJSON...)
 		if err := message.Accumulate(event); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
+	}
+	if err := events.Err(); err != nil {
+		return nil, anthropicError(err)
 	}
 	if message.StopReason == "" {
-		return nil, nil, errors.Join(errors.New("the stream ended before the message did"), events.Err())
+		return nil, errors.New("the stream ended before the message did")
 	}
-	return &message, inputs, events.Err()
+	return withBrokenInputs([]byte(message.RawJSON()), inputs)
+}
+
+// withBrokenInputs puts back, as text, each streamed input that is not JSON. The
+// SDK makes {} of it, which could run. As text, the Executor refuses it and says why.
+func withBrokenInputs(message []byte, inputs map[int64][]byte) (_ []byte, err error) {
+	for i, input := range inputs {
+		if len(input) == 0 || json.Valid(input) {
+			continue
+		}
+		if message, err = sjson.SetBytes(message, fmt.Sprintf("content.%d.input", i), string(input)); err != nil {
+			return nil, err
+		}
+	}
+	return message, nil
+}
+
+func anthropicError(err error) error {
+	if refusal, ok := errors.AsType[*anthropic.Error](err); ok {
+		return afterStatus(refusal.StatusCode, err)
+	}
+	return err
 }

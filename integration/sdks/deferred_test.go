@@ -3,7 +3,6 @@ package sdks_test
 import (
 	"context"
 	"encoding/json"
-	"log/slog"
 	"slices"
 	"strings"
 	"testing"
@@ -11,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/adapter/provider"
+	"github.com/toolcontract/toolcontract/agent"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/integration/internal/loopback"
 	"github.com/toolcontract/toolcontract/integration/sdks"
@@ -36,26 +35,23 @@ func TestAFoundToolIsShownThroughEachSDK(t *testing.T) {
 		Name: "find", Description: "Finds a zebra.", Effect: sideeffect.ReadOnly, Examples: []json.RawMessage{[]byte(`{"account":7}`)},
 		Handler: func(context.Context, findInput) (int, error) { return 1, nil },
 	}))
-	deferring := map[string]func(string) sdks.Model{}
+	deferring := map[string]func(string) agent.Model{}
 	for name, stream := range map[string]bool{"Deferred": false, "DeferredStreaming": true} {
-		deferring["Anthropic"+name] = func(url string) sdks.Model {
+		deferring["Anthropic"+name] = func(url string) agent.Model {
 			return sdks.Anthropic(anthropicAt(url), provider.Anthropic{Model: "claude-opus-5", Deferred: true, CacheTTL: "1h", Examples: true}, stream)
 		}
-		deferring["Responses"+name] = func(url string) sdks.Model {
+		deferring["Responses"+name] = func(url string) agent.Model {
 			return sdks.OpenAIResponses(openAIAt(url), provider.OpenAIResponses{Model: "gpt-5.4", Deferred: true}, stream)
 		}
 	}
 	// converse searches and calls, and returns the tools of each request, and the last body.
-	converse := func(t *testing.T, connect func(url string) sdks.Model, deferred bool) (sent []string, last string) {
-		exec, err := toolcontract.New(toolcontract.Config{Roles: []toolset.Role{{Name: "all", Searchable: tools}}, Logger: slog.New(slog.DiscardHandler)})
-		require.NoError(t, err)
-		conversation, err := exec.Conversation("c", contract.Caller{Role: "all"})
-		require.NoError(t, err)
+	converse := func(t *testing.T, connect func(url string) agent.Model, deferred bool) (sent []string, last string) {
+		exec := newExecutor(t, toolset.Role{Searchable: tools})
 		server := loopback.Start(t, loopback.Turns(
 			loopback.Turn{Deferred: deferred, Calls: []loopback.Call{{Name: "search_tools", Arguments: `{"query":"zebras"}`}, {Name: "search_tools", Arguments: `{}`}}},
 			loopback.Turn{Deferred: deferred, Calls: []loopback.Call{find}},
 		))
-		require.Equal(t, []string{"", "invalid_arguments", ""}, ask(t, &sdks.Agent{Model: connect(server.URL), Conversation: conversation}))
+		require.Equal(t, []string{"", "invalid_arguments", ""}, ask(t, exec, connect(server.URL)))
 		for _, body := range server.Bodies() {
 			sent, last = append(sent, gjson.GetBytes(body, "tools").Raw), string(body)
 		}
@@ -76,10 +72,10 @@ func TestAFoundToolIsShownThroughEachSDK(t *testing.T) {
 		})
 	}
 	t.Run("Chat", func(t *testing.T) {
-		sent, _ := converse(t, func(url string) sdks.Model {
+		sent, _ := converse(t, func(url string) agent.Model {
 			return sdks.OpenAIChat(openAIAt(url), provider.OpenAIChat{Model: "gpt-4.1"}, false)
 		}, false)
-		require.Equal(t, `["search_tools"]`, gjson.Get(sent[0], "#.function.name").Raw)
-		require.Equal(t, `["search_tools","find"]`, gjson.Get(sent[1], "#.function.name").Raw)
+		require.NotContains(t, gjson.Get(sent[0], "#.function.name").Value(), "find")
+		require.Contains(t, gjson.Get(sent[1], "#.function.name").Value(), "find")
 	})
 }

@@ -6,9 +6,15 @@ import (
 	"encoding/json"
 	"image"
 	"image/png"
+	"io"
 	"log/slog"
+	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	anthropicoption "github.com/anthropics/anthropic-sdk-go/v2/option"
@@ -21,11 +27,12 @@ import (
 
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/adapter/provider"
+	"github.com/toolcontract/toolcontract/agent"
 	"github.com/toolcontract/toolcontract/choice"
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/integration/internal/loopback"
 	"github.com/toolcontract/toolcontract/integration/sdks"
+	"github.com/toolcontract/toolcontract/internal/fakemodel"
 	"github.com/toolcontract/toolcontract/sideeffect"
 	"github.com/toolcontract/toolcontract/toolset"
 )
@@ -50,7 +57,7 @@ func bedrockAt(url string) *bedrockruntime.Client {
 // api is a client of a loopback server, and what is expected in its requests.
 type api struct {
 	name             string
-	connect          func(t *testing.T, url string) sdks.Model
+	connect          func(t *testing.T, url string) agent.Model
 	forced, failure  string
 	image, signature string
 }
@@ -58,24 +65,24 @@ type api struct {
 func apis() (all []api) {
 	for name, stream := range map[string]bool{"": false, "Streaming": true} {
 		all = append(all,
-			api{"Anthropic" + name, func(_ *testing.T, url string) sdks.Model {
+			api{"Anthropic" + name, func(_ *testing.T, url string) agent.Model {
 				return sdks.Anthropic(anthropicAt(url), provider.Anthropic{Model: "claude-opus-5", Strict: true}, stream)
 			}, `"tool_choice":{"type":"tool","name":"find"}`, `"is_error":true`, `"data":"iVBOR`, "c2lnbmVk"},
-			api{"Chat" + name, func(_ *testing.T, url string) sdks.Model {
+			api{"Chat" + name, func(_ *testing.T, url string) agent.Model {
 				return sdks.OpenAIChat(openAIAt(url), provider.OpenAIChat{Model: "gpt-4.1", Strict: true}, stream)
 			}, `"tool_choice":{"type":"function","function":{"name":"find"}}`, `"content":"{\"error\":`, "cannot be shown here", ""},
-			api{"Responses" + name, func(_ *testing.T, url string) sdks.Model {
+			api{"Responses" + name, func(_ *testing.T, url string) agent.Model {
 				return sdks.OpenAIResponses(openAIAt(url), provider.OpenAIResponses{Model: "gpt-5.4", Strict: true}, stream)
 			}, `"tool_choice":{"type":"function","name":"find"}`, `"output":"{\"error\":`, "data:image/png;base64,iVBOR", "c2lnbmVk"})
 	}
 	return append(all,
-		api{"Gemini", func(t *testing.T, url string) sdks.Model {
+		api{"Gemini", func(t *testing.T, url string) agent.Model {
 			config := genai.ClientConfig{APIKey: "fake", Backend: genai.BackendGeminiAPI, HTTPOptions: genai.HTTPOptions{BaseURL: url}}
 			model, err := sdks.Gemini(t.Context(), config, provider.Gemini{Model: "gemini-3-pro"})
 			require.NoError(t, err)
 			return model
 		}, `{"mode":"ANY","allowedFunctionNames":["find"]}`, `"response":{"error":`, `"data":"iVBOR`, "c2lnbmVk"},
-		api{"Bedrock", func(_ *testing.T, url string) sdks.Model {
+		api{"Bedrock", func(_ *testing.T, url string) agent.Model {
 			return sdks.Bedrock(bedrockAt(url), provider.Bedrock{Model: "eu.anthropic.claude-opus-5"})
 		}, `"toolChoice":{"tool":{"name":"find"}}`, `"status":"error"`, `"bytes":"iVBOR`, "c2lnbmVk"})
 }
@@ -90,8 +97,22 @@ type payInput struct {
 	Memo    *string `json:"memo"`
 }
 
-// converse returns a conversation in which find must come before pay, and what pay has run with.
-func converse(t *testing.T) (*toolcontract.Conversation, *[]payInput) {
+var ann = contract.Caller{ID: "ann", Role: "clerk", Scopes: []string{"pay"}}
+
+// newExecutor returns an Executor with the role of ann.
+func newExecutor(t *testing.T, role toolset.Role) *toolcontract.Executor {
+	t.Helper()
+	role.Name = ann.Role
+	exec, err := toolcontract.New(toolcontract.Config{
+		Roles: []toolset.Role{role}, Store: toolcontract.NewMemoryStore(), Logger: slog.New(slog.DiscardHandler),
+	})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, exec.Shutdown(context.Background())) })
+	return exec
+}
+
+// office returns an Executor with which find must come before pay, and what pay has run with.
+func office(t *testing.T) (*toolcontract.Executor, *[]payInput) {
 	t.Helper()
 	var paid []payInput
 	find := contract.MustNew(contract.Spec[findInput, findInput]{
@@ -110,14 +131,7 @@ func converse(t *testing.T) (*toolcontract.Conversation, *[]payInput) {
 			return struct{}{}, nil
 		},
 	})
-	exec, err := toolcontract.New(toolcontract.Config{
-		Roles:  []toolset.Role{{Name: "clerk", Tools: []*contract.Tool{find, pay}, First: []string{"find"}}},
-		Logger: slog.New(slog.DiscardHandler),
-	})
-	require.NoError(t, err)
-	conversation, err := exec.Conversation("c", contract.Caller{ID: "ann", Role: "clerk"})
-	require.NoError(t, err)
-	return conversation, &paid
+	return newExecutor(t, toolset.Role{Tools: []*contract.Tool{find, pay}, First: []string{"find"}}), &paid
 }
 
 var (
@@ -125,14 +139,66 @@ var (
 	pay  = loopback.Call{Name: "pay", Arguments: `{"account":9007199254740993,"cents":5,"memo":null}`}
 )
 
-// ask runs the agent, and returns the code of each result.
-func ask(t *testing.T, agent *sdks.Agent) (codes []string) {
+var payFiveCents = agent.Message{Text: "Pay five cents."}
+
+func newAgent(t *testing.T, exec *toolcontract.Executor, model agent.Model) *agent.Agent {
 	t.Helper()
-	agent.Watch = func(_ contract.Call, r contract.Result) { codes = append(codes, errors.CodeOf(r.Err)) }
-	answer, err := agent.Ask(t.Context(), "Pay five cents.")
+	a, err := agent.New(agent.Config{Executor: exec, Name: "clerk", Model: model, Instructions: "Be brief."})
 	require.NoError(t, err)
-	require.Equal(t, "Done.", answer)
+	return a
+}
+
+// serve lets the agent work until the test ends.
+func serve(t *testing.T, a *agent.Agent) {
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = a.Serve(t.Context()) })
+	t.Cleanup(serving.Wait)
+}
+
+// eventsOf returns the conversation's events, up to its first answer. It passes each to onEvent, if that is set.
+func eventsOf(t *testing.T, a *agent.Agent, onEvent func(agent.Event)) (events []agent.Event) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	for event, err := range a.Watch(ctx, ann, "c", 0) {
+		require.NoError(t, err)
+		require.NotEqual(t, agent.Stopped, event.Kind, event.Text)
+		events = append(events, event)
+		if onEvent != nil {
+			onEvent(event)
+		}
+		if event.Kind == agent.Answered {
+			return events
+		}
+	}
+	require.FailNow(t, "the agent gave no answer", "%+v", events)
+	return nil
+}
+
+// ask runs an agent until it answers, and returns the code of each result.
+func ask(t *testing.T, exec *toolcontract.Executor, model agent.Model) (codes []string) {
+	t.Helper()
+	a := newAgent(t, exec, model)
+	status, err := a.Ask(t.Context(), ann, "c", payFiveCents)
+	require.NoError(t, err)
+	require.NoError(t, status.Err)
+	require.Equal(t, "Done.", status.Answer)
+	for _, event := range eventsOf(t, a, nil) {
+		if event.Kind == agent.Settled {
+			codes = append(codes, event.Code)
+		}
+	}
 	return codes
+}
+
+// failureOf returns why an agent fails.
+func failureOf(t *testing.T, model agent.Model) error {
+	t.Helper()
+	exec, _ := office(t)
+	status, err := newAgent(t, exec, model).Ask(t.Context(), ann, "c", payFiveCents)
+	require.NoError(t, err)
+	require.Equal(t, agent.Failed, status.State)
+	return status.Err
 }
 
 func TestWholeLoopThroughEachSDK(t *testing.T) {
@@ -144,14 +210,16 @@ func TestWholeLoopThroughEachSDK(t *testing.T) {
 				loopback.Turn{Calls: []loopback.Call{pay}, CutOff: true},
 				loopback.Turn{Calls: []loopback.Call{pay}, Text: "Paying."},
 			))
-			conversation, paid := converse(t)
-			agent := &sdks.Agent{Model: api.connect(t, server.URL), Conversation: conversation}
-			require.Equal(t, []string{"", "", "invalid_arguments", "incomplete_call", ""}, ask(t, agent))
+			exec, paid := office(t)
+			model := api.connect(t, server.URL)
+			require.Equal(t, []string{"", "", "invalid_arguments", "incomplete_call", ""}, ask(t, exec, model))
 			require.Equal(t, []payInput{{Account: 9007199254740993, Cents: 5}}, *paid)
 
 			bodies := server.Bodies()
 			require.Len(t, bodies, 5)
-			auto, err := agent.Model.Format.Request(conversation.Tools(), choice.Auto())
+			conversation, err := exec.Conversation("other", ann)
+			require.NoError(t, err)
+			auto, err := model.Format.Request(conversation.Tools(), choice.Auto())
 			require.NoError(t, err)
 			for _, body := range bodies {
 				for _, tool := range auto.Tools {
@@ -161,6 +229,9 @@ func TestWholeLoopThroughEachSDK(t *testing.T) {
 			for _, body := range bodies[1:] {
 				var sent map[string]json.RawMessage
 				require.NoError(t, json.Unmarshal(body, &sent))
+				request, err := fakemodel.Parse(model.Format, sent)
+				require.NoError(t, err)
+				require.Equal(t, "Be brief.", request.Instructions)
 				for name, value := range auto.Fields {
 					require.Equal(t, string(value), string(sent[name]))
 				}
@@ -176,18 +247,18 @@ func TestWholeLoopThroughEachSDK(t *testing.T) {
 }
 
 func TestFallbackLeavesTheOrderToTheConversation(t *testing.T) {
-	for name, connect := range map[string]func(url string) sdks.Model{
-		"Anthropic": func(url string) sdks.Model {
+	for name, connect := range map[string]func(url string) agent.Model{
+		"Anthropic": func(url string) agent.Model {
 			return sdks.Anthropic(anthropicAt(url), provider.Anthropic{Model: "claude-opus-5-5", Fallback: true}, false)
 		},
-		"Bedrock": func(url string) sdks.Model {
+		"Bedrock": func(url string) agent.Model {
 			return sdks.Bedrock(bedrockAt(url), provider.Bedrock{Model: "eu.anthropic.claude-opus-5-5", Fallback: true, Unforceable: provider.UnforceableModels()})
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := loopback.Start(t, loopback.Turns(loopback.Turn{Calls: []loopback.Call{pay}}, loopback.Turn{Calls: []loopback.Call{find, pay}}))
-			conversation, paid := converse(t)
-			require.Equal(t, []string{"out_of_order", "", ""}, ask(t, &sdks.Agent{Model: connect(server.URL), Conversation: conversation}))
+			exec, paid := office(t)
+			require.Equal(t, []string{"out_of_order", "", ""}, ask(t, exec, connect(server.URL)))
 			require.Len(t, *paid, 1)
 			require.Equal(t, 2, strings.Count(string(server.Bodies()[2]), "Call the tool find now"))
 		})
@@ -197,41 +268,52 @@ func TestFallbackLeavesTheOrderToTheConversation(t *testing.T) {
 func TestRefusedChoiceIsAnErrorBeforeAnythingIsSent(t *testing.T) {
 	server := loopback.Start(t, loopback.Turns())
 	try := func(format provider.Anthropic) error {
-		conversation, _ := converse(t)
-		_, err := (&sdks.Agent{Model: sdks.Anthropic(anthropicAt(server.URL), format, false), Conversation: conversation}).Ask(t.Context(), "Pay.")
-		return err
+		return failureOf(t, sdks.Anthropic(anthropicAt(server.URL), format, false))
 	}
 	require.ErrorIs(t, try(provider.Anthropic{Model: "claude-opus-5-5"}), provider.ErrUnsupportedChoice)
 	require.ErrorContains(t, try(provider.Anthropic{Model: "claude-opus-5-5", Unforceable: []string{}}), "does not support a forced tool_choice")
 	require.Empty(t, server.Bodies())
 }
 
-func TestTheLoopPausesAndResumesThroughEachSDK(t *testing.T) {
+func TestARefusedRequestIsNotRepeatedThroughAnySDK(t *testing.T) {
 	for _, api := range apis() {
 		t.Run(api.name, func(t *testing.T) {
-			server, paid := loopback.Start(t, loopback.Turns(loopback.Turn{Calls: []loopback.Call{pay}})), 0
-			exec, err := toolcontract.New(toolcontract.Config{Store: toolcontract.NewMemoryStore(), Logger: slog.New(slog.DiscardHandler), Tools: []*contract.Tool{
-				contract.MustNew(contract.Spec[payInput, int]{
-					Name: "pay", Description: "Pays.", Effect: sideeffect.Irreversible, Scopes: []string{"pay"},
-					Handler: func(context.Context, payInput) (int, error) { paid++; return paid, nil },
-				}),
-			}})
+			var requests atomic.Int32
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				requests.Add(1)
+				w.Header().Set("Content-Type", "application/json")
+				w.WriteHeader(http.StatusUnauthorized)
+				_, _ = io.WriteString(w, `{"message":"Wrong key.","error":{"code":401,"message":"Wrong key."}}`)
+			}))
+			defer server.Close()
+			require.ErrorContains(t, failureOf(t, api.connect(t, server.URL)), "401")
+			require.EqualValues(t, 1, requests.Load())
+		})
+	}
+}
+
+func TestTheAgentWaitsForAnApprovalThroughEachSDK(t *testing.T) {
+	for _, api := range apis() {
+		t.Run(api.name, func(t *testing.T) {
+			server := loopback.Start(t, loopback.Turns(loopback.Turn{Calls: []loopback.Call{pay}}))
+			var paid atomic.Int32
+			exec := newExecutor(t, toolset.Role{Tools: []*contract.Tool{contract.MustNew(contract.Spec[payInput, int32]{
+				Name: "pay", Description: "Pays.", Effect: sideeffect.Irreversible, Scopes: []string{"pay"},
+				Handler: func(context.Context, payInput) (int32, error) { return paid.Add(1), nil },
+			})}})
+			a := newAgent(t, exec, api.connect(t, server.URL))
+			status, err := a.Ask(t.Context(), ann, "c", payFiveCents)
 			require.NoError(t, err)
-			conversation, err := exec.Conversation("c", contract.Caller{ID: "ann", Scopes: []string{"pay"}})
-			require.NoError(t, err)
-			agent := &sdks.Agent{Model: api.connect(t, server.URL), Conversation: conversation}
-			_, err = agent.Ask(t.Context(), "Pay five cents.")
-			require.ErrorIs(t, err, sdks.ErrWaiting)
-			_, err = agent.Resume(t.Context())
-			require.ErrorIs(t, err, sdks.ErrWaiting)
+			require.Equal(t, agent.Waiting, status.State)
+			require.Zero(t, paid.Load())
 
 			manager := contract.Caller{ID: "max", Scopes: []string{"approve:pay"}}
-			pending, err := exec.Pending(t.Context(), manager)
-			require.NoError(t, err)
-			require.NoError(t, exec.Approve(t.Context(), manager, pending[0].ID))
-			answer, err := agent.Resume(t.Context())
-			require.NoError(t, err)
-			require.Equal(t, []any{"Done.", 1, 2}, []any{answer, paid, len(server.Bodies())})
+			require.NoError(t, exec.Approve(t.Context(), manager, status.Approvals[0]))
+			serve(t, a)
+			events := eventsOf(t, a, nil)
+			require.Equal(t, "Done.", events[len(events)-1].Text)
+			require.EqualValues(t, 1, paid.Load())
+			require.Len(t, server.Bodies(), 2)
 			require.NotContains(t, string(server.Bodies()[1]), "approval_required")
 		})
 	}
