@@ -40,9 +40,9 @@ func TestPostSendsTheBodyWithItsFieldsAndHeader(t *testing.T) {
 		body, _ := io.ReadAll(r.Body)
 		_, _ = fmt.Fprintf(w, `{"error":null,"got":[%q,%q,%q,%s]}`, r.Method, r.Header.Get("X-Api-Key"), r.Header.Get("Content-Type"), body)
 	})
-	header, fields := http.Header{"x-api-key": {"key-1"}}, map[string]any{"model": "m"}
+	header, fields := http.Header{"X-Api-Key": {"key-1"}}, map[string]any{"model": "m"}
 	send := Post(url, header, fields)
-	header["x-api-key"][0], fields["model"] = "changed", "changed"
+	header["X-Api-Key"][0], fields["model"] = "changed", "changed"
 
 	response, err := send(t.Context(), Request{Body: map[string]json.RawMessage{"messages": []byte(`[9007199254740993,"<"]`)}})
 	require.NoError(t, err)
@@ -130,7 +130,7 @@ func TestPostKeepsKeysOutOfErrors(t *testing.T) {
 		"a broken connection": func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 		"a malformed redirect": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", "%zz"+key)
-			w.WriteHeader(302)
+			w.WriteHeader(http.StatusFound)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -35,6 +35,12 @@ func TestAFoundToolIsShownThroughEachSDK(t *testing.T) {
 		Name: "find", Description: "Finds a zebra.", Effect: sideeffect.ReadOnly, Examples: []json.RawMessage{[]byte(`{"account":7}`)},
 		Handler: func(context.Context, findInput) (int, error) { return 1, nil },
 	}))
+	// The tools that fit the user's message are declared outright, and the rest are deferred.
+	conversation, err := newExecutor(t, toolset.Role{Searchable: tools}).Conversation("c", ann)
+	require.NoError(t, err)
+	require.NoError(t, conversation.Suggest(t.Context(), payFiveCents.Text))
+	suggested := len(slices.DeleteFunc(conversation.Tools(), func(d contract.Definition) bool { return !d.Found }))
+
 	deferring := map[string]func(string) agent.Model{}
 	for name, stream := range map[string]bool{"Deferred": false, "DeferredStreaming": true} {
 		deferring["Anthropic"+name] = func(url string) agent.Model {
@@ -61,11 +67,12 @@ func TestAFoundToolIsShownThroughEachSDK(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			sent, last := converse(t, connect, true)
 			require.Len(t, slices.Compact(sent), 1, "the tools are the same bytes on every turn")
-			require.Equal(t, len(tools), strings.Count(sent[0], `"defer_loading":true`))
+			require.Equal(t, len(tools)-suggested, strings.Count(sent[0], `"defer_loading":true`))
 			if strings.HasPrefix(name, "Anthropic") {
 				require.Contains(t, last, `{"type":"tool_reference","tool_name":"find"}`)
 				require.Contains(t, last, `"input_examples":[{"account":7}]`)
-				require.Equal(t, "1h", gjson.Get(sent[0], "0.cache_control.ttl").Str)
+				loaded := gjson.Get(sent[0], "#(defer_loading==~false)#").Array()
+				require.Equal(t, "1h", loaded[len(loaded)-1].Get("cache_control.ttl").Str)
 			} else {
 				require.Equal(t, "find", gjson.Get(last, `input.#(type=="tool_search_output").tools.0.name`).Str)
 			}
