@@ -14,6 +14,7 @@ import (
 // Pending lists the requests that this approver may decide, oldest first: other
 // people's in the tenant, for tools whose scope "approve:<tool name>" the
 // approver holds, and the approver's own confirmations.
+// Here and wherever a scope gives a power, a caller with a Subject has it only over that subject's calls.
 func (e *Executor) Pending(ctx context.Context, approver contract.Caller) ([]approval.Request, error) {
 	return oversight.Collect(e.desk.Pending(ctx, approver, ""))
 }

@@ -33,10 +33,14 @@ type Executor struct {
 	keeper   *maintenance.Keeper
 	turns    *turn.Engine
 	desk     *oversight.Desk
+	deskHandle
 }
 
 // agentHandle lets package agent reach the store.
 type agentHandle = hosting.Handle
+
+// deskHandle is how package console reaches the desk. The alias keeps the field unexported.
+type deskHandle = oversight.Handle
 
 // New checks the configuration and reports every fault of it at once. It does no I/O.
 func New(c Config) (*Executor, error) {
@@ -89,6 +93,8 @@ func assemble(c Config, tools *catalog.Current, limits schema.Limits) *Executor 
 		Pipeline: e.pipeline, Keeper: e.keeper, Ledger: e.ledger, Backend: backend, Consent: rules, Tools: tools, Log: c.Logger,
 	}
 	e.agentHandle = hosting.NewHandle(hosting.Parts{Backend: backend, Log: c.Logger, Retention: c.HistoryRetention, StartSweeps: e.keeper.Start})
+
+	e.deskHandle = oversight.NewHandle(e.desk)
 	return e
 }
 

@@ -64,9 +64,13 @@ type Request struct {
 	// Amends is the request that an approver changed into this one, and
 	// ReplacedBy the one that took this one's place.
 	Amends, ReplacedBy string
+	// ApprovedBefore are the IDs of those who approved a request that this one has replaced,
+	// because the call came to have a cause or a text that they had not been shown.
+	ApprovedBefore []string
 
 	State State
-	// Approver is the ID of whoever denied or gave the last vote needed, and Reason explains a denial.
+	// Approver is the ID of whoever denied or gave the last vote needed, and Reason explains a denial,
+	// or why the Executor withdrew or replaced the request.
 	Approver, Reason string
 	// ValidUntil is when a spent approval can no longer be handed on.
 	ValidUntil time.Time

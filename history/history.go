@@ -41,6 +41,12 @@ const (
 	Erased   Kind = "erased"
 )
 
+// What can keep an operation from being undone. The event's Description names the undo, which is an operation of its own.
+const (
+	UndoFailed  Kind = "undo_failed"  // the undo had no effect
+	UndoUnknown Kind = "undo_unknown" // its answer was lost
+)
+
 // What an operator can do to a tool. The event's Reason is that of the pause.
 const (
 	Paused   Kind = "paused"
@@ -61,7 +67,8 @@ type Event struct {
 	// Tool is the tool, and the rest say who made the call, for whom and where.
 	Tool, Tenant, CallerID, Role, Subject, Conversation string
 	Operation, Approval, Grant                          string
-	// Actor is the approver or operator, or whoever asked for an undo.
+	// Actor is who acted: the approver, the operator, or whoever asked for a Reconcile or an undo.
+	// For Started it is the approver whose vote let the attempt begin. It is empty if nobody acted.
 	Actor string
 	// Description is the text that an approver is shown. Reason explains a
 	// denial, a failure or how an outcome was settled.

@@ -45,6 +45,21 @@ func Require(caller contract.Caller, power Power, tool string) *errors.Error {
 	return nil
 }
 
+// Reaches reports whether a subject's rows are within the caller's reach. Staff who
+// are bound to one subject have their powers over that subject's rows, and no others.
+func Reaches(caller contract.Caller, subject string) bool {
+	return caller.Subject == "" || caller.Subject == subject
+}
+
+// RequireFor is like [Require], for a row of that subject.
+func RequireFor(caller contract.Caller, power Power, tool, subject string) *errors.Error {
+	refusal := Require(caller, power, tool)
+	if refusal == nil && !Reaches(caller, subject) {
+		return errors.Authorization(errors.CodeForbidden, "Someone who acts for one subject has no power over the calls of others.")
+	}
+	return refusal
+}
+
 // RequireScopes names the scopes that the caller lacks, or returns nil.
 func RequireScopes(caller contract.Caller, scopes []string) *errors.Error {
 	var missing []string

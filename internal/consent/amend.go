@@ -6,23 +6,44 @@ import (
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/history"
+	"github.com/toolcontract/toolcontract/internal/digest"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // AmendmentNeed is the least that an amendment of old asks for: one person, at the
 // old level, who is shown again any target that nobody vouched for, and any possible repeat.
-func AmendmentNeed(old store.Request, actor string) Need {
+func AmendmentNeed(old store.Request, actor string, changes []byte) Need {
 	need := needOf(old)
 	need.Causes = slices.DeleteFunc(need.Causes, func(c Cause) bool { return !strings.HasPrefix(c.Key, targetCause) && !isAboutRepeats(c.Key) })
 	need.Approvers = 1
-	need.Causes = append(need.Causes, Cause{Key: amendedCause, Text: actor + " changed the arguments."})
+	need.Causes = append(need.Causes, Cause{Key: amendmentKey(actor, changes), Text: actor + " changed the arguments."})
 	return need
+}
+
+func amendmentKey(actor string, changes []byte) string {
+	return amendedCause + " " + digest.Of(actor, string(changes))
+}
+
+// IsAmendment reports whether the actor made the request, with exactly those changes.
+func IsAmendment(r store.Request, actor string, changes []byte) bool {
+	return slices.Contains(r.CauseKeys, amendmentKey(actor, changes))
+}
+
+// beside returns an ID that sorts next to old, so that an amended request keeps its place in listings.
+// Both are UUIDs of version 7, which start with their time and end with 62 random bits.
+func beside(old, fresh string) string {
+	const timeSize = len("00000000-0000-7000-")
+	if len(old) != len(fresh) || len(old) <= timeSize {
+		return fresh
+	}
+	return old[:timeSize] + fresh[timeSize:]
 }
 
 // Amend stores draft under a new id in place of the view's current request. The
 // draft has the amended arguments, and asked are those that the model sent.
 func (r Rules) Amend(draft store.Request, id string, asked []byte, v View, actor string) (change store.Change) {
 	old, next := *v.Current, draft
+	id = beside(old.ID, id)
 	next.ID, next.Amends = id, old.ID
 	next.Intent, next.Conversation = old.Intent, old.Conversation
 	next.First, next.Waiters, next.Positions = firstID(old), old.Waiters, old.Positions

@@ -34,6 +34,9 @@ func (r Rules) Ask(draft store.Request, id string, v View) (store.Request, store
 		// The amendment stays, with another text or cause.
 		request.Intent, request.Asked, request.AmendedIntent = void.Intent, void.Asked, draft.Intent
 	}
+	if IsOpen(void) {
+		request.ApprovedBefore = slices.Clone(void.Votes)
+	}
 
 	var change store.Change
 	if void != nil {

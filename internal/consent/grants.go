@@ -137,7 +137,8 @@ func (r Rules) Give(reading *store.Reading, old store.Request, terms Terms) (sto
 	change := r.put(&old, next, kind, terms.Approver)
 	granted := r.Events.OfRequest(next, history.Granted, terms.Approver)
 	granted.Grant = grant.ID
-	granted.Reason = fmt.Sprintf("Up to %d more calls within %s, which may differ in %s.", terms.Uses, terms.Lasts, strings.Join(terms.Ignores, ", "))
+	granted.Reason = fmt.Sprintf("Up to %d more calls within %s, which may differ in %s.",
+		terms.Uses, safetext.Duration(terms.Lasts), strings.Join(terms.Ignores, ", "))
 	change.Add(store.Change{Entries: []store.Entry{e.Put(terms.Lasts)}, Events: []store.Event{granted}})
 	return grant, change, nil
 }

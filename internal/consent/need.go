@@ -28,7 +28,7 @@ const (
 	budgetCause  = "budget "
 	targetCause  = "target "
 	deniedCause  = "denied"
-	amendedCause = "amended"
+	amendedCause = "amended" // the digest of who made which changes follows, except in format 2
 	// moreRepeatsCause stands for the operations past those that store.RepeatCause names.
 	moreRepeatsCause = "more repeats "
 )

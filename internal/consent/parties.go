@@ -43,11 +43,11 @@ func MayDecide(approver contract.Caller, r store.Request) *errors.Error {
 		return errors.Authorization(errors.CodeSelfApproval,
 			"This call needs the approval of someone other than its caller, the person whom it is for, and whoever delegated it.")
 	}
-	isSubject := approver.ID == r.Subject && (approver.Subject == "" || approver.Subject == r.Subject)
+	isSubject := approver.ID == r.Subject && access.Reaches(approver, r.Subject)
 	if r.Consent == sideeffect.Confirmation && (isSubject || MayWithdraw(approver, r) == nil) {
 		return nil
 	}
-	return access.Require(approver, access.Approve, r.Tool)
+	return access.RequireFor(approver, access.Approve, r.Tool, r.Subject)
 }
 
 // MayWithdraw says why a request is neither the caller's own nor that of a call which it delegated, or returns nil.

@@ -52,6 +52,7 @@ func (r Rules) remember(request store.Request, how ending) (change store.Change)
 	ended := standing(request)
 	if IsOpen(&request) {
 		ended = store.Ending{State: how.state, At: request.AsOf, By: how.by, IsAmendment: how.isAmendment}
+		request.Reason = how.reason
 	}
 	if request.Unused() && !ended.IsAmendment {
 		change.Events = r.endedUnused(request, how.actor, how.reason)

@@ -38,6 +38,9 @@ func CaseOf(r *store.Reading, request store.Request, ignores []string) Case {
 	}
 }
 
+// Grant returns the grant that was given with the request, or nil if none is in force.
+func (c Case) Grant() *Grant { return c.grant }
+
 // takenBack returns the request, as approved again if it was spent to no effect.
 func (c Case) takenBack() store.Request {
 	request := c.Request

@@ -32,6 +32,32 @@ func (w Writer) OfRecord(r store.Record, kind history.Kind, actor string) store.
 	})
 }
 
+// These start the Description of an event about an undo, and the ID of the other operation follows.
+const (
+	// UndoOf is for the undo's own events.
+	UndoOf = "Undo operation "
+	// UndoIs is for the events that say why the original has not been undone.
+	UndoIs = "The undo is operation "
+)
+
+// OfUndo returns an undo's own event e, and what that means for the original operation, if anything.
+func OfUndo(e store.Event, original string) []store.Event {
+	e.Description = UndoOf + original
+	echo := e
+	echo.Operation = original
+	switch e.Kind {
+	case history.Done:
+		echo.Kind = history.Undone
+	case history.Released:
+		echo.Kind, echo.Description = history.UndoFailed, UndoIs+e.Operation
+	case history.Unknown:
+		echo.Kind, echo.Description = history.UndoUnknown, UndoIs+e.Operation
+	default:
+		return []store.Event{e}
+	}
+	return []store.Event{e, echo}
+}
+
 // OfRequest returns an event about a request. That of a new request gives its causes as the reason.
 func (w Writer) OfRequest(r store.Request, kind history.Kind, actor string) store.Event {
 	reason := r.Reason

@@ -42,6 +42,9 @@ func (l *Ledger) Expire(ctx context.Context, r store.Record) (store.Record, erro
 // LeaseExpired is the note of a record whose attempt never reported.
 const LeaseExpired = "the lease expired"
 
+// ResolvedBy and ReconciledFor start the note of a record that a person has settled, or has had the tool settle. Their ID follows.
+const ResolvedBy, ReconciledFor = "resolved by ", "reconciled at the request of "
+
 // Settle records what Reconcile or an operator found about the unknown record r.
 // It returns the record as it stands, and false if that had moved on, so that
 // the finding did not count.
@@ -69,6 +72,9 @@ var ErrCannotTell = errors.New("the tool's Reconcile cannot tell")
 
 // Question is a call of a tool's Reconcile about an unknown record.
 type Question struct {
+	// Asker is the ID of whoever had the tool asked. It is empty for a sweep or a retry.
+	Asker string
+
 	record store.Record
 	tool   *invoke.Runnable
 	// isTooLate says that no request of the operation can still take effect.
@@ -101,13 +107,17 @@ func (l *Ledger) Answer(ctx context.Context, q Question, reconcileErr error, fou
 			return r, fmt.Errorf("%w: %s", ErrCannotTell, invoke.ErrorText(reconcileErr))
 		}
 	}
-	r, _, err := l.Settle(ctx, r, found, "reconciled", "")
+	note := "reconciled"
+	if q.Asker != "" {
+		note = ReconciledFor + q.Asker
+	}
+	r, _, err := l.Settle(ctx, r, found, note, q.Asker)
 	return r, err
 }
 
 // foundUnderway records that Reconcile found an unknown operation underway. Only the first such word counts.
 func (l *Ledger) foundUnderway(ctx context.Context, q Question, found invoke.Outcome) (store.Record, error) {
-	r, _, err := l.update(ctx, q.record, cause{}, func(r store.Record) (store.Record, bool) {
+	r, _, err := l.update(ctx, q.record, cause{actor: q.Asker}, func(r store.Record) (store.Record, bool) {
 		isNews := r.State == idempotency.Unknown && r.Attempt == q.record.Attempt && r.Underway.Until.IsZero()
 		r.Underway = nextUnderway(r, q.tool, found, r.AsOf)
 		return r, isNews

@@ -8,6 +8,7 @@ import (
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/history"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/events"
 	"github.com/toolcontract/toolcontract/internal/spend"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
@@ -79,20 +80,18 @@ func withDoubt(old, next store.Record) store.Record {
 
 // stateEvents say that a record has entered its state.
 func (l *Ledger) stateEvents(r store.Record, actor string) []store.Event {
-	e := l.settings.Events.OfRecord(r, kindOf(r), cmp.Or(actor, r.Approver))
+	if r.State == idempotency.Running || r.Undoes != "" {
+		// An attempt starts on its approver's word, and an undo is the act of whoever asked for it.
+		actor = cmp.Or(actor, r.Approver)
+	}
+	e := l.settings.Events.OfRecord(r, kindOf(r), actor)
 	if r.State == idempotency.Running {
 		e.Reason = ""
 	}
 	if r.Undoes == "" {
 		return []store.Event{e}
 	}
-	e.Description = "Undo operation " + r.Undoes
-	if r.State != idempotency.Done {
-		return []store.Event{e}
-	}
-	undone := e
-	undone.Kind, undone.Operation = history.Undone, r.Undoes
-	return []store.Event{e, undone}
+	return events.OfUndo(e, r.Undoes)
 }
 
 // kindOf returns the kind of the event with which a record entered its state.

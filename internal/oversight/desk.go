@@ -34,6 +34,17 @@ type Desk struct {
 	Log     *slog.Logger
 }
 
+// Handle gives an Executor's Desk to this module's console, and to no user. The Executor embeds it.
+type Handle struct{ own *Desk }
+
+// NewHandle returns the Handle of d.
+func NewHandle(d *Desk) Handle { return Handle{own: d} }
+
+func (h Handle) ownDesk() *Desk { return h.own }
+
+// DeskOf returns the Desk of an Executor.
+func DeskOf(executor interface{ ownDesk() *Desk }) *Desk { return executor.ownDesk() }
+
 // classified returns a refusal as it is, and any other error as the store's.
 func classified(err error) error {
 	if _, isRefusal := errors.AsType[*errors.Error](err); isRefusal || err == nil {

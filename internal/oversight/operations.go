@@ -21,7 +21,7 @@ import (
 func (d *Desk) Unsettled(ctx context.Context, operator contract.Caller, after string, expire bool) iter.Seq2[idempotency.Record, error] {
 	rows := d.Ledger.Unsettled(ctx, store.Page{Tenant: operator.Tenant, After: after})
 	return listing(checkListing(operator, after), rows, func(r store.Record) (_ idempotency.Record, _ bool, err error) {
-		if access.Require(operator, access.Resolve, r.Tool) != nil {
+		if access.RequireFor(operator, access.Resolve, r.Tool, r.Subject) != nil {
 			return idempotency.Record{}, false, nil
 		}
 		if expire {
@@ -66,11 +66,16 @@ type Resolution struct {
 	Note    string
 }
 
+// NoteBy returns the note of a record that the operator has settled with this finding.
+func (r Resolution) NoteBy(operator contract.Caller) string {
+	return operation.ResolvedBy + operator.ID + ": " + r.Note
+}
+
 // Resolve settles an operation whose outcome is unknown, on an operator's word.
 func (d *Desk) Resolve(ctx context.Context, operator contract.Caller, id string, finding Resolution) error {
 	r, refusal := d.Ledger.OfTenant(ctx, operator.Tenant, id)
 	if refusal == nil {
-		refusal = access.Require(operator, access.Resolve, r.Tool)
+		refusal = access.RequireFor(operator, access.Resolve, r.Tool, r.Subject)
 	}
 	if refusal == nil {
 		refusal = d.checkResolution(r, finding)
@@ -87,7 +92,7 @@ func (d *Desk) Resolve(ctx context.Context, operator contract.Caller, id string,
 	r, err := d.Ledger.Expire(ctx, r)
 	counted := false
 	if err == nil && r.State == idempotency.Unknown && (finding.Attempt == "" || finding.Attempt == r.Attempt) {
-		note := fmt.Sprintf("resolved by %s: %s", operator.ID, finding.Note)
+		note := finding.NoteBy(operator)
 		r, counted, err = d.Ledger.Settle(ctx, r, invoke.Outcome{State: finding.Outcome, Output: finding.Output}, note, operator.ID)
 	}
 	switch {

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/history"
 	"github.com/toolcontract/toolcontract/internal/access"
+	"github.com/toolcontract/toolcontract/internal/digest"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/internal/tool"
@@ -49,6 +51,20 @@ func (d *Desk) Pause(ctx context.Context, operator contract.Caller, name, reason
 
 // Unpause ends a pause, even that of a tool which has since been removed.
 func (d *Desk) Unpause(ctx context.Context, operator contract.Caller, name string) error {
+	return d.unpause(ctx, operator, name, func(store.Pause) bool { return true })
+}
+
+// UnpauseSeen is like [Desk.Unpause], and refuses if the pause is no longer the one with that [PauseRevision].
+func (d *Desk) UnpauseSeen(ctx context.Context, operator contract.Caller, name, revision string) error {
+	return d.unpause(ctx, operator, name, func(p store.Pause) bool { return PauseRevision(p) == revision })
+}
+
+// PauseRevision changes when a tool is paused anew, or for another reason.
+func PauseRevision(p store.Pause) string {
+	return digest.Of(p.Operator, p.Reason, p.Since.UTC().Format(time.RFC3339Nano))
+}
+
+func (d *Desk) unpause(ctx context.Context, operator contract.Caller, name string, wasSeen func(store.Pause) bool) error {
 	name, refusal := d.pausedName(operator, name)
 	if refusal != nil {
 		return refusal
@@ -61,6 +77,9 @@ func (d *Desk) Unpause(ctx context.Context, operator contract.Caller, name strin
 			return store.Change{}
 		}
 		pause, _ := store.PauseOf(entry) // A damaged pause can be ended too.
+		if !wasSeen(pause) {
+			r.Fail(changed("The pause"))
+		}
 		entry.Delete = true
 		return store.Change{Entries: []store.Entry{entry}, Events: d.pauseEvents(history.Unpaused, operator, name, pause.Reason)}
 	})
@@ -78,7 +97,7 @@ func (d *Desk) pausedName(operator contract.Caller, name string) (string, *error
 	if t := d.Tools.Load().Known(name); t != nil {
 		name = t.StoredName()
 	}
-	return name, access.Require(operator, access.Pause, name)
+	return name, access.RequireFor(operator, access.Pause, name, "") // A pause is for every subject.
 }
 
 func noSuchTool(name string) *errors.Error {

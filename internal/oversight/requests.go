@@ -16,12 +16,20 @@ import (
 
 // Pending yields the requests that the approver may decide, from after the one with that id.
 func (d *Desk) Pending(ctx context.Context, approver contract.Caller, after string) iter.Seq2[approval.Request, error] {
+	return d.PendingOf(ctx, approver, Filter{}, after)
+}
+
+// Filter narrows a listing of requests. An empty field matches every request. Tool is a stored name.
+type Filter struct{ Subject, Tool string }
+
+// PendingOf is like [Desk.Pending], for the requests that match the filter.
+func (d *Desk) PendingOf(ctx context.Context, approver contract.Caller, f Filter, after string) iter.Seq2[approval.Request, error] {
 	list := func(ctx context.Context, after string) ([]store.Request, error) {
 		return d.Backend.Pending(ctx, store.Page{Tenant: approver.Tenant, After: after, Limit: store.PageSize})
 	}
 	rows := store.Pages(ctx, d.Log, after, list, func(r store.Request) string { return r.ID })
 	return listing(checkListing(approver, after), rows, func(r store.Request) (approval.Request, bool, error) {
-		if consent.MayDecide(approver, r) != nil {
+		if !is(f.Subject, r.Subject) || !is(f.Tool, r.Tool) || consent.MayDecide(approver, r) != nil {
 			return approval.Request{}, false, nil
 		}
 		return r.View(), true, nil
@@ -50,8 +58,7 @@ func (d *Desk) Request(ctx context.Context, caller contract.Caller, id string) (
 }
 
 func mayRead(caller contract.Caller, r store.Request) *errors.Error {
-	// As in the history, a reader with a subject sees only that subject's.
-	if access.Holds(caller, access.Audit, r.Tool) && is(caller.Subject, r.Subject) {
+	if access.Holds(caller, access.Audit, r.Tool) && access.Reaches(caller, r.Subject) {
 		return nil
 	}
 	return mayReadSecrets(caller, r)

@@ -45,10 +45,10 @@ func (p *Pipeline) Amend(ctx context.Context, old store.Request, changes []byte,
 	}
 	ctx, cancel := context.WithDeadline(ctx, c.deadline())
 	defer cancel()
-	return c.amend(ctx, old, &args, actor)
+	return c.amend(ctx, old, &args, actor, changes)
 }
 
-func (c *call) amend(ctx context.Context, old store.Request, args *arguments, actor string) (store.Change, error) {
+func (c *call) amend(ctx context.Context, old store.Request, args *arguments, actor string, changes []byte) (store.Change, error) {
 	var isAttempted bool
 	view, err := store.Read(ctx, c.Backend, func(r *store.Reading) consent.View {
 		byIdentity, open := r.RecordByKey(old.Identity), r.OpenRecord(cmp.Or(old.AmendedIntent, old.Intent))
@@ -81,7 +81,7 @@ func (c *call) amend(ctx context.Context, old store.Request, args *arguments, ac
 		return store.Change{}, refusal
 	}
 	described.ConversationKey = old.ConversationKey
-	draft := c.Consent.Draft(described, assessed.need.And(consent.AmendmentNeed(old, actor)))
+	draft := c.Consent.Draft(described, assessed.need.And(consent.AmendmentNeed(old, actor, changes)))
 	return c.Consent.Amend(draft, operation.NewID(), args.original, view, actor), nil
 }
 

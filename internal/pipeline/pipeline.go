@@ -79,6 +79,9 @@ type call struct {
 	// inherited passes down from the conversation, or else from parent, which is the handler that makes the call or nil.
 	inherited invoke.Inheritance
 	parent    *invoke.Family
+
+	// asker is set only by [Pipeline.Inquire], to the ID of whoever has the tool asked.
+	asker string
 }
 
 // Execute takes a call through the stages. It never panics.

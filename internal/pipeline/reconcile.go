@@ -33,6 +33,7 @@ func (c *call) reconcile(ctx context.Context, hooks invoke.Invocation, args *arg
 	scope.Family = c.family(scope.Caller, r.ID, args)
 
 	question := c.Ledger.NewQuestion(&t.Runnable, r)
+	question.Asker = c.asker
 	ret, finished := invoke.Call(c.ctx, scope, t.Reconcile, args.input.Value(), late)
 	if !finished {
 		return r, fmt.Errorf("%w: %w: %s", operation.ErrCannotTell, ErrStillAsking, ret.Err.Error())
@@ -57,6 +58,7 @@ func (c *call) reconcile(ctx context.Context, hooks invoke.Invocation, args *arg
 // Inquire says what became of an operation, and asks the tool's Reconcile if that is unknown.
 func (p *Pipeline) Inquire(ctx context.Context, caller contract.Caller, id string) Answer {
 	c := p.newCall(ctx, caller, contract.Call{}, Turn{})
+	c.asker = caller.ID
 	a := guarded(func() Answer {
 		r, args, refusal := c.takeUp(id, access.Resolve)
 		switch {
@@ -98,7 +100,7 @@ func (c *call) takeUp(id string, power access.Power) (store.Record, arguments, *
 	if refusal != nil {
 		return r, arguments{}, refusal
 	}
-	isOperator := access.Require(c.caller, power, r.Tool) == nil
+	isOperator := access.RequireFor(c.caller, power, r.Tool, r.Subject) == nil
 	if !isOperator && (r.CallerID != c.caller.ID || r.Subject != c.caller.Subject) {
 		return r, arguments{}, operation.NoSuchOperation(id)
 	}

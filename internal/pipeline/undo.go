@@ -40,6 +40,19 @@ func (p *Pipeline) Undo(ctx context.Context, caller contract.Caller, id string) 
 	return a
 }
 
+// MayUndo reports whether [Pipeline.Undo] would take the operation up for the caller. It changes nothing.
+func (p *Pipeline) MayUndo(ctx context.Context, caller contract.Caller, id string) bool {
+	c := p.newCall(ctx, caller, contract.Call{}, Turn{})
+	a := guarded(func() Answer {
+		r, _, refusal := c.takeUp(id, access.Undo)
+		if refusal == nil {
+			refusal = c.checkUndo(r)
+		}
+		return Answer{failure: refusal}
+	})
+	return a.failure == nil
+}
+
 func (c *call) checkUndo(r store.Record) *errors.Error {
 	switch {
 	case c.tool.Undo == nil || r.Undoes != "":

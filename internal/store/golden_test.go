@@ -67,9 +67,11 @@ func TestARequestKeepsItsStoredForm(t *testing.T) {
 			First:   "request-0", Called: "pay_small", Scopes: []string{"pay:*"}, ConversationKey: "conversation-key",
 			Identity: "identity", CauseKeys: []string{"cause-key"}, Asked: `{"n":2}`, AmendedIntent: "amended-intent",
 			Positions: []string{"call"}, Parents: []store.Principal{{ID: "eve", Subject: "ada"}}, Secrets: []string{"pin"}, Grant: "grant-1",
+			ApprovedBefore: []string{"sue"},
 		},
 	}, golden,
 		`"Positions":["call"],"Parents":[{"ID":"eve","Subject":"ada"}],"Secrets":["pin"],"Grant":"grant-1",`,
+		`"ApprovedBefore":["sue"],`,
 	)
 }
 

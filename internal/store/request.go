@@ -82,6 +82,8 @@ type RequestCall struct {
 	Identity string `json:"Identity"`
 	// CauseKeys has a key for each of Causes.
 	CauseKeys []string `json:"CauseKeys"`
+	// ApprovedBefore are the votes of the open request that this one has replaced.
+	ApprovedBefore []string `json:"ApprovedBefore"`
 	// Asked are the arguments that the model sent, and AmendedIntent the intent of those in their place.
 	Asked         string `json:"Asked"`
 	AmendedIntent string `json:"AmendedIntent"`
@@ -151,7 +153,7 @@ func (r Request) View() approval.Request {
 	return approval.Request{
 		ID: r.ID, Tool: r.Tool, Tenant: r.Tenant, CallerID: r.CallerID, Role: r.Role, Subject: r.Subject, Conversation: r.Conversation,
 		Arguments: r.Arguments, Description: safetext.Escape(r.Description), Consent: r.Consent,
-		Secrets: slices.Clone(r.Secrets), Earlier: r.earlier(),
+		Secrets: slices.Clone(r.Secrets), Earlier: r.earlier(), ApprovedBefore: slices.Clone(r.ApprovedBefore),
 		Needed: max(r.Needed, 1), Votes: r.Votes, Causes: r.Causes, Amends: r.Amends, ReplacedBy: r.ReplacedBy,
 		State: r.State, Approver: r.Approver, Reason: r.Reason, ValidUntil: r.ValidUntil, Operation: r.Operation, Attempt: r.Attempt,
 		Since: r.Since, TTL: r.TTL, AsOf: r.AsOf,

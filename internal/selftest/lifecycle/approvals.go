@@ -82,7 +82,7 @@ func (s *Shop) TestEnoughDifferentPeopleMustVote() {
 	s.approve("eve", asked)
 	s.approve("sue", asked)
 	s.False(s.refund("k", "o", 1500, "").Waiting)
-	s.Equal("requested, voted max, approved eve, voted sue, started eve, done eve", s.story(history.Query{}))
+	s.Equal("requested, voted max, approved eve, voted sue, started eve, done", s.story(history.Query{}))
 
 	other := s.refund("k2", "p", 1500, required)
 	s.approve("max", other)

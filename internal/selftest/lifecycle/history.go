@@ -26,7 +26,7 @@ func (s *Shop) TestHistorySaysWhoDidWhatAndWhoApproved() {
 	s.sweep()
 	s.refund("", "o", 0, errors.CodeInvalidArguments)
 
-	s.Equal("started max, unknown max, done max, ready", s.story(history.Query{Operation: made.Operation}))
+	s.Equal("started max, unknown, done, ready", s.story(history.Query{Operation: made.Operation}))
 	events := s.events(history.Query{Conversation: "ticket \xff\x00", Subject: "ada", Tool: "refund", CallerID: "bot"})
 	s.Equal(s.events(history.Query{}), events)
 	s.Equal(history.Requested, events[0].Kind)

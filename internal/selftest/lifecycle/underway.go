@@ -35,7 +35,7 @@ func (s *Shop) TestLongWorkWaitsAndThenDelivers() {
 
 	finding = nil
 	s.want("", s.exec.Reconcile(s.ctx, staff("webhook"), begun.Operation))
-	s.Equal("started, underway, done, ready", s.story(history.Query{}))
+	s.Equal("started, underway, done webhook, ready", s.story(history.Query{}))
 	s.True(s.turn("1", turn, "")[0].Replayed)
 	s.False(s.turn("2", turn, "")[0].Replayed, "the delivery has closed the intent")
 }
