@@ -5,7 +5,7 @@
 //	handler, err := console.New(exec, console.Options{Prefix: "/console", Caller: signedIn})
 //	mux.Handle("/console/", handler)
 //
-// It does only what the Executor's public methods let the signed-in caller do.
+// The Executor decides what the signed-in caller may see and do, by the same rules as for its own methods.
 // It is rendered on the server, loads nothing from another host, and works without JavaScript.
 package console
 
@@ -23,6 +23,7 @@ import (
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/oversight"
 )
 
 // Options configure [New].
@@ -44,6 +45,7 @@ var (
 type console struct {
 	Options
 	exec  *toolcontract.Executor
+	desk  *oversight.Desk
 	pages *template.Template
 }
 
@@ -56,7 +58,8 @@ func New(exec *toolcontract.Executor, o Options) (http.Handler, error) {
 	case !validPrefix.MatchString(o.Prefix):
 		return nil, fmt.Errorf("console: the Prefix %q must be a plain path, such as /console", o.Prefix)
 	}
-	c := &console{o, exec, template.Must(template.New("").Funcs(functions()).ParseFS(files, "pages/*.html"))}
+	pages := template.Must(template.New("").Funcs(functions()).ParseFS(files, "pages/*.html"))
+	c := &console{Options: o, exec: exec, desk: oversight.DeskOf(exec), pages: pages}
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /assets/{file}", http.FileServerFS(files))
@@ -74,6 +77,7 @@ func New(exec *toolcontract.Executor, o Options) (http.Handler, error) {
 		"GET /limits":                   (*visit).limits,
 		"POST /limits/grants/{id}/stop": (*visit).revoke,
 		"GET /tools":                    (*visit).tools,
+		"POST /tools/{id}/{action}":     (*visit).switchTool,
 		"GET /":                         func(v *visit) { v.problem(http.StatusNotFound, "There is no such page.") },
 	} {
 		mux.Handle(pattern, c.visiting(handle))
@@ -112,9 +116,14 @@ func (c *console) visiting(handle func(*visit)) http.HandlerFunc {
 			v.problem(http.StatusUnauthorized, "You are not signed in.")
 			return
 		}
-		if v.Who = who; r.ParseForm() != nil {
+		v.Who = who
+		if r.ParseForm() != nil {
 			v.problem(http.StatusBadRequest, "The form is too large, or cannot be read. Nothing was changed.")
 			return
+		}
+		if r.Method == http.MethodPost {
+			// A second click makes the browser drop the first request. That must not cut an undo short.
+			v.ctx = context.WithoutCancel(v.ctx)
 		}
 		if r.URL.Path != "/history.csv" {
 			var cancel context.CancelFunc

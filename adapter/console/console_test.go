@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -32,6 +33,7 @@ type wire struct {
 	PIN    string   `json:"pin,omitempty" secret:"true"`
 	Speed  string   `json:"speed,omitempty" enum:"slow,fast"`
 	Labels []string `json:"labels,omitempty"`
+	Rate   float64  `json:"rate,omitempty"`
 }
 
 // office is a console under /c, and its Executor.
@@ -44,30 +46,43 @@ type office struct {
 	ending error
 	writes atomic.Int32
 	down   atomic.Bool
+	// beforeWrite runs once, between the reads of the next change and its write.
+	beforeWrite atomic.Pointer[func()]
 }
 
 func clerk() contract.Caller {
 	return contract.Caller{ID: "clerk", Tenant: "acme", Subject: "=cmd|' /C calc'!A0", Scopes: []string{"pay"}}
 }
 
-func newOffice(t *testing.T) *office {
+// setup changes an office's configuration, and that of its one tool.
+type setup func(*toolcontract.Config, *contract.Spec[wire, int])
+
+func newOffice(t *testing.T, setups ...setup) *office {
 	o := &office{t: t, who: contract.Caller{ID: "max", Tenant: "acme", Scopes: []string{"approve:pay", "resolve:pay", "audit:*"}}}
-	var err error
-	o.Executor, err = toolcontract.New(toolcontract.Config{
+	config := toolcontract.Config{
 		Logger: slog.New(slog.DiscardHandler),
 		Store: store.Intercept(store.WithManualSweeps(toolcontract.NewMemoryStore()), func(ctx context.Context, method string, _ any, call func(context.Context) (any, error)) (any, error) {
 			if o.down.Load() {
 				return nil, errors.New("dial tcp: the password is hunter2")
 			} else if method == "Apply" {
 				o.writes.Add(1)
+				if meanwhile := o.beforeWrite.Swap(nil); meanwhile != nil {
+					(*meanwhile)()
+				}
 			}
 			return call(ctx)
 		}),
-		Tools: []*contract.Tool{contract.MustNew(contract.Spec[wire, int]{
-			Name: "pay", Effect: sideeffect.Irreversible, Scopes: []string{"pay"}, Handler: func(context.Context, wire) (int, error) { return 1, o.ending },
-			Amendable: []string{"payee", "cents", "pin", "speed", "labels"}, CheckAmend: func(context.Context, wire, wire) error { return nil },
-		})},
-	})
+	}
+	spec := contract.Spec[wire, int]{
+		Name: "pay", Effect: sideeffect.Irreversible, Scopes: []string{"pay"}, Handler: func(context.Context, wire) (int, error) { return 1, o.ending },
+		Amendable: []string{"payee", "cents", "pin", "speed", "labels", "rate"}, CheckAmend: func(context.Context, wire, wire) error { return nil },
+	}
+	for _, change := range setups {
+		change(&config, &spec)
+	}
+	config.Tools = append(config.Tools, contract.MustNew(spec))
+	var err error
+	o.Executor, err = toolcontract.New(config)
 	require.NoError(t, err)
 	o.handler, err = console.New(o.Executor, console.Options{Prefix: "/c/", Caller: func(*http.Request) (contract.Caller, error) { return o.who, nil }})
 	require.NoError(t, err)
@@ -99,6 +114,41 @@ func (o *office) send(status int, path string, form url.Values, header ...string
 func (o *office) get(path string) string {
 	o.t.Helper()
 	return o.send(http.StatusOK, path, nil).Body.String()
+}
+
+// text returns what a person reads on a page, with single spaces.
+func text(page string) string {
+	return strings.Join(strings.Fields(html.UnescapeString(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(page, " "))), " ")
+}
+
+func (o *office) read(path string) string {
+	o.t.Helper()
+	return text(o.get(path))
+}
+
+// post wants an action to succeed, and returns the path of the page that it leads to.
+func (o *office) post(path string, form url.Values) string {
+	o.t.Helper()
+	next, _, _ := strings.Cut(o.send(http.StatusSeeOther, path, form).Header().Get("Location"), "#")
+	return strings.TrimPrefix(next, "/c")
+}
+
+func (o *office) refused(status int, path string, form url.Values) string {
+	o.t.Helper()
+	return text(o.send(status, path, form).Body.String())
+}
+
+// form returns that of a pending request, with more names and values.
+func form(pairs ...string) url.Values {
+	values := pending()
+	for pair := range slices.Chunk(pairs, 2) {
+		values.Set(pair[0], pair[1])
+	}
+	return values
+}
+
+func staff(id string) contract.Caller {
+	return contract.Caller{ID: id, Tenant: "acme", Scopes: []string{"approve:*", "resolve:*", "undo:*", "audit:*", "pause:*"}}
 }
 
 func pending() url.Values { return url.Values{"seen": {"pending"}} }
@@ -154,6 +204,7 @@ func TestOnlyEditedFieldsAreAmendedAndExactly(t *testing.T) {
 	require.Contains(t, o.send(http.StatusUnprocessableEntity, "/requests/"+id+"/amend", form).Body.String(), `value="12,5"`)
 	form.Set("new.cents", "9007199254740993")
 	next := o.send(http.StatusSeeOther, "/requests/"+id+"/amend", form).Header().Get("Location")
+	form.Set("new.cents", "6")
 	o.send(http.StatusConflict, "/requests/"+id+"/amend", form)
 
 	requests, err := o.Pending(t.Context(), o.who)
@@ -183,6 +234,7 @@ func TestAnActionOnWhatHasChangedDoesNothing(t *testing.T) {
 	o.send(http.StatusUnprocessableEntity, "/unknown/"+operation+"/released", release)
 	release.Set("sure", "on")
 	o.send(http.StatusSeeOther, "/unknown/"+operation+"/released", release)
+	release.Set("released_note", "Looked again.")
 	require.Contains(t, o.send(http.StatusConflict, "/unknown/"+operation+"/released", release).Body.String(), "already released")
 }
 

@@ -1,114 +1,152 @@
 package console
 
 import (
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/toolcontract/toolcontract/approval"
-	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/sideeffect"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/internal/oversight"
 )
 
-func (v *visit) inbox() {
-	page, err := firstPage(v.exec.PendingAfter(v.ctx, v.Who, v.Form("after")), func(r approval.Request) string { return r.ID })
-	if !v.fail(err) {
-		v.render("inbox", "inbox", "Inbox", page)
-	}
-}
-
-// HasVoted reports whether the visitor has approved a request.
-func (v *visit) HasVoted(r approval.Request) bool { return slices.Contains(r.Votes, v.Who.ID) }
-
 type requestPage struct {
-	approval.Request
-	Fields []field
-	Inputs []input
-	// Ignores is set if the visitor may give a grant.
-	Ignores []string
-	// MayDecide says that it is pending or approved, and the visitor's to decide.
-	MayDecide bool
+	oversight.RequestReview
+	Definition contract.Definition
+	// Fields are beside their earlier values, which Versions name, if an approver has changed them.
+	Fields   []field
+	Versions []string
+	// Reasons are the causes, but for the earlier operations that are shown in full.
+	Reasons []string
+	Inputs  []input
+	// IsEdited says that a change was typed, and is not saved.
+	IsEdited bool
+	Pauses   []pauseRow
 }
 
 func (v *visit) readRequest() (p requestPage, err error) {
-	if p.Request, err = v.exec.Approval(v.ctx, v.Who, v.r.PathValue("id")); err != nil {
+	if p.RequestReview, err = v.desk.ReviewRequest(v.ctx, v.Who, v.r.PathValue("id")); err != nil {
 		return p, err
 	}
-	r := &p.Request
-	if (r.State == approval.Pending || r.State == approval.Approved) && r.Expired() {
-		r.State = approval.Expired
-	}
-	var before approval.Request
-	if r.Amends != "" {
-		if before, err = v.exec.Approval(v.ctx, v.Who, r.Amends); errors.KindOf(err) == errors.KindDependency {
-			return p, err
-		}
-	}
-	p.Fields = v.fields(r.Tool, slices.Concat(r.Secrets, before.Secrets), r.Arguments, before.Arguments)
+	p.Definition, _ = v.exec.Definition(p.Tool)
+	p.Definition.Secrets = slices.Concat(p.Definition.Secrets, p.Secrets)
+	p.Inputs = v.inputs(p.Definition, p.Arguments)
+	p.IsEdited = v.checkSaved(p.Inputs) != nil
 
-	isOwn := r.CallerID == v.Who.ID || r.Subject == v.Who.ID
-	p.MayDecide = (r.State == approval.Pending || r.State == approval.Approved) &&
-		(v.holds("approve:"+r.Tool) && !isOwn || isOwn && r.Consent == sideeffect.Confirmation)
-	if d, _ := v.exec.Definition(r.Tool); p.MayDecide && r.State == approval.Pending {
-		d.Secrets = append(d.Secrets, r.Secrets...)
-		if p.Inputs = v.inputs(d, r.Arguments); r.Needed == 1 {
-			p.Ignores = d.GrantIgnores
-		}
+	var earlier []json.RawMessage
+	if p.Asked != nil {
+		earlier, p.Versions = append(earlier, p.Asked), append(p.Versions, "First asked")
 	}
+	if p.Before != nil && !slices.Equal(p.Before, p.Asked) {
+		earlier, p.Versions = append(earlier, p.Before), append(p.Versions, "Before")
+	}
+	p.Fields = v.Fields(p.Tool, p.Secrets, p.Arguments, earlier...)
+
+	var shown []string
+	for _, repeat := range p.Repeats {
+		shown = append(shown, repeat.ID)
+	}
+	p.Reasons = causesBesides(p.Request, shown)
 	return p, nil
 }
 
 func (v *visit) showRequest() {
-	if p, err := v.readRequest(); !v.fail(err) {
-		v.render("request", "inbox", "Request", p)
+	p, err := v.readRequest()
+	if v.fail(err) {
+		return
 	}
+	pauses, err := v.pauses()
+	if v.fail(err) {
+		return
+	}
+	p.Pauses = slices.DeleteFunc(pauses, func(pause pauseRow) bool { return pause.Tool != p.Tool })
+	v.render("request", "inbox", "Request", p)
 }
 
-// decide takes an action, if the request is still in the state that the visitor saw.
+// Compared returns a request's arguments beside those of an operation that it may repeat.
+func (v *visit) Compared(r approval.Request, earlier oversight.Operation) []field {
+	if earlier.Tool == r.Tool {
+		return v.Fields(r.Tool, slices.Concat(r.Secrets, earlier.Secrets), r.Arguments, earlier.Arguments)
+	}
+	// Another tool has secrets of its own, which are masked by its rules first.
+	masked := v.desk.Tools.Mask(earlier.Tool, earlier.Arguments, earlier.Secrets)
+	return v.Fields(r.Tool, r.Secrets, r.Arguments, masked)
+}
+
+// Covered returns the arguments of the calls that a grant lets through.
+func (v *visit) Covered(g approval.Grant) []field {
+	fields := v.Fields(g.Tool, nil, g.Arguments)
+	for _, name := range g.Ignores {
+		if !slices.ContainsFunc(fields, func(f field) bool { return f.Name == name }) {
+			fields = append(fields, field{Name: name, Label: words(name)})
+		}
+	}
+	for i, f := range fields {
+		fields[i].Differs = slices.Contains(g.Ignores, f.Name)
+	}
+	return fields
+}
+
+// decide takes an action. The Executor refuses it if the request is no longer as the visitor saw it.
 func (v *visit) decide() {
 	p, err := v.readRequest()
 	if v.fail(err) {
 		return
 	}
-	id, action, notice := p.ID, v.r.PathValue("action"), ""
-	switch {
-	case action == "approve" && v.HasVoted(p.Request) && p.State != approval.Denied && p.State != approval.Replaced: // A second click.
-		notice = "approved"
-	case string(p.State) != v.Form("seen"):
-		err = changedMeanwhile("This request")
-	case action == "approve":
-		notice, err = "approved", v.exec.Approve(v.ctx, v.Who, id)
-	case action == "deny" && strings.TrimSpace(v.Form("reason")) == "":
-		err = mistake("Give a reason. The agent is told it.")
-	case action == "deny":
-		notice, err = "denied", v.exec.Deny(v.ctx, v.Who, id, v.Form("reason"))
-	case action == "amend":
-		notice = "amended"
-		id, err = v.amend(p)
-	case action == "grant":
-		notice, err = "granted", v.grant(id)
+	votes, _ := strconv.Atoi(v.Form("votes"))
+	seen := oversight.Seen{ID: p.ID, State: approval.State(v.Form("seen")), Votes: votes}
+	shown := p.ID
+	switch v.r.PathValue("action") {
+	case "approve":
+		err = v.approve(seen, p.Inputs)
+	case "grant":
+		err = v.grant(seen, p.Inputs)
+	case "deny":
+		err = v.deny(seen)
+	case "amend":
+		shown, err = v.amend(seen, p.Inputs)
 	default:
 		err = mistake("There is no such action.")
 	}
-	v.finish(err, v.URL("requests", id), notice, (*visit).showRequest)
+	next := v.RequestURL(shown)
+	if v.Form("from") == "inbox" {
+		next = v.InboxURL(shown)
+	}
+	v.finish(err, next, (*visit).showRequest)
 }
 
-func (v *visit) amend(p requestPage) (string, error) {
-	changes, err := v.changes(p.Inputs)
+func (v *visit) approve(seen oversight.Seen, inputs []input) error {
+	if err := v.checkSaved(inputs); err != nil {
+		return err
+	}
+	return v.desk.ApproveSeen(v.ctx, v.Who, seen)
+}
+
+func (v *visit) deny(seen oversight.Seen) error {
+	if strings.TrimSpace(v.Form("reason")) == "" {
+		return mistake("Give a reason. The agent is told it.")
+	}
+	return v.desk.DenySeen(v.ctx, v.Who, seen, v.Form("reason"))
+}
+
+func (v *visit) amend(seen oversight.Seen, inputs []input) (string, error) {
+	changes, err := v.changes(inputs)
 	if err != nil {
 		return "", err
 	}
-	next, err := v.exec.Amend(v.ctx, v.Who, p.ID, changes)
-	return next.ID, err
+	return v.desk.AmendSeen(v.ctx, v.Who, seen, changes)
 }
 
-func (v *visit) grant(id string) error {
-	uses, usesErr := strconv.Atoi(v.Form("uses"))
-	hours, hoursErr := strconv.ParseUint(v.Form("hours"), 10, 16)
-	if usesErr != nil || hoursErr != nil {
-		return mistake("The calls and the hours must be whole numbers.")
+func (v *visit) grant(seen oversight.Seen, inputs []input) error {
+	if err := v.checkSaved(inputs); err != nil {
+		return err
 	}
-	_, err := v.exec.Grant(v.ctx, v.Who, id, uses, time.Duration(hours)*time.Hour)
-	return err
+	uses, usesErr := strconv.Atoi(v.filter("uses"))
+	hours, hoursErr := strconv.ParseUint(v.filter("hours"), 10, 16)
+	if usesErr != nil || hoursErr != nil {
+		return mistake("Write the calls and the hours as whole numbers in digits alone, such as 24.")
+	}
+	return v.desk.GrantSeen(v.ctx, v.Who, seen, uses, time.Duration(hours)*time.Hour)
 }

@@ -3,7 +3,6 @@ package console
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"html/template"
 	"net/http"
 	"path"
@@ -12,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/toolcontract/toolcontract/approval"
-	"github.com/toolcontract/toolcontract/history"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 )
 
@@ -21,14 +19,18 @@ import (
 
 func functions() template.FuncMap {
 	return template.FuncMap{
-		"brief": func(text string) string { return cut(text, 240) },
-		"join":  strings.Join,
-		"when":  func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 MST") },
-		"span":  span,
-		"left":  func(r approval.Request) string { return span(r.Since.Add(r.TTL).Sub(r.AsOf)) },
-		"words": words,
-		"actor": actor,
-		"short": func(id string) string { return id[max(len(id)-8, 0):] },
+		"brief":  func(text string) string { return cut(text, 240) },
+		"join":   strings.Join,
+		"when":   when,
+		"span":   safetext.Duration,
+		"left":   timeLeft,
+		"names":  names,
+		"words":  words,
+		"actor":  actor,
+		"reason": reasonOf,
+		"note":   readableNote,
+		"kind":   kindName,
+		"short":  func(id string) string { return id[max(len(id)-8, 0):] },
 	}
 }
 
@@ -52,34 +54,38 @@ func (v *visit) Value(text string) value {
 	if v.r.Method == http.MethodPost && v.r.PathValue("action") != "" {
 		page = path.Dir(page)
 	}
+	if v.Section == "tools" {
+		page = "/tools"
+	}
 	return value{cut(text, size), v.Prefix + page + v.With("whole", "1"), len(text)}
 }
 
-// actor says who acted in an event. An operation's events also name whoever approved it, who did not act then.
-func actor(e history.Event) string {
-	switch {
-	case e.Operation == "" || e.Approval == "" || e.Actor == "" || strings.HasPrefix(e.Reason, "resolved by "):
-		return cut(e.Actor, 80)
-	case e.Kind == history.Started:
-		return "approved by " + cut(e.Actor, 80)
-	}
-	return ""
+// when gives a time in UTC. The script puts it in the reader's zone.
+func when(t time.Time) template.HTML {
+	t = t.UTC()
+	// Both parts are digits and punctuation from a fixed layout.
+	return template.HTML(`<time datetime="` + t.Format(time.RFC3339) + `">` + t.Format("2006-01-02 15:04:05 MST") + `</time>`)
 }
 
-// span gives a duration in its two largest units.
-func span(d time.Duration) string {
-	minutes := int64(d / time.Minute)
-	switch days, hours := minutes/(24*60), minutes/60; {
-	case days >= 2:
-		return fmt.Sprintf("%d days", days)
-	case hours > 0 && minutes%60 == 0:
-		return fmt.Sprintf("%d h", hours)
-	case hours > 0:
-		return fmt.Sprintf("%d h %d min", hours, minutes%60)
-	case minutes > 0:
-		return fmt.Sprintf("%d min", minutes)
+// timeLeft gives the time until a request expires, rounded down.
+func timeLeft(r approval.Request) string {
+	left := r.Since.Add(r.TTL).Sub(r.AsOf)
+	switch {
+	case left < time.Minute:
+		return "under a minute"
+	case left >= 48*time.Hour:
+		return safetext.Duration(left.Truncate(time.Hour))
 	}
-	return "under a minute"
+	return safetext.Duration(left.Truncate(time.Minute))
+}
+
+// names lists people, as in "ann, bob and cy".
+func names(ids []string) string {
+	if len(ids) < 2 {
+		return cut(strings.Join(ids, ""), 240)
+	}
+	last := len(ids) - 1
+	return cut(strings.Join(ids[:last], ", ")+" and "+ids[last], 1000)
 }
 
 // words turns a name such as order_id into "Order id".

@@ -1,12 +1,12 @@
 package console
 
 import (
-	"net/http"
+	"encoding/json"
 	"strings"
 
-	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/oversight"
 )
 
 func (v *visit) unknowns() {
@@ -17,62 +17,58 @@ func (v *visit) unknowns() {
 }
 
 type unknownPage struct {
-	idempotency.Record
+	oversight.OperationReview
 	CanReconcile bool
 	OutputSchema string
 }
 
+// showUnknown shows an operation as it stands, also once it has been settled.
 func (v *visit) showUnknown() {
-	id := v.r.PathValue("id")
-	for r, err := range v.exec.UnsettledAfter(v.ctx, v.Who, id[:len(id)-1]) { // That is just before it.
-		if v.fail(err) {
-			return
-		}
-		if r.ID == id {
-			d, _ := v.exec.Definition(r.Tool)
-			v.render("unknown", "unknown", "Unknown outcome", unknownPage{r, d.HasReconcile && r.Undoes == "", indented(d.OutputSchema)})
-			return
-		} else if r.ID > id {
-			break
-		}
+	review, err := v.desk.ReviewOperation(v.ctx, v.Who, v.r.PathValue("id"))
+	if v.fail(err) {
+		return
 	}
-	if v.Alert == "" {
-		v.status, v.Alert = http.StatusNotFound, "That operation is not waiting for you. It may have been settled, or be running again."
-	}
-	v.unknowns()
+	d, _ := v.exec.Definition(review.Tool)
+	v.render("unknown", "unknown", "Outcome", unknownPage{review, d.HasReconcile && review.Undoes == "", indented(d.OutputSchema)})
 }
 
 func (v *visit) settle() {
-	id, notice := v.r.PathValue("id"), v.r.PathValue("action")
-	finding := toolcontract.Resolution{Outcome: idempotency.State(notice), Attempt: v.Form("attempt"), Note: v.Form(notice + "_note")}
-	if output := strings.TrimSpace(v.Form("output")); output != "" {
-		finding.Output = []byte(output)
-	}
+	id := v.r.PathValue("id")
 	var err error
-	switch {
-	case notice == "reconcile":
-		notice, err = v.reconcile(id)
-	case finding.Attempt == "" || strings.TrimSpace(finding.Note) == "":
-		err = mistake("Say how you know. It is kept in the history.")
-	case finding.Outcome == idempotency.Released && v.Form("sure") == "":
-		err = mistake("Confirm that it had no effect, and never will.")
+	switch action := v.r.PathValue("action"); action {
+	case "reconcile":
+		err = v.reconcile(id)
+	case "done", "released":
+		err = v.resolve(id, idempotency.State(action))
 	default:
-		if err = v.exec.Resolve(v.ctx, v.Who, id, finding); errors.KindOf(err) == errors.KindConflict {
-			err = errors.Conflict("changed", errors.EnvelopeOf(err).Message+" Nothing was done.")
-		}
+		err = mistake("There is no such action.")
 	}
-	v.finish(err, v.URL("unknown"), notice, (*visit).showUnknown)
+	v.finish(err, v.URL("unknown", id), (*visit).showUnknown)
 }
 
-func (v *visit) reconcile(id string) (notice string, _ error) {
+func (v *visit) resolve(id string, outcome idempotency.State) error {
+	finding := oversight.Resolution{Outcome: outcome, Attempt: v.Form("attempt"), Note: v.Form(string(outcome) + "_note")}
+	if output := strings.TrimSpace(v.Form("output")); output != "" && outcome == idempotency.Done {
+		finding.Output = []byte(output)
+	}
+	switch {
+	case finding.Attempt == "" || strings.TrimSpace(finding.Note) == "":
+		return mistake("Say how you know. It is kept in the history.")
+	case outcome == idempotency.Released && v.Form("sure") == "":
+		return mistake("Confirm that it had no effect, and never will.")
+	case finding.Output != nil && !json.Valid(finding.Output):
+		return mistake("Nothing was saved, because the result is not valid JSON.")
+	}
+	return v.desk.ResolveOnce(v.ctx, v.Who, id, finding)
+}
+
+func (v *visit) reconcile(id string) error {
 	switch err := v.exec.Reconcile(v.ctx, v.Who, id).Err; errors.CodeOf(err) {
-	case "", errors.CodeInvalidOutput:
-		return "done", nil
-	case errors.CodeNotApplied:
-		return "released", nil
+	case errors.CodeInvalidOutput, errors.CodeNotApplied, errors.CodeUnderway, errors.CodeInProgress, errors.CodeUndone, errors.CodeKeyReused:
+		return nil // These say where the operation stands, as its page does.
 	case errors.CodeOutcomeUnknown:
-		return "", errors.Business("cannot_tell", "The tool was asked, and cannot tell what became of it. Look it up yourself, or ask again later.")
+		return mistake("The tool was asked, and cannot tell what became of it. Look it up yourself, or ask again later.")
 	default:
-		return "", err
+		return err
 	}
 }

@@ -2,6 +2,7 @@ package console
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"iter"
 	"log/slog"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/access"
 )
 
 // pageSize is the most rows on a page.
@@ -33,19 +35,17 @@ type visit struct {
 	Alert string
 }
 
-// notices are what a page says after an action. Only their names travel in a URL.
-func notices() map[string]string {
-	return map[string]string{
-		"approved": "Your approval is recorded.", "denied": "The request is denied.", "granted": "The request is approved, and the grant is in force.",
-		"amended": "The change is saved, and nothing is approved yet. Check it, and then approve.", "revoked": "The grant is revoked.",
-		"done": "The operation is settled: it took effect.", "released": "The operation is settled: it had no effect, and may run again.", "undone": "The operation is undone.",
-	}
-}
-
-func (v *visit) Notice() string { return notices()[v.r.URL.Query().Get("did")] }
-
 // Form returns what was typed or asked for.
 func (v *visit) Form(name string) string { return v.r.Form.Get(name) }
+
+// filter returns a name that was typed to look something up, without the space around it.
+func (v *visit) filter(name string) string { return strings.TrimSpace(v.Form(name)) }
+
+// toolFilter returns the tool that was typed, by the name that its rows go by.
+func (v *visit) toolFilter() string {
+	d, _ := v.exec.Definition(v.filter("tool"))
+	return cmp.Or(storedName(d), v.filter("tool"))
+}
 
 // URL returns the address of one of the console's pages.
 func (v *visit) URL(parts ...string) string {
@@ -59,8 +59,10 @@ func (v *visit) URL(parts ...string) string {
 // With returns this page's query with one value changed.
 func (v *visit) With(name, value string) string {
 	query := v.r.URL.Query()
-	query.Del("did")
-	if query.Set(name, value); value == "" {
+	query.Del("at")
+	query.Del("since")
+	query.Set(name, value)
+	if value == "" {
 		query.Del(name)
 	}
 	return "?" + query.Encode()
@@ -73,13 +75,14 @@ func (v *visit) Has(prefixes ...string) bool {
 	})
 }
 
-func (v *visit) holds(scope string) bool { return slices.Contains(v.Who.Scopes, scope) }
-
 // Audits reports whether the visitor may read a tool's history.
-func (v *visit) Audits(tool string) bool { return v.holds("audit:*") || v.holds("audit:"+tool) }
+func (v *visit) Audits(tool string) bool { return access.Holds(v.Who, access.Audit, tool) }
+
+// Resolves reports whether the visitor may settle a tool's unknown outcomes.
+func (v *visit) Resolves(tool string) bool { return access.Holds(v.Who, access.Resolve, tool) }
 
 // IsStaff reports whether the visitor approves, operates or audits anything.
-func (v *visit) IsStaff() bool { return v.Has("approve:", "resolve:", "undo:", "audit:") }
+func (v *visit) IsStaff() bool { return v.Has("approve:", "resolve:", "undo:", "audit:", "pause:") }
 
 func (v *visit) render(name, section, title string, page any) {
 	v.Section, v.Title, v.Page = section, title, page
@@ -111,39 +114,39 @@ func (v *visit) fail(err error) bool {
 		}
 		v.problem(http.StatusServiceUnavailable, text)
 	case e.Kind == errors.KindAuthorization:
-		v.problem(http.StatusForbidden, "You may not see this. "+e.Message)
-	case e.Code == errors.CodeUnknownApproval:
-		v.problem(http.StatusNotFound, e.Message)
+		v.problem(http.StatusForbidden, "You may not see this. "+forPeople(e))
+	case e.Code == errors.CodeUnknownApproval || e.Code == errors.CodeUnknownOperation:
+		v.problem(http.StatusNotFound, forPeople(e))
 	default:
-		v.problem(http.StatusBadRequest, e.Message)
+		v.problem(http.StatusBadRequest, forPeople(e))
 	}
 	return true
 }
 
 // finish ends an action: it goes on to the next page, or shows the same one again with the reason.
-func (v *visit) finish(err error, next, notice string, again func(*visit)) {
-	switch e := errors.EnvelopeOf(err); {
+// No word of success travels with it. The next page says what it finds in the store.
+func (v *visit) finish(err error, next string, again func(*visit)) {
+	e := errors.EnvelopeOf(err)
+	switch {
 	case err == nil:
-		http.Redirect(v.w, v.r, next+"?did="+notice, http.StatusSeeOther)
+		http.Redirect(v.w, v.r, next, http.StatusSeeOther)
+		return
 	case e.Code == errors.CodeStoreUnavailable:
 		v.fail(err)
+		return
+	case e.Kind == errors.KindConflict:
+		v.status = http.StatusConflict
+	case e.Kind == errors.KindAuthorization:
+		v.status = http.StatusForbidden
 	default:
-		v.status, v.Alert = http.StatusUnprocessableEntity, e.Message
-		if status := map[errors.Kind]int{errors.KindConflict: http.StatusConflict, errors.KindAuthorization: http.StatusForbidden}[e.Kind]; status != 0 {
-			v.status = status
-		}
-		for _, violation := range e.Violations {
-			v.Alert += " " + strings.TrimPrefix(violation.Pointer+": "+violation.Message+".", "/")
-		}
-		again(v)
+		v.status = http.StatusUnprocessableEntity
 	}
+	v.Alert = forPeople(e)
+	again(v)
 }
 
-func changedMeanwhile(what string) error {
-	return errors.Conflict("changed", what+" has changed since you opened it, so nothing was done. This is how it stands now.")
-}
-
-func mistake(text string) error { return errors.Validation("form", text) }
+// isDown reports whether err is the store's. A page goes without a part that is missing or forbidden, and fails on this.
+func isDown(err error) bool { return errors.CodeOf(err) == errors.CodeStoreUnavailable }
 
 // listing is one page of rows. Next is the cursor of the page after it, if there is one.
 type listing[T any] struct {
