@@ -13,6 +13,7 @@ require (
 	github.com/cloudwego/eino v0.9.22
 	github.com/dbos-inc/dbos-transact-golang v1.9.0
 	github.com/eino-contrib/jsonschema v1.0.3
+	github.com/getkin/kin-openapi v0.151.0
 	github.com/go-playground/validator/v10 v10.30.6
 	github.com/google/uuid v1.6.0
 	github.com/jackc/pgx/v5 v5.13.0
@@ -21,6 +22,7 @@ require (
 	github.com/openai/openai-go/v3 v3.105.0
 	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3
 	github.com/toolcontract/toolcontract v0.0.0
+	github.com/toolcontract/toolcontract/adapter/openapitool v0.0.0
 	github.com/stretchr/testify v1.12.1
 	github.com/tidwall/gjson v1.20.1
 	github.com/tidwall/sjson v1.2.5
@@ -62,6 +64,8 @@ require (
 	github.com/go-json-experiment/json v1.27.2 // indirect
 	github.com/go-logr/logr v1.4.4 // indirect
 	github.com/go-logr/stdr v1.2.2 // indirect
+	github.com/go-openapi/jsonpointer v0.22.5 // indirect
+	github.com/go-openapi/swag/jsonname v0.25.5 // indirect
 	github.com/go-playground/locales v0.14.2 // indirect
 	github.com/go-playground/universal-translator v0.18.2 // indirect
 	github.com/google/go-cmp v0.7.0 // indirect
@@ -86,6 +90,8 @@ require (
 	github.com/modern-go/reflect2 v1.0.2 // indirect
 	github.com/ncruces/go-strftime v1.1.0 // indirect
 	github.com/nikolalohinski/gonja v1.5.3 // indirect
+	github.com/oasdiff/yaml v0.1.1 // indirect
+	github.com/oasdiff/yaml3 v0.0.14 // indirect
 	github.com/pb33f/ordered-map/v2 v2.3.1 // indirect
 	github.com/pelletier/go-toml/v2 v2.4.3 // indirect
 	github.com/pkg/errors v0.9.1 // indirect
@@ -126,6 +132,8 @@ require (
 )
 
 replace github.com/toolcontract/toolcontract => ../
+
+replace github.com/toolcontract/toolcontract/adapter/openapitool => ../adapter/openapitool
 
 // modernc.org/sqlite needs exactly these versions, and DBOS would raise them.
 replace (

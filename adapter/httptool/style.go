@@ -180,8 +180,12 @@ func (p *pairs) addNested(parameter, name string, value jsontext.Value) error {
 		if err := checkKey(m.Name); err != nil {
 			return err
 		}
+		before := len(p.encoded[parameter])
 		if err := p.addNested(parameter, strings.TrimSuffix(name, "[]")+"["+m.Name+"]", m.Value); err != nil {
 			return err
+		}
+		if isArray && len(p.encoded[parameter]) == before {
+			return errors.New("must not have an empty item, which would leave a gap in the list")
 		}
 	}
 	return nil

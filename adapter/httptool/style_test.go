@@ -91,7 +91,7 @@ func TestTextThatWouldBecomeStructureIsRefused(t *testing.T) {
 	for _, arguments := range []string{
 		`{"list":["a,b"]}`, `{"list":[["a"]]}`, `{"metadata":{"a][b":1}}`, `{"metadata":{"":1}}`, `{"filter":{"owner":"you"}}`,
 		`{"free":{"Tenant":2}}`, `{"free":{"tenant[x]":2}}`, `{"free":{"other":1},"other":2}`, `{"free":{"token":"mine"}}`,
-		`{"tag":"theirs"}`, `{"alias":1,"real":2}`,
+		`{"tag":"theirs"}`, `{"lines":[{},{"n":1}]}`, `{"alias":1,"real":2}`,
 	} {
 		_, err := sent(t, e, arguments)
 		require.Equal(t, errors.CodeInvalidArguments, errors.CodeOf(err), arguments)

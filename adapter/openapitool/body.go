@@ -94,7 +94,7 @@ func (r *request) addBody(d *document, o *operation) error {
 		case isForm && p.schema.isFile(), p.schema.first("readOnly").isTrue():
 		default:
 			p.shown = "" // It is named together with the parameters.
-			r.arguments = append(r.arguments, argument{property: p, in: inBody, isJSON: !isForm})
+			r.arguments = append(r.arguments, argument{property: p, in: inBody, isJSON: !isForm, style: r.body.styles[p.name]})
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/toolcontract/toolcontract/adapter/httptool"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/schema/tree"
@@ -17,22 +18,39 @@ const maxSubschemas = 50_000
 
 var (
 	null      = []byte("null")
+	one       = []byte("1")
 	jsonFalse = []byte("false")
 )
 
 // use is how a schema is used at one place.
 type use struct {
+	carriage
 	only selection
-	// isJSON says that the value is sent as JSON. Nothing else can carry null.
-	isJSON bool
 	// isPartial says that other schemas declare properties of the same object, so this one must not close it.
 	isPartial bool
 }
 
+// carriage says what the request can carry of a value.
+type carriage struct {
+	// isJSON says that the value is sent as JSON. Nothing else can carry null.
+	isJSON bool
+	// dropsEmpty says that an empty object leaves no trace in the request, as in the style deepObject.
+	dropsEmpty bool
+	// mustShow says that the request would be wrong without a trace of the value, so no object in it may be empty.
+	mustShow bool
+}
+
+// inside returns the carriage of a property or an item.
+func (c carriage) inside(isRequired bool) carriage {
+	c.mustShow = c.dropsEmpty && (c.mustShow || isRequired)
+	return c
+}
+
 // definition identifies a schema that can be written once for several places.
 type definition struct {
-	identity          string
-	isJSON, isPartial bool
+	carriage
+	identity  string
+	isPartial bool
 }
 
 // inputWriter writes an operation's arguments as a JSON Schema of draft 2020-12.
@@ -68,12 +86,16 @@ func (w *inputWriter) root(arguments []argument) tree.Object {
 	var properties tree.Object
 	var required []string
 	for _, a := range arguments {
-		s := w.property(a.property, use{only: a.only, isJSON: a.isJSON})
+		c := carriage{isJSON: a.isJSON, dropsEmpty: a.style == httptool.DeepObject || a.style == httptool.Exploded}
+		s := w.property(a.property, use{only: a.only, carriage: c.inside(a.isRequired)})
+		if a.isRequired && !a.isJSON && a.schema.hasType("array") && !s.Has("minItems") && (a.in != inBody || a.style != httptool.DeepObject) {
+			s = s.Set("minItems", one) // An empty one would leave no trace in the request.
+		}
 		if a.description != "" {
 			s = s.Set("description", describe(a.description, a.schema.notes()))
 		}
 		if a.in == inPath && a.schema.hasType("string") && !s.Has("minLength", "enum") {
-			s = s.Set("minLength", []byte("1"))
+			s = s.Set("minLength", one)
 		}
 		properties = append(properties, tree.Member{Name: a.shown, Value: s.JSON()})
 		if a.isRequired {
@@ -126,7 +148,7 @@ func (w *inputWriter) referenceOrRules(n *schemaNode, u use) tree.Object {
 	if u.only != nil || !n.holdsSchemas() {
 		return w.rules(n, u)
 	}
-	key := definition{n.identity, u.isJSON, u.isPartial}
+	key := definition{u.carriage, n.identity, u.isPartial}
 	if w.isCounting {
 		w.uses[key]++
 		if w.uses[key] > 1 {
@@ -156,7 +178,7 @@ func (w *inputWriter) rules(n *schemaNode, u use) tree.Object {
 	s, also := n.rules()
 	s = w.object(s, n, u)
 	if items := n.sub("items"); items != nil {
-		s = s.Set("items", w.schema(items, use{only: u.only, isJSON: u.isJSON}).JSON())
+		s = s.Set("items", w.schema(items, use{only: u.only, carriage: u.inside(true)}).JSON())
 	} else if n.hasType("array") {
 		s = s.Set("items", []byte("{}")) // Some providers demand it.
 	}
@@ -183,7 +205,7 @@ func (w *inputWriter) object(s tree.Object, n *schemaNode, u use) tree.Object {
 		isReadOnly := p.schema.first("readOnly").isTrue()
 		isDeclared[p.name], isLeftOut[p.name] = true, isReadOnly
 		if isSelected && !isReadOnly {
-			properties = append(properties, tree.Member{Name: p.shown, Value: w.property(p, use{only: only, isJSON: u.isJSON}).JSON()})
+			properties = append(properties, tree.Member{Name: p.shown, Value: w.property(p, use{only: only, carriage: u.inside(p.isRequired)}).JSON()})
 		} else if p.isRequired && !isReadOnly && !u.isPartial {
 			w.fail(fmt.Errorf("the field %q is required, so Input must have it", p.shown))
 		}
@@ -201,6 +223,8 @@ func (w *inputWriter) object(s tree.Object, n *schemaNode, u use) tree.Object {
 	}
 	if required != nil {
 		s = s.Set("required", quoteAll(required))
+	} else if u.mustShow && n.hasType("object") && !s.Has("minProperties") {
+		s = s.Set("minProperties", one)
 	}
 
 	others := n.sub("additionalProperties")
@@ -212,7 +236,7 @@ func (w *inputWriter) object(s tree.Object, n *schemaNode, u use) tree.Object {
 		// This keeps out what Input leaves out, whichever branch declares it.
 		return s.Set("propertyNames", tree.Object{{Name: "enum", Value: quoteAll(selectedNames(n, u.only))}}.JSON())
 	case others != nil:
-		return s.Set("additionalProperties", w.schema(others, use{isJSON: u.isJSON}).JSON())
+		return s.Set("additionalProperties", w.schema(others, use{carriage: u.carriage}).JSON())
 	case requiresOthers && !u.isPartial && len(n.branches()) == 0:
 		return s.Set("additionalProperties", []byte("true")) // A closed object could not have what it requires.
 	}
@@ -233,8 +257,8 @@ func selectedNames(n *schemaNode, only selection) []string {
 func (w *inputWriter) applicators(n *schemaNode, part *value, u use) (s tree.Object) {
 	branch := u
 	branch.isPartial = u.isPartial || u.only != nil || len(n.properties()) > 0 || len(n.all("anyOf"))+len(n.all("oneOf")) > 1
-	condition := use{isJSON: u.isJSON, isPartial: true}
-	inner := use{isJSON: u.isJSON}
+	condition := use{carriage: carriage{isJSON: u.isJSON}, isPartial: true}
+	inner := use{carriage: u.inside(true)}
 	for _, m := range part.entries() {
 		switch m.name {
 		case "anyOf", "oneOf":
@@ -245,11 +269,9 @@ func (w *inputWriter) applicators(n *schemaNode, part *value, u use) (s tree.Obj
 			s = w.several(s, n, m, branch)
 		case "prefixItems":
 			s = w.several(s, n, m, inner)
-		case "not", "if":
-			s = s.Set(m.name, w.schema(n.doc.schema(m.value), condition).JSON())
 		case "then", "else":
-			s = s.Set(m.name, w.schema(n.doc.schema(m.value), use{only: u.only, isJSON: u.isJSON, isPartial: true}).JSON())
-		case "contains", "propertyNames", "unevaluatedItems", "unevaluatedProperties":
+			s = s.Set(m.name, w.schema(n.doc.schema(m.value), use{only: u.only, carriage: u.carriage, isPartial: true}).JSON())
+		case "not", "if", "contains", "propertyNames", "unevaluatedItems", "unevaluatedProperties":
 			s = s.Set(m.name, w.schema(n.doc.schema(m.value), condition).JSON())
 		case "patternProperties", "dependentSchemas":
 			var byName tree.Object

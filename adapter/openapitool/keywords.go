@@ -2,7 +2,9 @@ package openapitool
 
 import (
 	"bytes"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/toolcontract/toolcontract/internal/schema"
@@ -47,7 +49,21 @@ func (n *schemaNode) rules() (rules tree.Object, also [][]byte) {
 			}
 		}
 	}
-	return rules, also
+	return withinInt32(rules), also
+}
+
+// withinInt32 spells out the bounds of that format, which JSON Schema does not know.
+func withinInt32(rules tree.Object) tree.Object {
+	if tree.Unquote(rules.Get("format")) != "int32" {
+		return rules
+	}
+	if !rules.Has("minimum", "exclusiveMinimum", "enum") {
+		rules = rules.Set("minimum", []byte(strconv.Itoa(math.MinInt32)))
+	}
+	if !rules.Has("maximum", "exclusiveMaximum", "enum") {
+		rules = rules.Set("maximum", []byte(strconv.Itoa(math.MaxInt32)))
+	}
+	return rules
 }
 
 // admitsNull reads both the way of OpenAPI 3.0 and that of 3.1.

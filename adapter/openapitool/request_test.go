@@ -44,6 +44,14 @@ func TestParametersAreSentInTheirStyles(t *testing.T) {
 	r.refuses(`"e":{"sig":"mine"}`, `"e":{"A":1}`, `"e":{"access_token":"mine"}`)
 }
 
+func TestAValueThatMustShowInAFormCannotBeEmpty(t *testing.T) {
+	r := newRig(t, describing(`parameters: [{name: ids, in: query, required: true, schema: {type: array}}],
+		requestBody: {content: {application/x-www-form-urlencoded: {encoding: {to: {style: deepObject}}, schema: {properties: {to: {type: object,
+			required: [address], properties: {address: {type: object}, extra: {type: object}, lines: {type: array, items: {type: object}}}}}}}}}`, ""), plain, nil)
+	r.accepts(`"ids":[1],"to":{"address":{"city":"c"},"extra":{}}`)
+	r.refuses(`"ids":[]`, `"ids":[1],"to":{"address":{}}`, `"ids":[1],"to":{"address":{"city":"c"},"lines":[{}]}`)
+}
+
 func TestTheModelNeverSeesCredentialsOrTheIdempotencyKey(t *testing.T) {
 	document := describing(`parameters: [
 		{name: X-Idempotency-Key, in: header, required: true}, {name: Authorization, in: header, required: true}, {name: Host, in: header},

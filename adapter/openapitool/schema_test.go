@@ -19,12 +19,12 @@ func TestOpenAPIsKeywordsAreTranslated(t *testing.T) {
 		owner: {nullable: true, allOf: [{$ref: "#/components/schemas/Owner"}]},
 		later: {type: [integer, "null"], exclusiveMaximum: 5},
 		cents: {type: integer, minimum: 0, exclusiveMinimum: true, maximum: 9007199254740993, exclusiveMaximum: false},
-		size: {type: integer, default: 10, required: true},
+		size: {type: integer, format: int32, default: 10, required: true},
 		code: {type: string, pattern: "(unclosed"}}}`),
 		`Serial: {type: string, readOnly: true}, Owner: {type: object, properties: {name: {type: string}}}`), plain, nil)
 
 	r.accepts(`"note":"1"`, `"pin":"x"`, `"cents":9007199254740993`, `"later":4`, `"code":"any"`)
-	r.refuses(`"serial":"x"`, `"cents":0`, `"cents":9007199254740994`, `"later":5`, `"note":"b"`, `"owner":{"admin":true}`, `"other":1`)
+	r.refuses(`"serial":"x"`, `"size":2147483648`, `"cents":0`, `"cents":9007199254740994`, `"later":5`, `"note":"b"`, `"owner":{"admin":true}`, `"other":1`)
 	r.accepts(`"note":null,"owner":null,"later":null`)
 	require.Equal(t, `{"note":null,"owner":null,"later":null}`, r.body, "a default is not sent")
 	require.Equal(t, []string{"pin"}, r.definition.Secrets)

@@ -1,0 +1,3 @@
+// Package openapi holds adapter/openapitool against the documents of real
+// vendors, with kin-openapi as an independent validator of the requests.
+package openapi
