@@ -119,7 +119,7 @@ func New[In, Out any](e Endpoint) (func(context.Context, In) (Out, error), error
 		if err != nil {
 			return out, err
 		}
-		resp, body, err := e.exchange(req)
+		resp, body, err := e.exchange(req) //nolint:bodyclose // exchange has closed it.
 		if err != nil {
 			return out, err
 		}

@@ -52,8 +52,8 @@ type request struct {
 	body      body
 	// keyHeaders are the headers that the operation declares for an idempotency key.
 	keyHeaders []string
-	// queryNames are the parameters of the query that are declared or carry credentials, in lower case.
-	queryNames []string
+	// namesInUse are those of the query and of a form that are declared or carry credentials, in lower case.
+	namesInUse []string
 }
 
 func (d *document) request(o *operation) (*request, error) {
@@ -67,12 +67,12 @@ func (d *document) request(o *operation) (*request, error) {
 	r := &request{}
 	for at := range d.credentials {
 		if at.in == inQuery {
-			r.queryNames = append(r.queryNames, at.name)
+			r.namesInUse = append(r.namesInUse, at.name)
 		}
 	}
 	for _, parameter := range parameters {
 		if err := r.addParameter(d, parameter); err != nil {
-			return nil, fmt.Errorf("the %s parameter %q %w", parameter.get("in").text(), parameter.get("name").text(), err)
+			return nil, fmt.Errorf("the parameter %q in %q %w", parameter.get("name").text(), parameter.get("in").text(), err)
 		}
 	}
 	if err := r.addBody(d, o); err != nil {
@@ -128,7 +128,7 @@ func (r *request) addParameter(d *document, parameter *value) error {
 	name, in := parameter.get("name").text(), parameter.get("in").text()
 	isRequired := in == inPath || parameter.get("required").text() == "true"
 	if in == inQuery {
-		r.queryNames = append(r.queryNames, strings.ToLower(name))
+		r.namesInUse = append(r.namesInUse, strings.ToLower(name))
 	}
 	switch {
 	case name == "" || !slices.Contains([]string{inPath, inQuery, inHeader, inCookie}, in):

@@ -88,6 +88,9 @@ func (r *request) addBody(d *document, o *operation) error {
 	}
 	r.body.isAlwaysSent = isRequired || !isForm && !o.isRead() && o.method != http.MethodDelete
 	for _, p := range n.properties() {
+		if isForm {
+			r.namesInUse = append(r.namesInUse, strings.ToLower(p.name))
+		}
 		switch {
 		case isForm && p.schema.isFile() && p.isRequired:
 			return fmt.Errorf("its field %q is a file upload, which cannot be sent", p.name)

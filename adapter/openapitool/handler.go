@@ -33,7 +33,7 @@ type handler struct {
 	// bindings are by shown name, and order has those names as the document lists them.
 	bindings   map[string]binding
 	order      []string
-	queryNames []string
+	namesInUse []string
 	body       body
 	send       func(context.Context, json.RawMessage) (string, error)
 	result     resultReader
@@ -140,7 +140,7 @@ func (h *handler) valueOf(b binding, given *value) (*value, error) {
 	}
 	// The members of an exploded object become parameters, and must not pass for other ones.
 	for _, m := range v.entries() {
-		isOther := !strings.EqualFold(m.name, b.name) && slices.Contains(h.queryNames, strings.ToLower(m.name))
+		isOther := !strings.EqualFold(m.name, b.name) && slices.Contains(h.namesInUse, strings.ToLower(m.name))
 		if isOther || credentialParameter.MatchString(m.name) {
 			return nil, errors.New("must not have a member that is named like another parameter")
 		}

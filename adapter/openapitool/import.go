@@ -109,7 +109,7 @@ func (im *importer) spec(o *operation, choice Operation) (spec contract.Spec[jso
 	if err != nil {
 		return spec, err
 	}
-	h := &handler{bindings: map[string]binding{}, queryNames: req.queryNames, body: req.body}
+	h := &handler{bindings: map[string]binding{}, namesInUse: req.namesInUse, body: req.body}
 	h.result = resultReader{only: slices.Clone(choice.Output), mayBeHTML: resp.mayBeHTML, isWrite: isWrite}
 	outputs := fieldsOf("writeOnly", resp.schemas...)
 	for _, p := range outputs {
@@ -144,7 +144,7 @@ func (im *importer) bind(h *handler, arguments []argument, input selection) (sho
 			faults = append(faults, err)
 			continue
 		}
-		b := binding{name: a.name, in: a.in, fixed: fixed, isExploded: a.in == inQuery && a.style == httptool.Exploded}
+		b := binding{name: a.name, in: a.in, fixed: fixed, isExploded: a.style == httptool.Exploded}
 		if fixed == nil {
 			selectable = append(selectable, a.property)
 			a.only, b.isShown = input.under(a.shown, a.name)

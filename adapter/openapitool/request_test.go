@@ -34,14 +34,14 @@ func TestParametersAreSentInTheirStyles(t *testing.T) {
 		{name: a, in: query, schema: {type: array}}, {name: b, in: query, explode: false, schema: {type: array}},
 		{name: c, in: query, style: pipeDelimited, schema: {type: array}}, {name: d, in: query, style: deepObject, schema: {type: object}},
 		{name: e, in: query, schema: {type: object}}, {name: f, in: query, content: {application/json: {schema: {type: array}}}}],
-		requestBody: {content: {application/x-www-form-urlencoded: {encoding: {deep: {style: deepObject}},
-			schema: {properties: {deep: {type: object}, list: {type: array}}}}}}`, ""), plain, nil)
+		requestBody: {content: {application/x-www-form-urlencoded: {encoding: {deep: {style: deepObject}, flat: {explode: true}},
+			schema: {properties: {flat: {type: object}, deep: {type: object}, list: {type: array}}}}}}`, ""), plain, nil)
 	r.accepts(`"a":[1,2],"b":[1,2],"c":[1,2],"d":{"k":1},"e":{"z":1},"f":[1],"deep":{"k":[1]},"list":[1,2]`)
 	require.Equal(t, "/things/;id=1?a=1&a=2&b=1,2&c=1|2&d[k]=1&f=[1]&z=1", r.uri)
 	body, _ := url.QueryUnescape(r.body)
 	require.Equal(t, "deep[k][0]=1&list=1&list=2", body)
 	require.Equal(t, "application/x-www-form-urlencoded", r.header.Get("Content-Type"))
-	r.refuses(`"e":{"sig":"mine"}`, `"e":{"A":1}`, `"e":{"access_token":"mine"}`)
+	r.refuses(`"e":{"sig":"mine"}`, `"e":{"A":1}`, `"flat":{"list":1}`, `"e":{"access_token":"mine"}`)
 }
 
 func TestAValueThatMustShowInAFormCannotBeEmpty(t *testing.T) {

@@ -35,17 +35,18 @@ func (r resultReader) read(body string) (json.RawMessage, error) {
 	if strings.TrimSpace(body) == "" {
 		return json.RawMessage("{}"), nil
 	}
-	v, err := parseJSON([]byte(body))
+	v, _ := parseJSON([]byte(body)) // It is nil if the body is not JSON.
 	switch {
-	case err != nil && webPage.MatchString(body) && !r.mayBeHTML:
+	case v == nil && webPage.MatchString(body) && !r.mayBeHTML:
 		return nil, notASuccess("a web page, as from a proxy or a login form", body)
-	case err != nil:
+	case v == nil:
 		return r.asText(body), nil
 	case r.reportsFailure(v):
 		return nil, notASuccess("a body that reports a failure", body)
 	}
 	output := r.only.keep(v).json()
-	if anything().Validate(output, schema.DefaultLimits().ForOutput()) != nil {
+	fits := anything().Validate(output, schema.DefaultLimits().ForOutput()) == nil
+	if !fits {
 		return tree.Quote(string(output)), nil // It nests too deep, say. As text it is not lost.
 	}
 	return output, nil
