@@ -99,7 +99,7 @@ func (l layout) breaches(imports map[string][]string) []string {
 func dependencies(t *testing.T) map[string][]string { return listPackages(t, ".Deps") }
 
 func listPackages(t *testing.T, field string) map[string][]string {
-	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join `+field+` " "}}`, "./...", "./adapter/openapitool/...")
+	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join `+field+` " "}}`, "./...", "./adapter/openapitool/...", "./cmd/toolcontract-gateway/...")
 	list.Dir, list.Stderr = root, os.Stderr
 	out, err := list.Output()
 	require.NoError(t, err)

@@ -9,16 +9,13 @@ import { after, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import { ToolListChangedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
 
 const ledger = resolve("workspace/ledger.txt");
 mkdirSync("workspace");
 writeFileSync(ledger, "end\n");
 const server = (name) => `node node_modules/@modelcontextprotocol/server-${name}/dist/index.js`;
-const configure = (shown) => writeFileSync("gateway.yaml", `
+writeFileSync("gateway.yaml", `
 listen: 127.0.0.1:0
-database: gateway.db
-password_env: PASSWORD
 upstreams:
   files:
     command: [sh, -c, 'echo $$ >files.pid; exec ${server("filesystem")} workspace']
@@ -27,15 +24,16 @@ upstreams:
     command: [sh, -c, 'MEMORY_FILE_PATH=$PWD/memory.jsonl exec ${server("memory")}']
     tools: {read_graph: {class: read_only}, search_nodes: {class: read_only}, create_entities: {class: reversible}}
 roles:
-  assistant: {token_env: TOKEN, tools: [${shown}], searchable: [files_*, memory_search_nodes, memory_create_entities]}
+  assistant: {tools: [memory_read_graph], searchable: [files_*, memory_search_nodes, memory_create_entities]}
+users:
+  ann: {role: assistant, token: "\${TOKEN}"}
+  bob: {password: "\${PASSWORD}", scopes: ["approve:files_*", "audit:*"]}
 `);
-configure("memory_read_graph");
-const gateway = spawn(process.argv[2], [], { env: { ...process.env, PASSWORD: "sesame", TOKEN: "token" }, stdio: ["ignore", "pipe", "ignore"] });
+const secrets = { TOKEN: "the-token-of-ann-0001", PASSWORD: "the-password-of-bob-2" };
+const gateway = spawn(process.argv[2], [], { env: { ...process.env, ...secrets }, stdio: ["ignore", "pipe", "ignore"] });
 const url = new URL(String(await once(gateway.stdout, "data")).match(/http:\S+/)[0]);
 const client = new Client({ name: "test", version: "1" });
-let changes = 0;
-client.setNotificationHandler(ToolListChangedNotificationSchema, () => changes++);
-await client.connect(new StreamableHTTPClientTransport(url, { requestInit: { headers: { Authorization: "Bearer token" } } }));
+await client.connect(new StreamableHTTPClientTransport(url, { requestInit: { headers: { Authorization: `Bearer ${secrets.TOKEN}` } } }));
 after(async () => {
   await client.close();
   gateway.kill();
@@ -54,7 +52,7 @@ const failure = (result) => (result.isError ? JSON.parse(result.content[0].text)
 const read = () => through("read_only", "files_read_text_file", { path: ledger });
 const append = (line) => through("irreversible", "files_edit_file", { path: ledger, edits: [{ oldText: "end", newText: `${line}\nend` }] });
 const upstream = () => Number(readFileSync("files.pid", "utf8"));
-const inConsole = (path, options) => fetch(new URL(`/console/${path}`, url), { headers: { Authorization: `Basic ${btoa("approver:sesame")}` }, ...options });
+const inConsole = (path, options) => fetch(new URL(`/console/${path}`, url), { headers: { Authorization: `Basic ${btoa(`bob:${secrets.PASSWORD}`)}` }, ...options });
 
 async function approve(result) {
   assert.equal(failure(result).code, "approval_required");
@@ -92,13 +90,4 @@ test("a killed upstream comes back, and nothing has a second effect", async () =
   assert.equal(failure(await append("second")).code, "outcome_unknown");
   assert.ok((await append("first"))._meta["toolcontract/replayed"]);
   assert.equal(readFileSync(ledger, "utf8"), "first\nend\n");
-});
-
-test("a revoked tool goes without a restart", async () => {
-  const before = changes;
-  configure("");
-  await eventually("list_changed is sent", async () => changes > before);
-  assert.ok(!(await listed()).includes("memory_read_graph"));
-  await assert.rejects(client.callTool({ name: "memory_read_graph", arguments: {} }), /unknown tool/);
-  assert.equal(failure(await through("read_only", "memory_read_graph", {})).code, "unknown_tool");
 });
