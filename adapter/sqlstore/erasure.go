@@ -2,8 +2,8 @@ package sqlstore
 
 import (
 	"context"
+	"errors"
 
-	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
@@ -60,9 +60,11 @@ func (b backend) Erase(ctx context.Context, e store.Erasure) (unsettled []string
 	if err != nil || unsettled != nil || b.db.scrub == nil {
 		return unsettled, err
 	}
+	if e.Scrubbing != nil {
+		e.Scrubbing()
+	}
 	if err := b.db.scrub(ctx); err != nil {
-		const message = "The subject's rows were erased, but the database's files may still hold their text. Erase the subject again."
-		return nil, errors.Dependency(errors.CodeStoreUnavailable, message).Wrap(err)
+		return nil, store.NotScrubbed(err)
 	}
 	return nil, nil
 }

@@ -108,6 +108,35 @@ func TestErasedTextLeavesTheSQLiteFileAndItsWAL(t *testing.T) {
 	}
 }
 
+func TestAnEraseThatIsCutShortSaysHowFarItGot(t *testing.T) {
+	s := newSQLite(t)
+	db := s.db(t)
+	o := newOffice(t, s.store(t), century)
+	o.caller.Subject = "ada"
+	o.call("note", "done", "done", "")
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	require.ErrorContains(t, o.Erase(ctx, fixtureManager(), "ada"), "may still be there")
+
+	// The context ends as the store starts to rewrite the file, and the store's own answer comes too late.
+	ctx, cancel = context.WithCancel(t.Context())
+	defer cancel()
+	late := store.Intercept(o.store, func(ctx context.Context, _ string, argument any, _ func(context.Context) (any, error)) (any, error) {
+		erasure := argument.(store.Erasure)
+		tell := erasure.Scrubbing
+		erasure.Scrubbing = func() {
+			tell()
+			cancel()
+			<-t.Context().Done()
+		}
+		return store.BackendOf(o.store).Erase(ctx, erasure)
+	})
+	err := newOffice(t, late, century).Erase(ctx, fixtureManager(), "ada")
+	require.ErrorContains(t, err, "rows were erased")
+	require.ErrorIs(t, err, context.Canceled)
+	require.True(t, value[bool](t, db, "SELECT tombstone FROM toolcontract_operations"))
+}
+
 func TestEraseFailsWhileAReaderHoldsTheWAL(t *testing.T) {
 	t.Parallel()
 	s := newSQLite(t)

@@ -165,6 +165,9 @@ type Erasure struct {
 	Events func(withdrawn []Request, stripped []Entry) []Event
 	// Remember is the TTL of the entry [ErasureKey].
 	Remember time.Duration
+	// Scrubbing, unless it is nil, is called when the erasure is committed and the store starts to
+	// remove old copies of the rows from its files. That may outlast the caller's context.
+	Scrubbing func()
 }
 
 // ErasureKey is the key of the entry whose version counts a subject's erasures.
