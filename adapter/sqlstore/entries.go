@@ -52,7 +52,8 @@ func prefixEnd(prefix string) string { return prefix + "~" }
 
 func (b backend) Entries(ctx context.Context, p store.EntryPage) ([]store.Entry, error) {
 	if p.Due {
-		return query(ctx, b.db, listDueEntries, []any{p.Limit}, b.db.keys.scanEntry)
+		l := listing[store.Entry]{statement: listDueEntries, scan: b.db.keys.scanEntry, id: func(e store.Entry) string { return e.Key }}
+		return l.earliest(ctx, b.db, p.Limit)
 	}
 	if p.Prefix != "" && !isName(p.Prefix) {
 		return nil, ctx.Err()

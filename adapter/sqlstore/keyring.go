@@ -148,6 +148,8 @@ func (k keyring) idColumn() any {
 	return k.first().id
 }
 
+var errKeyMissing = errors.New("it is encrypted under a key that was not given to WithKeys")
+
 // find returns the key of a row with that key_id, or nil if the row is plain.
 func (k keyring) find(id *string) (*secretKey, error) {
 	switch {
@@ -161,7 +163,7 @@ func (k keyring) find(id *string) (*secretKey, error) {
 			return &k.all[i], nil
 		}
 	}
-	return nil, fmt.Errorf("it is encrypted under the key with the ID %.32q, which was not given to WithKeys", *id)
+	return nil, fmt.Errorf("%w: its key_id is %.32q", errKeyMissing, *id)
 }
 
 // withPlainRows returns k for reading the rows that an erasure has just stripped.

@@ -2,22 +2,26 @@ package sqlstore
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
-// listing reads a table in pages, in order of ID.
+// listing reads many rows of a table, of which some may be damaged.
 type listing[T any] struct {
-	// statement takes the ID to start after, a limit, and then filter.
+	// For a page, statement takes the ID to start after, a limit, and then filter.
 	statement statement
 	filter    []any
 	// scan reads the ID first, so that even a row that fails has one.
 	scan func(scanFunc) (T, error)
 	id   func(T) string
+	// needsEveryKey makes a missing key fail the listing. That is a fault of the node's settings and
+	// not of one row, and would otherwise show a person an empty list.
+	needsEveryKey bool
 }
 
-// page returns up to limit rows. It reads further rows in place of those that
+// page returns up to limit rows, in order of ID. It reads further rows in place of those that
 // cannot be scanned, and names those in a *store.Damaged.
 func (l listing[T]) page(ctx context.Context, db *database, after string, limit int) ([]T, error) {
 	var page []T
@@ -29,6 +33,9 @@ func (l listing[T]) page(ctx context.Context, db *database, after string, limit 
 			return nil, err
 		}
 		for _, s := range batch {
+			if l.needsEveryKey && errors.Is(s.err, errKeyMissing) {
+				return nil, fmt.Errorf("sqlstore: %w", s.err)
+			}
 			after = l.id(s.row)
 			if s.err != nil {
 				noteDamage(&damaged, after, s.err)
@@ -42,6 +49,30 @@ func (l listing[T]) page(ctx context.Context, db *database, after string, limit 
 		}
 	}
 	return page, damageError(damaged)
+}
+
+// earliest returns up to limit rows of a statement that takes only a limit. It reads on past the
+// rows that cannot be scanned, which stay at the head of such a listing for good, and names those in a *store.Damaged.
+func (l listing[T]) earliest(ctx context.Context, db *database, limit int) ([]T, error) {
+	for passedOver := 0; ; {
+		rows, err := queryLeniently(ctx, db, l.statement, []any{limit + passedOver}, l.scan)
+		if err != nil {
+			return nil, err
+		}
+		var found []T
+		var damaged store.Damaged
+		for _, s := range rows {
+			if s.err != nil {
+				noteDamage(&damaged, l.id(s.row), s.err)
+			} else if len(found) < limit {
+				found = append(found, s.row)
+			}
+		}
+		if len(found) == limit || len(rows) < limit+passedOver {
+			return found, damageError(damaged)
+		}
+		passedOver = 2 * len(damaged.IDs)
+	}
 }
 
 // scanned is a row, or as much of it as could be read before err.

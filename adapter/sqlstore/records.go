@@ -126,6 +126,7 @@ func recordID(r store.Record) string { return r.ID }
 
 func (b backend) Unsettled(ctx context.Context, p store.Page) ([]store.Record, error) {
 	l := listing[store.Record]{statement: listUnsettled, scan: b.db.keys.scanRecord, id: recordID}
+	l.needsEveryKey = !p.AllTenants // A sweep logs what it cannot read, and settles the rest.
 	switch {
 	case p.Holder != "": // A holder's digest covers its tenant.
 		l.statement, l.filter = listUnsettledOfHolder, []any{lookup(p.Holder)}

@@ -70,6 +70,10 @@ func (j *reencryption) pass(ctx context.Context) (hadWork bool, _ error) {
 		if err != nil || len(names) == 0 {
 			return hadWork, err
 		}
+		last := names[len(names)-1]
+		if last == after { // SQLite sorts a name that is not text after all text, so it would be listed forever.
+			return hadWork, fmt.Errorf("sqlstore: the primary key of the row %q is not stored as text", last)
+		}
 		var batch []string
 		for _, name := range names {
 			if !j.isDamaged[name] {
@@ -82,7 +86,7 @@ func (j *reencryption) pass(ctx context.Context) (hadWork bool, _ error) {
 				return hadWork, err
 			}
 		}
-		after = names[len(names)-1]
+		after = last
 	}
 }
 

@@ -112,36 +112,21 @@ func (b backend) checkRoom(ctx context.Context, c store.RequestChange) error {
 
 func (b backend) Pending(ctx context.Context, p store.Page) ([]store.Request, error) {
 	l := listing[store.Request]{
-		statement: listPending,
-		filter:    []any{tenantDigest(p.Tenant)},
-		scan:      b.db.keys.scanRequest,
-		id:        func(r store.Request) string { return r.ID },
+		statement:     listPending,
+		filter:        []any{tenantDigest(p.Tenant)},
+		scan:          b.db.keys.scanRequest,
+		id:            requestID,
+		needsEveryKey: true,
 	}
 	return l.page(ctx, b.db, p.After, p.Limit)
 }
 
-// ExpiredRequests reads on past damaged rows, which stay at the head of this listing for good.
 func (b backend) ExpiredRequests(ctx context.Context, limit int) ([]store.Request, error) {
-	for passedOver := 0; ; {
-		rows, err := queryLeniently(ctx, b.db, listExpiredRequests, []any{limit + passedOver}, b.db.keys.scanRequest)
-		if err != nil {
-			return nil, err
-		}
-		var found []store.Request
-		var damaged store.Damaged
-		for _, s := range rows {
-			if s.err != nil {
-				noteDamage(&damaged, s.row.ID, s.err)
-			} else if len(found) < limit {
-				found = append(found, s.row)
-			}
-		}
-		if len(found) == limit || len(rows) < limit+passedOver {
-			return found, damageError(damaged)
-		}
-		passedOver = 2 * len(damaged.IDs)
-	}
+	l := listing[store.Request]{statement: listExpiredRequests, scan: b.db.keys.scanRequest, id: requestID}
+	return l.earliest(ctx, b.db, limit)
 }
+
+func requestID(r store.Request) string { return r.ID }
 
 func tenantDigest(tenant string) []byte {
 	sum := sha256.Sum256([]byte(tenant))

@@ -24,14 +24,16 @@ type tap struct {
 	// heard has the statements that were run, and prepared also those that were not.
 	heard    map[string][]any
 	prepared map[string]bool
+	// before, unless it is nil, is called before each statement.
+	before func(query string)
 }
 
 // openTapped returns a store that must be used by one goroutine at a time.
-func openTapped(t *testing.T, s source) (store.Store, *tap) {
-	tap := &tap{s, s.db(t).Driver(), map[string][]any{}, map[string]bool{}}
+func openTapped(t *testing.T, s source, opts ...sqlstore.Option) (*sqlstore.Store, *tap) {
+	tap := &tap{s, s.db(t).Driver(), map[string][]any{}, map[string]bool{}, nil}
 	db := sql.OpenDB(tap)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
-	opened, err := s.open(t.Context(), db)
+	opened, err := s.open(t.Context(), db, opts...)
 	require.NoError(t, err)
 	return opened, tap
 }
@@ -74,6 +76,9 @@ func (s tappedStmt) QueryContext(ctx context.Context, args []driver.NamedValue) 
 		values = append(values, arg.Value)
 	}
 	s.tap.heard[s.query] = values
+	if s.tap.before != nil {
+		s.tap.before(s.query)
+	}
 	return s.Stmt.(driver.StmtQueryContext).QueryContext(ctx, args)
 }
 

@@ -56,6 +56,7 @@ func (k *Keeper) pruneTable(table store.Table) pruner {
 
 func (k *Keeper) pruneEntries(ctx context.Context) (bool, error) {
 	due, err := store.Limited(ctx, k.Backend.Entries, store.EntryPage{Due: true, Limit: changeSize})
+	err = store.PassOverDamage(ctx, k.Log, err)
 	if err != nil || len(due) == 0 {
 		return false, err
 	}
