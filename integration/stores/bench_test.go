@@ -43,21 +43,6 @@ func BenchmarkWrites(b *testing.B) {
 	})
 }
 
-// BenchmarkEncryption measures the whole Execute of a write on a store with keys, as a share of its speed on one without.
-// The second plain store shows how much of a difference is chance.
-func BenchmarkEncryption(b *testing.B) {
-	measure := func(b *testing.B, empty func(testing.TB) source, crowds ...int) {
-		pay := func(context.Context, draft) (json.RawMessage, error) { return []byte(benchOutput), nil }
-		benchmarkWrites(b, map[string]func() error{
-			"plain":     toolWrite(b, empty(b), false, pay),
-			"plain2":    toolWrite(b, empty(b), false, pay),
-			"encrypted": toolWrite(b, empty(b), false, pay, sqlstore.WithKeys(newKey())),
-		}, crowds...)
-	}
-	b.Run("sqlite", func(b *testing.B) { measure(b, newSQLite, 1, 32) })
-	b.Run("postgres", func(b *testing.B) { measure(b, newPostgres, 1, 32) })
-}
-
 func contenders(b *testing.B, empty func(testing.TB) source) map[string]func() error {
 	return map[string]func() error{
 		"bare": bareWrite(b, empty(b)), "store": storeWrite(b, empty(b), 1_000), "million": storeWrite(b, empty(b), 1_000_000),
@@ -82,7 +67,7 @@ func benchmarkWrites(b *testing.B, contenders map[string]func() error, crowds ..
 			for name, d := range took {
 				b.ReportMetric(float64(b.N*writers*each)/d.Seconds(), name+"/s")
 			}
-			for _, pair := range [][2]string{{"store", "bare"}, {"store", "dbos"}, {"million", "store"}, {"atomic", "tx"}, {"encrypted", "plain"}, {"plain2", "plain"}} {
+			for _, pair := range [][2]string{{"store", "bare"}, {"store", "dbos"}, {"million", "store"}, {"atomic", "tx"}} {
 				if other, ok := took[pair[1]]; ok {
 					b.ReportMetric(other.Seconds()/took[pair[0]].Seconds(), pair[0]+"/"+pair[1])
 				}
