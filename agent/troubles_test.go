@@ -261,3 +261,45 @@ func TestPositionsGoOnGrowingWhenAPrunedConversationsIDIsUsedAgain(t *testing.T)
 		require.Greater(r, r.events()[0].Position, last)
 	})
 }
+
+func TestASubAgentThatDelegatesItsOwnTaskDoesNotWaitForItself(t *testing.T) {
+	inEveryFormat(t, func(r *rig) {
+		r.subModel = func(ctx context.Context, sent request) (reply, error) {
+			if len(sent.Messages) == 1 {
+				return reply{Calls: callsIn("delegate think")}, nil
+			}
+			return obedient(ctx, sent)
+		}
+		r.serve(r.start())
+		r.send("delegate think")
+		require.Contains(r, r.after(time.Minute).Answer, "Do the task yourself")
+		r.requireNothingPending()
+	})
+}
+
+func TestStatusHasASubAgentsUnknownOutcomeWhileALaterCallWaits(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		r.loseAnswers()
+		r.model = func(context.Context, request) (reply, error) {
+			return reply{Calls: slices.Concat(callsIn("delegate pay bob 5"), callsIn("pay eve 500"))}, nil
+		}
+		s := r.ask("hello")
+		require.Equal(r, agent.Waiting, s.State)
+		require.Len(r, s.Unknown, 1)
+	})
+}
+
+func TestACallThatTheModelSentTwiceInOneReplyIsStillFollowed(t *testing.T) {
+	inEveryFormat(t, func(r *rig) {
+		r.model = func(ctx context.Context, sent request) (reply, error) {
+			said, err := obedient(ctx, sent)
+			for i := range said.Calls {
+				said.Calls[i].ID = "same"
+			}
+			return said, err
+		}
+		waiting := r.ask("pay bob 500; pay bob 500")
+		require.Len(r, waiting.Approvals, 1)
+		require.Equal(r, waiting.Approvals, r.ask("any news?").Approvals)
+	})
+}

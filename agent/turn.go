@@ -25,6 +25,13 @@ func (w *worker) executeTurn(ctx context.Context) error {
 	if isWanted, err := w.mayExecute(ctx); !isWanted {
 		return err
 	}
+	circle, err := w.findCircle(ctx)
+	if err != nil {
+		return err
+	}
+	if circle >= 0 {
+		return w.breakCircle(ctx, c, circle)
+	}
 	turn, wakes := *w.head.Turn, w.head.Wakes
 	results := w.execute(ctx, c, turn.TurnName, goOn)
 	held, err := w.heldUnknowns(ctx, c, results)
@@ -36,14 +43,21 @@ func (w *worker) executeTurn(ctx context.Context) error {
 		return w.closeTurn(ctx, c, results, nil)
 	}
 
-	return w.saveWith(ctx, c, func(h *saved.Head, _ *store.Reading) {
+	return w.saveWith(ctx, c, func(h *saved.Head, r *store.Reading) {
 		for _, wait := range waits {
 			if !slices.Contains(turn.Waits, wait) {
 				h.Add(eventOf(turn.Line, wait.Index, results[wait.Index]))
 			}
 			h.Followed = withoutCall(h.Followed, wait)
 		}
-		h.Turn.Waits = waits
+		h.Turn.Waits, h.Turn.Others = waits, nil
+		for i, call := range w.callsOf(turn.TurnName) {
+			for _, f := range toFollow(r, turn.TurnName, i, call, results[i]) {
+				if !slices.Contains(waits, f.Wait) {
+					h.Turn.Others = append(h.Turn.Others, f.Wait)
+				}
+			}
+		}
 		h.Turn.Alarm = saved.Alarm{Wakes: wakes, At: alarmFor(h.Now, results)}
 		if len(held) > 0 {
 			w.hold(h)
@@ -147,9 +161,9 @@ func (w *worker) dropTurn(ctx context.Context) error {
 	return w.save(ctx, func(h *saved.Head, _ *store.Reading) {
 		h.Add(line)
 		h.Turn, h.OwesAnswer, h.Follow.At = nil, false, h.Now
-		for _, wait := range turn.Waits {
+		for i, wait := range slices.Concat(turn.Waits, turn.Others) {
 			var f saved.Followed
-			if calls != nil {
+			if calls != nil && i < len(turn.Waits) {
 				f = followedCall(calls[wait.Index])
 			}
 			if wait.Operation != "" {
@@ -207,6 +221,9 @@ func (w *worker) closeTurn(ctx context.Context, c *toolcontract.Conversation, re
 				h.Add(event)
 			}
 			h.Followed = withoutCall(h.Followed, waitOf(i, result))
+		}
+		// These are added last, or a duplicate call would drop its original.
+		for i, result := range results {
 			h.Followed = append(h.Followed, toFollow(r, turn.TurnName, i, calls[i], result)...)
 		}
 		if also != nil {

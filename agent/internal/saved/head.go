@@ -152,7 +152,7 @@ func (h *Head) change() store.Change {
 // Waits returns the unfinished calls of the turn, and those that are followed.
 func (h *Head) Waits() (waits []Wait) {
 	if h.Turn != nil {
-		waits = append(waits, h.Turn.Waits...)
+		waits = slices.Concat(h.Turn.Waits, h.Turn.Others)
 	}
 	for _, f := range h.Followed {
 		waits = append(waits, f.Wait)

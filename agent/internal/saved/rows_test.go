@@ -29,11 +29,11 @@ func TestAHeadKeepsItsStoredForm(t *testing.T) {
 	progress := Progress{
 		ID: "chat", Caller: Caller{ID: "bot", Tenant: "shop", Role: "clerk", Scopes: []string{"pay"}, Subject: "ada"},
 		Format: "provider.Gemini", Bytes: 1, Inbox: []int64{2}, Told: 3, HasNews: true, OwesAnswer: true, Steps: 4, Failures: 5, NotBefore: noon,
-		Turn:     &Turn{TurnName: turnName, Waits: []Wait{wait}, Alarm: alarm, HeldSince: noon},
+		Turn:     &Turn{TurnName: turnName, Waits: []Wait{wait}, Others: []Wait{wait}, Alarm: alarm, HeldSince: noon},
 		Followed: []Followed{followed}, Follow: alarm, Answer: 6,
 		Failure: &Failure{Kind: errors.KindBusiness, Code: "empty_reply", Message: "Nothing."}, Stopped: "cancelled",
 	}
-	storetest.RequireGolden(t, progress, `{"ID":"chat","Caller":{"ID":"bot","Tenant":"shop","Role":"clerk","Scopes":["pay"],"Subject":"ada"},"Format":"provider.Gemini","Bytes":1,"Inbox":[2],"Told":3,"HasNews":true,"OwesAnswer":true,"Steps":4,"Failures":5,"NotBefore":"2026-01-02T12:00:00Z","Turn":{"TurnName":{"Name":"turn-1","Line":3},"Waits":[{"Index":1,"Code":"underway","Approval":"request-1","Operation":"operation-1"}],"Alarm":{"Wakes":1,"At":"2026-01-02T12:00:00Z"},"HeldSince":"2026-01-02T12:00:00Z"},"Followed":[{"Wait":{"Index":1,"Code":"underway","Approval":"request-1","Operation":"operation-1"},"Turn":{"Name":"turn-1","Line":3},"Tool":"pay","Arguments":"%7B%7D","Told":"digest","IsCancelled":true}],"Follow":{"Wakes":1,"At":"2026-01-02T12:00:00Z"},"Answer":6,"Failure":{"Kind":"business","Code":"empty_reply","Message":"Nothing."},"Stopped":"cancelled"}`)
+	storetest.RequireGolden(t, progress, `{"ID":"chat","Caller":{"ID":"bot","Tenant":"shop","Role":"clerk","Scopes":["pay"],"Subject":"ada"},"Format":"provider.Gemini","Bytes":1,"Inbox":[2],"Told":3,"HasNews":true,"OwesAnswer":true,"Steps":4,"Failures":5,"NotBefore":"2026-01-02T12:00:00Z","Turn":{"TurnName":{"Name":"turn-1","Line":3},"Waits":[{"Index":1,"Code":"underway","Approval":"request-1","Operation":"operation-1"}],"Others":[{"Index":1,"Code":"underway","Approval":"request-1","Operation":"operation-1"}],"Alarm":{"Wakes":1,"At":"2026-01-02T12:00:00Z"},"HeldSince":"2026-01-02T12:00:00Z"},"Followed":[{"Wait":{"Index":1,"Code":"underway","Approval":"request-1","Operation":"operation-1"},"Turn":{"Name":"turn-1","Line":3},"Tool":"pay","Arguments":"%7B%7D","Told":"digest","IsCancelled":true}],"Follow":{"Wakes":1,"At":"2026-01-02T12:00:00Z"},"Answer":6,"Failure":{"Kind":"business","Code":"empty_reply","Message":"Nothing."},"Stopped":"cancelled"}`)
 }
 
 func TestALineKeepsItsStoredForm(t *testing.T) {
