@@ -53,6 +53,10 @@ func addRequestStatements(t *statementTexts) {
 	const selectRequests = `SELECT ` + requestColumns + ` FROM toolcontract_approvals `
 	t[listPending] = selectRequests + `WHERE state = 'pending' AND tenant_digest = $3 AND id > $1 AND since + ttl > {now}
 		ORDER BY id LIMIT $2`
+	t[listPendingOfSubject] = selectRequests + `WHERE state = 'pending' AND subject_key = $3 AND id > $1 AND since + ttl > {now}
+		ORDER BY id LIMIT $2`
+	t[listPendingOfTool] = selectRequests + `WHERE state = 'pending' AND substr(tenant_digest, 1, 32) = $3 AND substr(tool, 1, 256) = $4
+		AND id > $1 AND since + ttl > {now} ORDER BY id LIMIT $2`
 	t[listExpiredRequests] = selectRequests + `WHERE since + ttl <= {now} ORDER BY since + ttl LIMIT $1`
 	t[countUnused] = `SELECT count(*) FROM toolcontract_approvals
 		WHERE holder_key = $1 AND state IN ('pending', 'approved') AND since + ttl > {now}`
@@ -117,6 +121,12 @@ func (b backend) Pending(ctx context.Context, p store.Page) ([]store.Request, er
 		scan:          b.db.keys.scanRequest,
 		id:            requestID,
 		needsEveryKey: true,
+	}
+	switch {
+	case p.SubjectKey != "":
+		l.statement, l.filter = listPendingOfSubject, []any{p.SubjectKey}
+	case p.Tool != "":
+		l.statement, l.filter = listPendingOfTool, append(l.filter, []byte(p.Tool))
 	}
 	return l.page(ctx, b.db, p.After, p.Limit)
 }

@@ -29,6 +29,8 @@ const (
 	listUnindexed
 	listUndeletableRecords
 	listPending
+	listPendingOfSubject
+	listPendingOfTool
 	listExpiredRequests
 	countUnused
 	findRowsOfSubject

@@ -15,7 +15,7 @@ import (
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
-// BenchmarkConsole times two pages with 100,000 pending requests and as many events behind them.
+// BenchmarkConsole times the inbox and the history with 100,000 pending requests and as many events behind them.
 func BenchmarkConsole(b *testing.B) {
 	for name, empty := range map[string]func(testing.TB) source{"sqlite": newSQLite, "postgres": newPostgres} {
 		s := empty(b)
@@ -29,7 +29,11 @@ func BenchmarkConsole(b *testing.B) {
 			FROM n, (SELECT * FROM toolcontract_approvals LIMIT 1) AS first; ANALYZE toolcontract_approvals`)
 		pages, err := console.New(exec, console.Options{Caller: func(*http.Request) (contract.Caller, error) { return manager(), nil }})
 		require.NoError(b, err)
-		for page, path := range map[string]string{"inbox": "/", "history": "/history", "history of a subject": "/history?subject=ada", "history of a tool with no events": "/history?tool=none"} {
+		for page, path := range map[string]string{
+			"inbox": "/", "inbox of the busy tool": "/?tool=pay_draft", "inbox of a rare tool": "/?tool=mail", "inbox of a subject": "/?subject=ada",
+			"inbox refresh of a later page": "/?after=r5&since=s",
+			"history":                       "/history", "history of a subject": "/history?subject=ada", "history of a tool with no events": "/history?tool=none",
+		} {
 			b.Run(name+"/"+page, func(b *testing.B) {
 				for b.Loop() {
 					w := httptest.NewRecorder()

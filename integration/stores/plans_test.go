@@ -196,6 +196,8 @@ func useEveryMethod(t *testing.T, opened store.Store) {
 	ok(b.Unsettled(ctx, store.Page{Tenant: "acme", Limit: 500}))
 	ok(b.Unsettled(ctx, store.Page{Tenant: "acme", Holder: "a", Limit: 500}))
 	ok(b.Pending(ctx, store.Page{Tenant: "acme", Limit: 500}))
+	ok(b.Pending(ctx, store.Page{Tenant: "acme", SubjectKey: "a", Limit: 500}))
+	ok(b.Pending(ctx, store.Page{Tenant: "acme", Tool: "a", Limit: 500}))
 	ok(b.ExpiredRequests(ctx, 500))
 	ok(b.Entries(ctx, store.EntryPage{Prefix: "a", Limit: 500}))
 	ok(b.Entries(ctx, store.EntryPage{Due: true, Limit: 500}))

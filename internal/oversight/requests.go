@@ -1,6 +1,7 @@
 package oversight
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -12,6 +13,7 @@ import (
 	"github.com/toolcontract/toolcontract/internal/consent"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/store"
+	"github.com/toolcontract/toolcontract/internal/tool"
 )
 
 // Pending yields the requests that the approver may decide, from after the one with that id.
@@ -24,8 +26,19 @@ type Filter struct{ Subject, Tool string }
 
 // PendingOf is like [Desk.Pending], for the requests that match the filter.
 func (d *Desk) PendingOf(ctx context.Context, approver contract.Caller, f Filter, after string) iter.Seq2[approval.Request, error] {
+	page := store.Page{Tenant: approver.Tenant, Limit: store.PageSize}
+	if subject := cmp.Or(f.Subject, approver.Subject); subject != "" {
+		page.SubjectKey = store.Key(approver.Tenant, subject) // A subject has fewer requests than a tool.
+	} else {
+		page.Tool = f.Tool
+	}
 	list := func(ctx context.Context, after string) ([]store.Request, error) {
-		return d.Backend.Pending(ctx, store.Page{Tenant: approver.Tenant, After: after, Limit: store.PageSize})
+		if f.Tool != "" && tool.CheckName(f.Tool) != nil {
+			return nil, nil
+		}
+		next := page
+		next.After = after
+		return d.Backend.Pending(ctx, next)
 	}
 	rows := store.Pages(ctx, d.Log, after, list, func(r store.Request) string { return r.ID })
 	return listing(checkListing(approver, after), rows, func(r store.Request) (approval.Request, bool, error) {

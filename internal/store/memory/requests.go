@@ -13,7 +13,7 @@ import (
 // requests are the requests for consent. They need the store's lock.
 type requests struct {
 	byID, byIntent map[string]*store.Request
-	// pending is grouped by tenant, and unused by holder.
+	// pending has each request in all its [pendingGroups], and unused is grouped by holder.
 	pending, unused, bySubject listing
 	ends                       expiry
 }
@@ -102,7 +102,9 @@ func (t *requests) put(c store.RequestChange, now time.Time) store.Request {
 		t.unused.Add(r.HolderKey(), r.ID)
 	}
 	if r.State == approval.Pending {
-		t.pending.Add(r.Tenant, r.ID)
+		for _, group := range pendingGroups(&r) {
+			t.pending.Add(group, r.ID)
+		}
 	}
 	return r
 }
@@ -117,7 +119,32 @@ func (t *requests) remove(id string) {
 	t.ends.Remove(r.Since.Add(r.TTL), id)
 	t.bySubject.Remove(store.Key(r.Tenant, r.Subject), id)
 	t.unused.Remove(r.HolderKey(), id)
-	t.pending.Remove(r.Tenant, id)
+	t.unlistPending(r)
+}
+
+func (t *requests) unlistPending(r *store.Request) {
+	for _, group := range pendingGroups(r) {
+		t.pending.Remove(group, r.ID)
+	}
+}
+
+// pendingGroups returns the group of each page that would list the request.
+func pendingGroups(r *store.Request) [3]string {
+	return [...]string{
+		pendingGroup(store.Page{Tenant: r.Tenant}),
+		pendingGroup(store.Page{Tenant: r.Tenant, Tool: r.Tool}),
+		pendingGroup(store.Page{Tenant: r.Tenant, SubjectKey: store.Key(r.Tenant, r.Subject)}),
+	}
+}
+
+func pendingGroup(p store.Page) string {
+	switch {
+	case p.SubjectKey != "":
+		return "subject " + p.SubjectKey
+	case p.Tool != "":
+		return "tool " + store.Key(p.Tenant, p.Tool)
+	}
+	return "tenant " + p.Tenant
 }
 
 // erase returns the subject's unused requests, which it deletes. It strips the others.
@@ -138,7 +165,7 @@ func (b *backend) Pending(ctx context.Context, p store.Page) (page []store.Reque
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	var expired []string
-	for id := range b.requests.pending.After(p.Tenant, p.After) {
+	for id := range b.requests.pending.After(pendingGroup(p), p.After) {
 		if len(page) >= p.Limit {
 			break
 		}
@@ -150,7 +177,7 @@ func (b *backend) Pending(ctx context.Context, p store.Page) (page []store.Reque
 	}
 	// Later listings need not pass over these again.
 	for _, id := range expired {
-		b.requests.pending.Remove(p.Tenant, id)
+		b.requests.unlistPending(b.requests.byID[id])
 	}
 	return page, ctx.Err()
 }

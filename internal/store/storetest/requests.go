@@ -226,6 +226,24 @@ func (p probe) listsPending() {
 	}
 	p.showsPending(store.Page{Tenant: "acme", After: after, Limit: 5})
 	p.showsPending(store.Page{Limit: 5}, "0")
+
+	put := func(id, tenant, subject, tool string) store.Request {
+		r := pending(id)
+		r.Tenant, r.Subject, r.Tool = tenant, subject, tool
+		return p.putRequest("", r)
+	}
+	put("narrow-1", "shop", "ada", "mail")
+	put("narrow-2", "shop", "bob", "mail")
+	put("narrow-3", "shop", "ada", "mail_all")
+	put("narrow-4", "other shop", "ada", "mail")
+	decided := put("narrow-5", "shop", "ada", "mail")
+	decided.State = approval.Denied
+	p.putRequest(decided.ID, decided)
+	ada := store.Key("shop", "ada")
+	p.showsPending(store.Page{Tenant: "shop", SubjectKey: ada, Limit: 5}, "narrow-1", "narrow-3")
+	p.showsPending(store.Page{Tenant: "shop", SubjectKey: ada, After: "narrow-1", Limit: 5}, "narrow-3")
+	p.showsPending(store.Page{Tenant: "shop", Tool: "mail", Limit: 5}, "narrow-1", "narrow-2")
+	p.showsPending(store.Page{Tenant: "shop", Tool: "mail", After: "narrow-1", Limit: 5}, "narrow-2")
 }
 
 func (p probe) listsExpiredRequests() {

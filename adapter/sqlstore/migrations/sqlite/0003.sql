@@ -46,6 +46,12 @@ CREATE INDEX toolcontract_operations_bare_intent ON toolcontract_operations (bar
 CREATE INDEX toolcontract_operations_same_call ON toolcontract_operations (same_call, since) WHERE same_call IS NOT NULL AND state = 'done';
 CREATE INDEX toolcontract_operations_parent ON toolcontract_operations (parent) WHERE parent IS NOT NULL;
 
+-- These list the pending requests of one subject, and of one tool. The second cuts the tool's name to what an
+-- index can hold. It takes the whole digest by an expression, so that a query of it cannot be planned on the tenant's index.
+CREATE INDEX toolcontract_approvals_for_subject ON toolcontract_approvals (subject_key, id) WHERE state = 'pending';
+CREATE INDEX toolcontract_approvals_for_tool ON toolcontract_approvals (substr(tenant_digest, 1, 32), substr(tool, 1, 256), id)
+    WHERE state = 'pending';
+
 -- Format 2 locked an entry in order to count a caller's requests.
 DELETE FROM toolcontract_entries WHERE entry_key >= 'holder ' AND entry_key < 'holder ~';
 
