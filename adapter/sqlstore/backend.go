@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/toolcontract/toolcontract/internal/store"
@@ -26,16 +27,12 @@ func (b backend) Apply(ctx context.Context, c store.Change) (stored store.Change
 			return stored, err
 		}
 	}
-	err = b.db.transact(ctx, func(tx *database) (err error) {
-		stored, err = backend{tx}.apply(ctx, c)
-		return err
-	})
-	return stored, err
+	return b.applyInTransaction(ctx, c)
 }
 
 // isOneRow reports whether the change is one statement, which needs no transaction round it.
 func isOneRow(c store.Change) bool {
-	if len(c.Records)+len(c.Requests)+len(c.Entries) != 1 || len(c.Charges)+len(c.Events) != 0 || c.Subject.Key != "" {
+	if len(c.Records)+len(c.Requests)+len(c.Entries) != 1 || len(c.Uses)+len(c.Charges)+len(c.Events) != 0 || c.Subject.Key != "" {
 		return false
 	}
 	if c.Repeats != (store.Repeats{}) {
@@ -97,8 +94,13 @@ func (b backend) apply(ctx context.Context, c store.Change) (store.Change, error
 	if err := b.checkRepeats(ctx, c); err != nil {
 		return c, err
 	}
-	for _, charge := range sortedBy(c.Charges, func(c store.Charge) string { return c.Key }) {
-		if err := b.charge(ctx, charge); err != nil {
+	for uses := range runsBy(c.Uses, func(u store.Use) string { return u.Key }) {
+		if err := b.useEntry(ctx, uses); err != nil {
+			return c, err
+		}
+	}
+	for charges := range runsBy(c.Charges, func(c store.Charge) string { return c.Key }) {
+		if err := b.charge(ctx, charges); err != nil {
 			return c, err
 		}
 	}
@@ -113,7 +115,23 @@ func markFirstRecord(err error) error {
 }
 
 func sortedBy[T any](rows []T, key func(T) string) []T {
-	return slices.SortedFunc(slices.Values(rows), func(a, b T) int { return cmp.Compare(key(a), key(b)) })
+	return slices.SortedStableFunc(slices.Values(rows), func(a, b T) int { return cmp.Compare(key(a), key(b)) })
+}
+
+// runsBy yields the rows of each key together, in order of key.
+func runsBy[T any](rows []T, key func(T) string) iter.Seq[[]T] {
+	return func(yield func([]T) bool) {
+		for left := sortedBy(rows, key); len(left) > 0; {
+			n := 1
+			for n < len(left) && key(left[n]) == key(left[0]) {
+				n++
+			}
+			if !yield(left[:n]) {
+				return
+			}
+			left = left[n:]
+		}
+	}
 }
 
 func (b backend) Prune(ctx context.Context, p store.Pruning) (int, error) {

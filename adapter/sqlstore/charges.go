@@ -27,35 +27,48 @@ func addChargeStatements(t *statementTexts) {
 		FROM toolcontract_charges WHERE budget_key = $1 AND ends > {now}) AS ending WHERE freed >= CAST($2 AS bigint) LIMIT 1`
 }
 
-// charge works under the lock of the total's row. The total is kept as a number,
-// so the cost does not grow with the charges in the window.
-func (b backend) charge(ctx context.Context, c store.Charge) error {
-	total, err := b.sum(ctx, lockTotal, c.Key)
+// charge makes charges that have one key, under the lock of the total's row. The total
+// is kept as a number, so the cost does not grow with the charges in the window.
+func (b backend) charge(ctx context.Context, charges []store.Charge) error {
+	key := charges[0].Key
+	total, err := b.sum(ctx, lockTotal, key)
 	if err != nil {
 		return err
 	}
-	ended, err := b.sum(ctx, deleteEndedCharges, c.Key)
+	ended, err := b.sum(ctx, deleteEndedCharges, key)
 	if err != nil {
 		return err
 	}
 	total -= ended
 
-	switch {
-	case c.Return:
-		total, err = b.giveBack(ctx, c, total)
-	case c.IsFact || c.Fits(total):
-		total, err = b.reserve(ctx, c, total)
-	default:
-		err = store.ErrOverBudget
+	// If several changes share the transaction, their new charges share a statement.
+	var shared [][]any
+	for _, c := range charges {
+		switch {
+		case c.Return:
+			total, err = b.giveBack(ctx, c, total)
+		case !c.IsFact && !c.Fits(total):
+			err = store.ErrOverBudget
+		case !c.IsFact && len(charges) > 1 && b.db.nestsWrites:
+			shared = append(shared, []any{key, c.Operation, c.Value, windowOf(c)})
+			total += c.Value
+		default:
+			total, err = b.reserve(ctx, c, total)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	if err != nil {
+	if err := b.insertAll(ctx, addCharges, shared); err != nil {
 		return err
 	}
 	if total == 0 {
-		return b.db.execAll(ctx, []any{c.Key}, deleteTotal)
+		return b.db.execAll(ctx, []any{key}, deleteTotal)
 	}
-	return b.db.execAll(ctx, []any{c.Key, total}, setTotal)
+	return b.db.execAll(ctx, []any{key, total}, setTotal)
 }
+
+func windowOf(c store.Charge) int64 { return cmp.Or(c.Window, store.Never).Microseconds() }
 
 // giveBack deletes the operation's charge, and returns the total without it.
 func (b backend) giveBack(ctx context.Context, c store.Charge, total int64) (int64, error) {
@@ -66,7 +79,7 @@ func (b backend) giveBack(ctx context.Context, c store.Charge, total int64) (int
 // reserve adds the charge in place of any that its operation has, and returns the new total.
 func (b backend) reserve(ctx context.Context, c store.Charge, total int64) (int64, error) {
 	amount := min(c.Value, math.MaxInt64-total)
-	added, err := b.db.count(ctx, addCharge, c.Key, c.Operation, amount, cmp.Or(c.Window, store.Never).Microseconds())
+	added, err := b.db.count(ctx, addCharge, c.Key, c.Operation, amount, windowOf(c))
 	if err != nil || added == 1 {
 		return total + amount, err
 	}

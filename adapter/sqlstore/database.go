@@ -27,6 +27,8 @@ type dialect struct {
 	hasManyWriters bool
 	// nestsWrites says that one statement can write to two tables.
 	nestsWrites bool
+	// limitLockWaits makes a transaction fail if it waits long for a lock. It is empty if one never waits once it has begun.
+	limitLockWaits string
 	// hasMigrations counts the tables of the name toolcontract_migrations.
 	hasMigrations string
 	// beginMigration starts a transaction that excludes all other migrations.
@@ -73,6 +75,8 @@ type database struct {
 	keys keyring
 	// groupers has the statements that concurrent writes may share. A transaction has none.
 	groupers map[statement]*grouper
+	// transactions lets concurrent changes share one.
+	transactions *grouper
 	// hasStrictIsolation is set once a connection's default isolation level is found to be above READ COMMITTED.
 	hasStrictIsolation *atomic.Bool
 }
@@ -109,10 +113,11 @@ func open(ctx context.Context, db *sql.DB, d dialect, opts []Option) (*Store, er
 		}
 		return nil, fmt.Errorf("sqlstore: %w", err)
 	}
+	opened.transactions = newGrouper(togetherWait, opened.sendTogether)
 	if d.nestsWrites {
 		opened.groupers = map[statement]*grouper{
-			claimWithEvent: newGrouper(opened.groupSender(claimGroup)),
-			swapWithEvent:  newGrouper(opened.groupSender(swapGroup)),
+			claimWithEvent: newGrouper(groupWait, opened.groupSender(claimGroup)),
+			swapWithEvent:  newGrouper(groupWait, opened.groupSender(swapGroup)),
 		}
 	}
 	handle := store.NewHandle(backend{opened})

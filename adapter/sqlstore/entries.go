@@ -8,13 +8,13 @@ import (
 )
 
 // entryColumns are in the order that a snapshot needs.
-const entryColumns = `entry_key, {now}, key_id, subject_key, keeps, version, due, facts, personal`
+const entryColumns = `entry_key, {now}, key_id, subject_key, keeps, version, due, facts, personal, CAST(uses AS text)`
 
 func (k keyring) scanEntry(scan scanFunc) (e store.Entry, err error) {
 	var keyID *string
 	var personal []byte
 	err = scan(&e.Key, (*instant)(&e.AsOf), &keyID, (*text)(&e.SubjectKey), (*text)(&e.Keeps),
-		&e.Version, (*instant)(&e.Due), &e.Facts, &personal)
+		&e.Version, (*instant)(&e.Due), &e.Facts, &personal, &e.Uses)
 	if err == nil {
 		e.Personal, err = k.readPersonalColumn(keyID, personal, func() binding { return entryBinding(e) })
 	}
@@ -43,6 +43,7 @@ func addEntryStatements(t *statementTexts) {
 	t[swapEntry] = `UPDATE toolcontract_entries SET
 		subject_key = $2, keeps = $3, facts = $4, personal = $5, due = {now} + $6, key_id = $7, version = version + {one}
 		WHERE entry_key = $1 AND version = $8 RETURNING 1`
+	t[useEntry] = `UPDATE toolcontract_entries SET uses = uses + $3 WHERE entry_key = $1 AND version = $2 AND uses + $3 <= $4 RETURNING 1`
 	t[deleteEntry] = `DELETE FROM toolcontract_entries
 		WHERE entry_key = $1 AND (version = $2 OR $2 < 0) RETURNING 1`
 }
@@ -69,7 +70,7 @@ func (b backend) putEntry(ctx context.Context, e store.Entry) error {
 	if e.Delete {
 		return b.removeEntry(ctx, e)
 	}
-	args := []any{e.Key, lookup(e.SubjectKey), lookup(e.Keeps), e.Facts, b.db.keys.entryPersonal(e), e.TTL.Microseconds(), b.db.keys.idColumn()}
+	args := b.entryArguments(e)
 	switch e.Version {
 	case 0:
 		return b.db.changeOne(ctx, createEntry, args...)
@@ -78,6 +79,22 @@ func (b backend) putEntry(ctx context.Context, e store.Entry) error {
 	default:
 		return b.db.changeOne(ctx, swapEntry, append(args, e.Version)...)
 	}
+}
+
+func (b backend) entryArguments(e store.Entry) []any {
+	return []any{e.Key, lookup(e.SubjectKey), lookup(e.Keeps), e.Facts, b.db.keys.entryPersonal(e), e.TTL.Microseconds(), b.db.keys.idColumn()}
+}
+
+// useEntry adds up uses of one entry.
+func (b backend) useEntry(ctx context.Context, uses []store.Use) error {
+	all := store.Use{Key: uses[0].Key, Version: uses[0].Version, Most: uses[0].Most}
+	for _, u := range uses {
+		if u.Version != all.Version {
+			return store.ErrConflict
+		}
+		all.Count, all.Most = all.Count+u.Count, min(all.Most, u.Most)
+	}
+	return b.db.changeOne(ctx, useEntry, all.Key, all.Version, all.Count, all.Most)
 }
 
 func (b backend) removeEntry(ctx context.Context, e store.Entry) error {

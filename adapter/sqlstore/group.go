@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 const (
@@ -18,12 +20,14 @@ const (
 // errGoAlone says that a write has not been made, and needs a statement of its own.
 var errGoAlone = errors.New("the write was not made with its group")
 
-// grouper lets concurrent writes of one kind share a statement, and so a commit.
+// grouper lets concurrent writes of one kind share a statement or a transaction, and so a commit.
 type grouper struct {
 	// send makes the writes, and gives each its answer.
 	send func(context.Context, []*groupedWrite)
 	// turn is held while a statement is under way. Writes that come meanwhile form the next group.
 	turn chan struct{}
+	// patience is the longest that a group waits for its turn.
+	patience time.Duration
 
 	mu      sync.Mutex
 	forming *group
@@ -31,22 +35,26 @@ type grouper struct {
 
 type group struct {
 	writes []*groupedWrite
+	// rows are those of all its writes.
+	rows map[string]bool
 	// sent is closed when every write has its answer.
 	sent chan struct{}
 }
 
 type groupedWrite struct {
 	ctx context.Context
-	// id is that of the row, and args are those of the statement that would write it alone.
-	id   string
-	args []any
+	// rows name what it writes. For a record with its event, that is the record's id.
+	rows []string
+	// args are those of the statement that would write it alone. One that needs a transaction has a change instead.
+	args   []any
+	change *store.Change
 
 	stamp stamp
 	err   error
 }
 
-func newGrouper(send func(context.Context, []*groupedWrite)) *grouper {
-	return &grouper{send: send, turn: make(chan struct{}, 1)}
+func newGrouper(patience time.Duration, send func(context.Context, []*groupedWrite)) *grouper {
+	return &grouper{send: send, patience: patience, turn: make(chan struct{}, 1)}
 }
 
 // write makes w together with others, or else by calling alone. It outlasts its
@@ -72,9 +80,12 @@ func (g *grouper) join(w *groupedWrite) (_ *group, leads bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	leads = g.forming == nil || len(g.forming.writes) == groupSize ||
-		slices.ContainsFunc(g.forming.writes, func(other *groupedWrite) bool { return other.id == w.id })
+		slices.ContainsFunc(w.rows, func(row string) bool { return g.forming.rows[row] })
 	if leads {
-		g.forming = &group{sent: make(chan struct{})}
+		g.forming = &group{sent: make(chan struct{}), rows: map[string]bool{}}
+	}
+	for _, row := range w.rows {
+		g.forming.rows[row] = true
 	}
 	w.err, g.forming.writes = errGoAlone, append(g.forming.writes, w)
 	return g.forming, leads
@@ -84,7 +95,7 @@ func (g *grouper) takeTurn() (giveBack func()) {
 	select {
 	case g.turn <- struct{}{}:
 		return func() { <-g.turn }
-	case <-time.After(groupWait):
+	case <-time.After(g.patience):
 		return func() {}
 	}
 }

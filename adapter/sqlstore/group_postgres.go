@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,14 +21,10 @@ const groupLockWait = "50ms"
 // forGroup turns claimWithEvent or swapWithEvent into the same write for the many rows that meet the condition.
 // Its one parameter is a JSON array of objects, in which p1 stands for $1, and so on.
 func forGroup(write, condition string, types []string) string {
-	var columns []string
-	for i, name := range types {
-		columns = append(columns, fmt.Sprintf("p%d %s", i+1, name))
-	}
 	// OFFSET 0 and ANY rule out hash joins. A plan that was made for an empty table would go on scanning it.
 	return strings.NewReplacer(
 		"WITH ", `WITH given AS MATERIALIZED (SELECT writes.* FROM set_config('lock_timeout', '`+groupLockWait+`', true),
-			json_to_recordset($1::text::json) AS writes (`+strings.Join(columns, ", ")+`)
+			`+givenRows(types)+`
 			WHERE `+strings.ReplaceAll(condition, "$", "p")+`), `,
 		"{unless key taken}", "FROM given WHERE NOT EXISTS (SELECT FROM toolcontract_keys WHERE digest = p2::json ->> 0 OFFSET 0)",
 		"WHERE id = $1 AND version = $28", "FROM given WHERE id = ANY (ARRAY[p1]) AND version = ANY (ARRAY[p28])",
@@ -37,12 +34,25 @@ func forGroup(write, condition string, types []string) string {
 	).Replace(write)
 }
 
+// givenRows is the table of a [groupArgument] whose values have those types.
+func givenRows(types []string) string {
+	var columns []string
+	for i, name := range types {
+		columns = append(columns, fmt.Sprintf("p%d %s", i+1, name))
+	}
+	return `json_to_recordset($1::text::json) AS writes (` + strings.Join(columns, ", ") + `)`
+}
+
 // groupSender returns what sends a group by the statement s. As with a write
 // that is made alone, a row that is not returned has met a conflict.
 func (db *database) groupSender(s statement) func(context.Context, []*groupedWrite) {
 	return func(ctx context.Context, writes []*groupedWrite) {
 		stamps := make(map[string]stamp, len(writes))
-		err := db.runOnce(ctx, s, []any{groupArgument(writes)}, func(rows *sql.Rows) error {
+		given := make([][]any, len(writes))
+		for i, w := range writes {
+			given[i] = w.args
+		}
+		err := db.runOnce(ctx, s, []any{groupArgument(given)}, func(rows *sql.Rows) error {
 			var id string
 			var s stamp
 			err := rows.Scan(&id, &s.version, (*instant)(&s.since), (*instant)(&s.asOf))
@@ -51,7 +61,7 @@ func (db *database) groupSender(s statement) func(context.Context, []*groupedWri
 		})
 		for _, w := range writes {
 			var isWritten bool
-			switch w.stamp, isWritten = stamps[w.id]; {
+			switch w.stamp, isWritten = stamps[w.rows[0]]; {
 			case err != nil && db.mayLieWithOneRow(err):
 				w.err = errGoAlone
 			case err != nil:
@@ -67,19 +77,23 @@ func (db *database) groupSender(s statement) func(context.Context, []*groupedWri
 
 // mayLieWithOneRow reports whether a group failed whole for a reason that may not hold for all its writes.
 func (db *database) mayLieWithOneRow(err error) bool {
-	switch sqlState(err) {
-	case lockNotAvailable, subjectErased, notReadCommitted:
-		return true
-	}
-	return db.busy(err) || db.duplicate(err) || db.badData(err)
+	// The server has answered, so nothing was committed. A lost connection or a shutdown would leave that open.
+	class := sqlState(err)[:min(len(sqlState(err)), 2)]
+	return db.busy(err) || slices.Contains(refusalClasses(), class)
+}
+
+// refusalClasses start the codes with which PostgreSQL refuses a statement: for its data, a constraint, a trigger,
+// a policy, a view's check, a limit, a lock, a function's own exception, or this store's check of a subject.
+func refusalClasses() []string {
+	return []string{dataExceptionClass, "23", "09", "27", "2F", "38", "39", "42", "44", "54", "55", "P0", "TC"}
 }
 
 // groupArgument is the parameter of a statement of [forGroup]. Marshalling maps would take a fifth of a write's time.
-func groupArgument(writes []*groupedWrite) string {
-	text := make([]byte, 0, 2048*len(writes))
-	for _, w := range writes {
+func groupArgument(rows [][]any) string {
+	text := make([]byte, 0, 2048*len(rows))
+	for _, args := range rows {
 		text = append(text, ',')
-		for n, value := range w.args {
+		for n, value := range args {
 			separator := `,"p`
 			if n == 0 {
 				separator = `{"p`

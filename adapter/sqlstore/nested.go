@@ -60,8 +60,13 @@ func subjectArguments(s store.SubjectVersion) []any {
 
 // isRecordWithEvent reports whether the change has the shape that [backend.applyNested] takes.
 func (b backend) isRecordWithEvent(c store.Change) bool {
-	return b.db.nestsWrites && len(c.Records) == 1 && len(c.Events) == 1 && len(c.Requests)+len(c.Entries)+len(c.Charges) == 0 &&
+	return b.db.nestsWrites && len(c.Records) == 1 && len(c.Events) == 1 && len(c.Requests)+len(c.Entries)+len(c.Uses)+len(c.Charges) == 0 &&
 		c.Repeats == (store.Repeats{})
+}
+
+// nestedArguments are the parameters for a change's first record and first event.
+func (b backend) nestedArguments(c store.Change) []any {
+	return slices.Concat(b.db.keys.recordArguments(c.Records[0], c.Unless), b.db.keys.eventArguments(c.Events[0]), subjectArguments(c.Subject))
 }
 
 // applyNested makes the change in one statement, if it can together with concurrent ones.
@@ -74,13 +79,13 @@ func (b backend) applyNested(ctx context.Context, c store.Change) (store.Change,
 	if r.Version == 0 {
 		s = claimWithEvent
 	}
-	args := slices.Concat(b.db.keys.recordArguments(r, c.Unless), b.db.keys.eventArguments(c.Events[0]), subjectArguments(c.Subject))
+	args := b.nestedArguments(c)
 	sendAlone := func() (stamp, error) { return b.db.write(ctx, s, args) }
 
 	var written stamp
 	var err error
 	if g := b.db.groupers[s]; g != nil && isSmall(args) {
-		written, err = g.write(&groupedWrite{ctx: ctx, id: r.ID, args: args}, sendAlone)
+		written, err = g.write(&groupedWrite{ctx: ctx, rows: []string{r.ID}, args: args}, sendAlone)
 	} else {
 		written, err = sendAlone()
 	}

@@ -47,6 +47,7 @@ func postgres() dialect {
 		joinByName:     "CROSS JOIN LATERAL (SELECT * FROM %s WHERE %s = wanted.name OFFSET 0) AS found",
 		hasManyWriters: true,
 		nestsWrites:    true,
+		limitLockWaits: "SET LOCAL lock_timeout = '" + groupLockWait + "'",
 		hasMigrations:  "SELECT count(*) FROM pg_catalog.pg_tables WHERE tablename = 'toolcontract_migrations' AND schemaname = ANY (current_schemas(false))",
 		beginMigration: "BEGIN ISOLATION LEVEL READ COMMITTED; " + lockMigrations + "; " + putOwnSchemaFirst,
 		busy:           lostToRival,
@@ -81,7 +82,6 @@ const (
 	uniqueViolation      = "23505"
 	serializationFailure = "40001"
 	deadlockDetected     = "40P01"
-	lockNotAvailable     = "55P03"
 )
 
 func sqlState(err error) string {

@@ -67,6 +67,8 @@ const (
 	stripEvents
 	stripEntries
 	createEntry
+	createEntries
+	useEntry
 	swapEntry
 	overwriteEntry
 	deleteEntry
@@ -74,6 +76,7 @@ const (
 	setTotal
 	deleteTotal
 	addCharge
+	addCharges
 	deleteCharge
 	deleteEndedCharges
 	addEvent
@@ -117,6 +120,7 @@ func (d dialect) render(prefix string) *statementTexts {
 	addReencryptionStatements(&texts)
 	if d.nestsWrites {
 		addNestedStatements(&texts)
+		addTogetherStatements(&texts)
 	}
 	if d.hasManyWriters {
 		addLockStatements(&texts)

@@ -26,7 +26,8 @@ const ownLimit = 5 * time.Second
 // inside returns db with its statements run by a transaction, where none can be tried again.
 func (db *database) inside(run runner) *database {
 	tx := *db
-	tx.runOnce, tx.busy, tx.groupers = run, func(error) bool { return false }, nil
+	tx.runOnce, tx.busy = run, func(error) bool { return false }
+	tx.groupers, tx.transactions = nil, nil
 	return &tx
 }
 

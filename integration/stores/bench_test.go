@@ -36,6 +36,7 @@ func BenchmarkWrites(b *testing.B) {
 	b.Run("sqlite", func(b *testing.B) { benchmarkWrites(b, contenders(b, newSQLite), 1, 32) })
 	b.Run("postgres", func(b *testing.B) {
 		all := contenders(b, newPostgres)
+		all["turn"] = kindsOfWrite(b, newPostgres(b))["turn"]
 		for name, newWrite := range postgresRivals {
 			all[name] = newWrite(b, newPostgres(b))
 		}
@@ -67,7 +68,7 @@ func benchmarkWrites(b *testing.B, contenders map[string]func() error, crowds ..
 			for name, d := range took {
 				b.ReportMetric(float64(b.N*writers*each)/d.Seconds(), name+"/s")
 			}
-			for _, pair := range [][2]string{{"store", "bare"}, {"store", "dbos"}, {"million", "store"}, {"atomic", "tx"}} {
+			for _, pair := range [][2]string{{"store", "bare"}, {"store", "dbos"}, {"turn", "dbos"}, {"million", "store"}, {"atomic", "tx"}} {
 				if other, ok := took[pair[1]]; ok {
 					b.ReportMetric(other.Seconds()/took[pair[0]].Seconds(), pair[0]+"/"+pair[1])
 				}

@@ -55,6 +55,7 @@ func ReadGrant(e store.Entry) (*Grant, error) {
 	g := &Grant{entry: store.Typed[store.GrantFacts]{Entry: e}}
 	err := store.Decode(e.Facts, &g.entry.Value)
 	g.Grant = g.entry.Value.Grant
+	g.Left -= int(e.Uses)
 	if err != nil || len(e.Personal) == 0 || g.entry.Value.Revoked || !e.AsOf.Before(g.Expires) {
 		return nil, err
 	}
@@ -88,13 +89,13 @@ func (v View) grantFor(need Need, rerun *store.Record) *Grant {
 	return nil
 }
 
-// used returns the grant's entry after a call. It is swapped even if the call does not count, so that a revocation conflicts with it.
-func (g Grant) used(isCounted bool) store.Entry {
-	e := g.entry
-	if !isCounted {
-		e.Value.Grant.Left--
+// used counts a call under the grant. One that has been counted before adds nothing, but still conflicts with a revocation.
+func (g Grant) used(isCounted bool) store.Use {
+	use := store.Use{Key: g.entry.Key, Version: g.entry.Version, Count: 1, Most: int64(g.entry.Value.Grant.Left)}
+	if isCounted {
+		use.Count = 0
 	}
-	return e.Put(e.Due.Sub(e.AsOf))
+	return use
 }
 
 // Terms are what an approver asks of a grant.

@@ -60,7 +60,7 @@ func (r Rules) Spend(given Given, use Use, v View) (change store.Change) {
 		change.Entries = append(change.Entries, r.putKey(key, v.Turn))
 	}
 	if given.Grant != nil {
-		change.Entries = append(change.Entries, given.Grant.used(use.IsCounted))
+		change.Uses = []store.Use{given.Grant.used(use.IsCounted)}
 	}
 	if id := v.identity; id.Key != "" {
 		// This swap conflicts with a request that opens, or is denied, at the same time.

@@ -9,8 +9,9 @@ type Change struct {
 	Records []Record
 	// Requests have different intents. There is at most one stored request for each intent.
 	Requests []RequestChange
-	// Entries have different keys, and so have Charges.
+	// Entries and Uses have different keys, and so have Charges.
 	Entries []Entry
+	Uses    []Use
 	Charges []Charge
 	// Events get their ID and Time from the store.
 	Events []Event
@@ -48,6 +49,7 @@ func (c *Change) Add(more Change) {
 	c.Records = append(c.Records, more.Records...)
 	c.Requests = append(c.Requests, more.Requests...)
 	c.Entries = append(c.Entries, more.Entries...)
+	c.Uses = append(c.Uses, more.Uses...)
 	c.Charges = append(c.Charges, more.Charges...)
 	c.Events = append(c.Events, more.Events...)
 	if more.Repeats != (Repeats{}) {
@@ -63,5 +65,5 @@ func (c *Change) Add(more Change) {
 
 // IsEmpty reports whether the change writes nothing.
 func (c Change) IsEmpty() bool {
-	return len(c.Records)+len(c.Requests)+len(c.Entries)+len(c.Charges)+len(c.Events) == 0
+	return len(c.Records)+len(c.Requests)+len(c.Entries)+len(c.Uses)+len(c.Charges)+len(c.Events) == 0
 }

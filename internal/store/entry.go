@@ -18,8 +18,17 @@ type Entry struct {
 	TTL time.Duration
 	// Due is when that ends, and AsOf the store's clock. The store sets both.
 	Due, AsOf time.Time
+	// Uses is the sum of the counts of each [Use] so far. No other write changes it.
+	Uses int64
 	// Delete makes a change remove the entry.
 	Delete bool
+}
+
+// Use adds Count to an entry's Uses, and leaves its version as it is, so that uses do not conflict
+// with each other. It is a conflict if the entry no longer has Version, or if its Uses would pass Most.
+type Use struct {
+	Key                  string
+	Version, Count, Most int64
 }
 
 // AnyVersion writes an entry over whatever is there.

@@ -23,7 +23,8 @@ type Grant struct {
 	Ignores     []string           `json:"Ignores"`
 	Consent     sideeffect.Consent `json:"Consent"`
 
-	Uses    int       `json:"Uses"`
+	Uses int `json:"Uses"`
+	// Left, as it is stored, does not take off the Uses of the grant's entry.
 	Left    int       `json:"Left"`
 	Expires time.Time `json:"Expires"`
 }

@@ -54,6 +54,7 @@ func overwriteEntries(b store.Backend, c *store.Change) {
 			c.Entries[i].Version = found.Entries[0].Version
 		}
 	}
+	c.Uses = nil
 }
 
 func loseSpending(_ store.Backend, c *store.Change) {

@@ -64,6 +64,9 @@ func (v *rowVersions) wrote(writer string, c store.Change) {
 	for _, e := range c.Entries {
 		put(rowName{"entry", e.Key}, e.Delete, shapeOf(e.Facts), shapeOf(e.Personal), v.ofRecord(e.Keeps))
 	}
+	for _, u := range c.Uses {
+		put(rowName{"entry", u.Key}, "used", u.Count)
+	}
 	if len(c.Charges) > 0 {
 		v.all += digest(writer, "charges")
 	}
@@ -82,7 +85,7 @@ func (v *rowVersions) found(s store.Snapshot) (sum fingerprint) {
 		sum += digest(v.byName[rowName{"request", r.Intent}], r.Expired())
 	}
 	for _, e := range s.Entries {
-		sum += digest(v.byName[rowName{"entry", e.Key}], s.AsOf.Before(e.Due))
+		sum += digest(v.byName[rowName{"entry", e.Key}], s.AsOf.Before(e.Due), e.Uses)
 	}
 	return sum
 }

@@ -63,6 +63,17 @@ func (t *entries) conflicts(e store.Entry) bool {
 	return e.Version != store.AnyVersion && e.Version != t.byKey[e.Key].Version
 }
 
+func (t *entries) refusesUse(u store.Use) bool {
+	e, exists := t.byKey[u.Key]
+	return !exists || e.Version != u.Version || e.Uses+u.Count > u.Most
+}
+
+func (t *entries) use(u store.Use) {
+	e := t.byKey[u.Key]
+	e.Uses += u.Count
+	t.byKey[u.Key] = e
+}
+
 // keeps reports whether any entry keeps the record.
 func (t *entries) keeps(id string) bool {
 	for range t.byKept.After(id, "") {
@@ -83,7 +94,7 @@ func (t *entries) put(e store.Entry, now time.Time) {
 	if e.Delete {
 		return
 	}
-	e.Version = old.Version + 1
+	e.Version, e.Uses = old.Version+1, old.Uses
 	e.Due, e.TTL = now.Add(e.TTL), 0
 	t.byKey[e.Key] = entryAsOf(e, now)
 	t.keys.Add("", e.Key)

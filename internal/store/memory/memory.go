@@ -85,6 +85,9 @@ func (b *backend) Apply(ctx context.Context, c store.Change) (store.Change, erro
 	for _, e := range c.Entries {
 		b.entries.put(e, now)
 	}
+	for _, u := range c.Uses {
+		b.entries.use(u)
+	}
 	for _, charge := range c.Charges {
 		b.totals.charge(charge, now)
 	}
@@ -99,7 +102,8 @@ func (b *backend) check(c store.Change, now time.Time) error {
 	}
 	if slices.ContainsFunc(c.Records, b.records.conflicts) ||
 		slices.ContainsFunc(c.Requests, b.requests.conflicts) ||
-		slices.ContainsFunc(c.Entries, b.entries.conflicts) {
+		slices.ContainsFunc(c.Entries, b.entries.conflicts) ||
+		slices.ContainsFunc(c.Uses, b.entries.refusesUse) {
 		return store.ErrConflict
 	}
 	isNew := func(r store.Record) bool { return r.Version == 0 }

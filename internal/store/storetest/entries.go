@@ -16,7 +16,9 @@ func entryRules() []rule {
 		{"entries are copies", "an entry changes only by a swap.", probe.entriesShareNothing},
 		{"an entry's swap needs its version", "a grant that was revoked, or has been pruned, must not come back.", probe.entrySwapNeedsVersion},
 		{"an entry's deletion needs its version", "a sweep must not delete an entry that was just renewed.", probe.entryDeletionNeedsVersion},
-		{"one racer wins an entry", "a grant's last use is spent once.", probe.oneWinsAnEntry},
+		{"one racer wins an entry", "one worker holds a conversation.", probe.oneWinsAnEntry},
+		{"uses add up beside the version", "a grant that was revoked is not used, and a swap gives back no use.", probe.countsUses},
+		{"racers share an entry's uses", "calls under a grant do not conflict, and its last use is spent once.", probe.racersShareUses},
 		{"entries are listed by prefix", "an approver sees all of the tenant's grants, and no others.", probe.listsEntriesByPrefix},
 		{"entries are listed when due", "a sweep looks only at what may have ended.", probe.listsDueEntries},
 		{"a change may hold hundreds of entries", "a long turn is recorded whole or not at all.", probe.writesManyEntries},
@@ -124,6 +126,30 @@ func (p probe) oneWinsAnEntry() {
 			}
 		})
 	}
+}
+
+func ofUse(key string, version, count int64) store.Change {
+	return store.Change{Uses: []store.Use{{Key: key, Version: version, Count: count, Most: 3}}}
+}
+
+func (p probe) countsUses() {
+	p.refuses(ofUse("a", 0, 1), store.ErrConflict, "a use of no entry")
+	p.apply(ofEntries(entry("a")))
+	p.apply(ofUse("a", 1, 2))
+	p.refuses(ofUse("a", 1, 2), store.ErrConflict, "a use past the most")
+	p.apply(ofEntries(atVersion(entry("a"), 1)))
+	p.refuses(ofUse("a", 1, 0), store.ErrConflict, "a use of an entry that was swapped")
+	p.apply(ofUse("a", 2, 1))
+	p.apply(ofUse("a", 2, 0))
+	require.EqualValues(p, 3, p.entry("a").Uses)
+}
+
+func (p probe) racersShareUses() {
+	p.race(3, store.ErrConflict, func(round int) func(int) store.Change {
+		key := fmt.Sprint("a", round)
+		p.apply(ofEntries(entry(key)))
+		return func(int) store.Change { return ofUse(key, 1, 1) }
+	})
 }
 
 func (p probe) listsEntriesByPrefix() {

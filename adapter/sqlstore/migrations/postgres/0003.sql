@@ -105,6 +105,9 @@ UPDATE toolcontract_entries SET keeps = substring(encode(facts, 'escape') FROM '
     WHERE entry_key >= 'key ' AND entry_key < 'key ~' AND encode(facts, 'escape') LIKE '%"Keeps":"%';
 CREATE INDEX toolcontract_entries_keeps ON toolcontract_entries (keeps) WHERE keeps IS NOT NULL;
 
+-- uses counts the calls under a grant, apart from the version, so that they do not conflict with each other.
+ALTER TABLE toolcontract_entries ADD COLUMN uses bigint NOT NULL DEFAULT 0;
+
 -- An event is pruned when it expires. One of format 2 has no expiry, and goes by its age.
 ALTER TABLE toolcontract_events ADD COLUMN expires bigint;
 CREATE INDEX toolcontract_events_expiring ON toolcontract_events (expires) WHERE expires IS NOT NULL;

@@ -61,6 +61,9 @@ UPDATE toolcontract_entries SET keeps = json_extract(CAST(facts AS TEXT), '$.Lif
     WHERE entry_key >= 'key ' AND entry_key < 'key ~' AND json_valid(CAST(facts AS TEXT));
 CREATE INDEX toolcontract_entries_keeps ON toolcontract_entries (keeps) WHERE keeps IS NOT NULL;
 
+-- uses counts the calls under a grant, apart from the version, so that they do not conflict with each other.
+ALTER TABLE toolcontract_entries ADD COLUMN uses INTEGER NOT NULL DEFAULT 0;
+
 -- An event is pruned when it expires. One of format 2 has no expiry, and goes by its age.
 ALTER TABLE toolcontract_events ADD COLUMN expires INTEGER;
 CREATE INDEX toolcontract_events_expiring ON toolcontract_events (expires) WHERE expires IS NOT NULL;

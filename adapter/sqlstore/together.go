@@ -1,0 +1,209 @@
+package sqlstore
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/toolcontract/toolcontract/internal/store"
+)
+
+// Concurrent changes that need a transaction share one, and so a commit. A row that all of
+// them want, such as a budget's total, is then locked once. If any of them is refused, the
+// transaction is rolled back and each is made alone, so each gets the answer that it would have had.
+
+const (
+	// togetherWait is the longest that changes wait for the transaction before theirs, which may be stuck.
+	togetherWait = 50 * time.Millisecond
+	// A larger change goes alone, so that others do not wait for it.
+	maxTogetherRows  = 8
+	maxTogetherBytes = 16 << 10
+)
+
+// createEntriesTypes are those of [backend.entryArguments].
+const createEntriesTypes = "text text text bytea bytea bigint text"
+
+func addTogetherStatements(t *statementTexts) {
+	t[createEntries] = `INSERT INTO toolcontract_entries (entry_key, subject_key, keeps, facts, personal, due, key_id, version)
+		SELECT p1, p2, p3, p4, p5, {now} + p6, p7, 1 FROM ` + givenRows(strings.Fields(createEntriesTypes)) + ` ON CONFLICT DO NOTHING RETURNING 1`
+	t[addCharges] = `INSERT INTO toolcontract_charges (budget_key, operation, amount, ends)
+		SELECT p1, p2, p3, {now} + p4 FROM ` + givenRows([]string{"text", "text", "bigint", "bigint"}) + ` ON CONFLICT DO NOTHING RETURNING 1`
+}
+
+// applyInTransaction makes the change in a transaction, if it can together with concurrent ones.
+func (b backend) applyInTransaction(ctx context.Context, c store.Change) (stored store.Change, err error) {
+	alone := func() (stamp, error) {
+		return stamp{}, b.db.transact(ctx, func(tx *database) (err error) {
+			stored, err = backend{tx}.apply(ctx, c)
+			return err
+		})
+	}
+	if b.db.transactions == nil || !isSmallChange(c) {
+		_, err = alone()
+		return stored, err
+	}
+	stored = c
+	_, err = b.db.transactions.write(&groupedWrite{ctx: ctx, rows: rowsOf(c), change: &stored}, alone)
+	return stored, err
+}
+
+func isSmallChange(c store.Change) bool {
+	size := 0
+	for _, r := range c.Records {
+		size += len(r.Arguments) + len(r.Output) + len(r.Content)
+	}
+	for _, r := range c.Requests {
+		size += len(r.Request.Arguments)
+	}
+	for _, e := range c.Entries {
+		size += len(e.Facts) + len(e.Personal)
+	}
+	return size <= maxTogetherBytes && len(c.Records)+len(c.Requests)+len(c.Entries) <= maxTogetherRows
+}
+
+// rowsOf names the rows that no other change of a group may write.
+func rowsOf(c store.Change) (rows []string) {
+	for _, r := range c.Records {
+		rows = append(rows, r.ID)
+		if r.Open {
+			rows = append(rows, "open "+r.Intent)
+		}
+	}
+	for _, r := range c.Requests {
+		rows = append(rows, "request "+r.Request.Intent)
+	}
+	for _, e := range c.Entries {
+		rows = append(rows, e.Key)
+	}
+	return rows
+}
+
+// sendTogether makes the changes of a group in one transaction.
+func (db *database) sendTogether(ctx context.Context, writes []*groupedWrite) {
+	answer := func(err error) {
+		for _, w := range writes {
+			w.err = err
+		}
+	}
+	tx, err := db.begin(ctx, ownLimit, db.ownOptions, db.limitLockWaits)
+	if err != nil {
+		answer(errGoAlone)
+		return
+	}
+	defer tx.end()
+
+	// Those that have given up while the transaction waited to begin are left out.
+	var waiting []*groupedWrite
+	var changes []store.Change
+	for _, w := range writes {
+		if w.ctx.Err() != nil {
+			w.err = errGoAlone
+			continue
+		}
+		waiting, changes = append(waiting, w), append(changes, *w.change)
+	}
+	writes = waiting
+	if err := (backend{db.inside(tx.run)}).applyTogether(ctx, changes); err != nil {
+		answer(errGoAlone)
+		return
+	}
+	switch err := tx.Commit(); {
+	case err == nil:
+		for i, w := range writes {
+			*w.change, w.err = changes[i], nil
+		}
+	case db.mayLieWithOneRow(err):
+		answer(errGoAlone)
+	default:
+		answer(fmt.Errorf("sqlstore: %w", err))
+	}
+}
+
+// applyTogether makes changes that write different rows, and replaces each with its stored form.
+func (b backend) applyTogether(ctx context.Context, changes []store.Change) error {
+	// left is what each change has yet to write by itself. shared is written for all.
+	left := slices.Clone(changes)
+	var shared store.Change
+	if b.db.nestsWrites {
+		if err := b.putRecordsTogether(ctx, changes, left); err != nil {
+			return err
+		}
+		if err := b.createEntriesTogether(ctx, left); err != nil {
+			return err
+		}
+	}
+	for i, c := range left {
+		shared.Add(store.Change{Uses: c.Uses, Charges: c.Charges})
+		c.Uses, c.Charges = nil, nil
+		stored, err := b.apply(ctx, c)
+		if err != nil {
+			return err
+		}
+		changes[i].Requests = stored.Requests
+		if len(stored.Records) > 0 {
+			changes[i].Records = stored.Records
+		}
+	}
+	_, err := b.apply(ctx, shared)
+	return err
+}
+
+// putRecordsTogether writes each change's one record with its first event, and takes both out of what is left.
+func (b backend) putRecordsTogether(ctx context.Context, changes, left []store.Change) error {
+	for _, s := range []statement{claimGroup, swapGroup} {
+		var writes []*groupedWrite
+		var indexes []int
+		for i, c := range left {
+			if len(c.Records) == 1 && len(c.Events) > 0 && (c.Records[0].Version == 0) == (s == claimGroup) {
+				writes, indexes = append(writes, &groupedWrite{rows: []string{c.Records[0].ID}, args: b.nestedArguments(c)}), append(indexes, i)
+			}
+		}
+		if len(writes) == 0 {
+			continue
+		}
+		b.db.groupSender(s)(ctx, writes)
+		for n, i := range indexes {
+			if writes[n].err != nil {
+				return writes[n].err
+			}
+			c := &left[i]
+			changes[i].Records = []store.Record{stampedRecord(c.Records[0], writes[n].stamp)}
+			c.KnownRepeats = append(slices.Clip(c.KnownRepeats), c.Records[0].ID)
+			c.Records, c.Events, c.Subject = nil, c.Events[1:], store.SubjectVersion{}
+		}
+	}
+	return nil
+}
+
+// createEntriesTogether inserts the new entries of the changes whose subjects have been checked, and takes them out of what is left.
+func (b backend) createEntriesTogether(ctx context.Context, left []store.Change) error {
+	var rows [][]any
+	for i, c := range left {
+		if c.Subject.Key != "" {
+			continue
+		}
+		left[i].Entries = nil
+		for _, e := range c.Entries {
+			if e.Version == 0 && !e.Delete {
+				rows = append(rows, b.entryArguments(e))
+			} else {
+				left[i].Entries = append(left[i].Entries, e)
+			}
+		}
+	}
+	return b.insertAll(ctx, createEntries, rows)
+}
+
+// insertAll runs a statement that inserts many rows. It is a conflict if one of them is there already.
+func (b backend) insertAll(ctx context.Context, s statement, rows [][]any) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	inserted, err := b.db.count(ctx, s, groupArgument(rows))
+	if err == nil && inserted != len(rows) {
+		return store.ErrConflict
+	}
+	return err
+}
