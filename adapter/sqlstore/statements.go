@@ -97,6 +97,7 @@ const (
 	lockRecord
 	lockShared
 	lockExclusive
+	waitLongerForLocks
 
 	statementCount
 )

@@ -16,7 +16,7 @@ import (
 
 const (
 	// togetherWait is the longest that changes wait for the transaction before theirs, which may be stuck.
-	togetherWait = 50 * time.Millisecond
+	togetherWait = 250 * time.Millisecond
 	// A larger change goes alone, so that others do not wait for it.
 	maxTogetherRows  = 8
 	maxTogetherBytes = 16 << 10
@@ -26,6 +26,7 @@ const (
 const createEntriesTypes = "text text text bytea bytea bigint text"
 
 func addTogetherStatements(t *statementTexts) {
+	t[waitLongerForLocks] = `SELECT set_config('lock_timeout', '500ms', true)`
 	t[createEntries] = `INSERT INTO toolcontract_entries (entry_key, subject_key, keeps, facts, personal, due, key_id, version)
 		SELECT p1, p2, p3, p4, p5, {now} + p6, p7, 1 FROM ` + givenRows(strings.Fields(createEntriesTypes)) + ` ON CONFLICT DO NOTHING RETURNING 1`
 	t[addCharges] = `INSERT INTO toolcontract_charges (budget_key, operation, amount, ends)
@@ -144,6 +145,12 @@ func (b backend) applyTogether(ctx context.Context, changes []store.Change) erro
 		changes[i].Requests = stored.Requests
 		if len(stored.Records) > 0 {
 			changes[i].Records = stored.Records
+		}
+	}
+	if b.db.nestsWrites && !shared.IsEmpty() {
+		// Others hold these rows for a whole commit. To give up and go alone would only lengthen their queue.
+		if err := b.db.execAll(ctx, nil, waitLongerForLocks); err != nil {
+			return err
 		}
 	}
 	_, err := b.apply(ctx, shared)
