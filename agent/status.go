@@ -30,6 +30,8 @@ type Status struct {
 	State State
 	// Answer is the latest, which may be that to an earlier message.
 	Answer string
+	// CutOff says that the model did not finish it, as when it reached its token limit.
+	CutOff bool
 	// Approvals are the pending requests of its calls. There may be some when it is Idle, if the user wrote during a wait.
 	Approvals []string
 	// Unknown are its operations whose outcome is not known, those of sub-agents too.
@@ -47,7 +49,8 @@ func (a *Agent) Status(ctx context.Context, caller contract.Caller, conversation
 func (a *Agent) status(ctx context.Context, name saved.Name, cause error) (Status, error) {
 	return read(ctx, a, func(r *store.Reading) Status {
 		h := a.store.Read(r, name)
-		s := Status{State: stateOf(h), Answer: h.Line(r, h.Answer).Text}
+		answer := h.Line(r, h.Answer)
+		s := Status{State: stateOf(h), Answer: answer.Text, CutOff: answer.Wait.Code == CodeCutOff}
 		if s.State == Failed {
 			s.Err = &errors.Error{Kind: h.Failure.Kind, Code: h.Failure.Code, Message: h.Failure.Message, Cause: cause}
 		}

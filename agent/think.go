@@ -5,10 +5,10 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/adapter/provider"
 	"github.com/toolcontract/toolcontract/agent/internal/saved"
 	"github.com/toolcontract/toolcontract/errors"
@@ -48,16 +48,6 @@ func (w *worker) takeMessage(ctx context.Context) error {
 	})
 }
 
-// notices returns those that the model has not been given, as messages.
-func (w *worker) notices() (messages []json.RawMessage) {
-	for _, l := range w.lines[max(w.head.Told-w.head.Erased, 0):] {
-		if l.Notice != "" {
-			messages = append(messages, w.format.User(l.Notice))
-		}
-	}
-	return messages
-}
-
 // callModel saves the model's response. Its calls are executed only by the next step.
 func (w *worker) callModel(ctx context.Context) error {
 	steps, told := w.head.Steps, w.head.Last
@@ -76,11 +66,11 @@ func (w *worker) callModel(ctx context.Context) error {
 	if err != nil {
 		return w.failOrRetry(ctx, refusedStep(err))
 	}
-	body, added, err := w.request(c)
+	p, err := w.prompt(c)
 	if err != nil {
 		return w.fail(ctx, errors.Validation(CodeModelFailed, "The request cannot be made: "+err.Error()).Wrap(err), nil)
 	}
-	reply, failure := w.send(ctx, body)
+	reply, failure := w.send(ctx, p.body)
 	if failure != nil {
 		return w.failOrRetry(ctx, failure)
 	}
@@ -94,16 +84,19 @@ func (w *worker) callModel(ctx context.Context) error {
 			return
 		}
 		h.Steps, h.Told, h.HasNews = steps+1, told, false
-		addReply(h, turn, added, reply)
+		addReply(h, turn, p, reply)
 	})
 }
 
 // addReply adds the model's turn, after the messages that were added to its request.
-func addReply(h *saved.Head, turn string, added []json.RawMessage, reply provider.Reply) {
-	line := saved.Line{Messages: append(added[:len(added):len(added)], reply.Messages...)}
+func addReply(h *saved.Head, turn string, p prompt, reply provider.Reply) {
+	line := saved.Line{Messages: slices.Concat(p.added, reply.Messages), Setting: p.setting}
 	h.OwesAnswer = len(reply.Calls) > 0 || reply.Paused
 	if !h.OwesAnswer {
 		line.Kind, line.Text = string(Answered), reply.Text
+		if reply.Incomplete {
+			line.Wait.Code = CodeCutOff
+		}
 		h.Answer = h.Add(line)
 		return
 	}
@@ -119,24 +112,6 @@ func addReply(h *saved.Head, turn string, added []json.RawMessage, reply provide
 		tool := safetext.Escape(safetext.Name(call.Name))
 		h.Add(saved.Line{Kind: string(Called), Text: tool, Tool: tool, Of: h.Turn.Line, Wait: saved.Wait{Index: i}})
 	}
-}
-
-// request returns the body for the model, and the messages at its end that are not saved yet.
-func (w *worker) request(c *toolcontract.Conversation) (body map[string]json.RawMessage, added []json.RawMessage, _ error) {
-	tools, err := w.format.Request(c.Tools(), c.Choice())
-	if err != nil {
-		return nil, nil, err
-	}
-	var messages []json.RawMessage
-	for _, l := range w.lines {
-		messages = append(messages, l.Messages...)
-	}
-	added = w.notices()
-	if tools.Instruction != "" {
-		added = append(added, w.format.User(tools.Instruction))
-	}
-	body, err = w.format.Body(w.config.Instructions, append(messages, added...), tools)
-	return body, added, err
 }
 
 // send calls the model once. A failure that is worth another try has the kind dependency.

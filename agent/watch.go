@@ -24,6 +24,9 @@ const (
 	Stopped  Kind = "stopped"  // the work was cancelled or has failed: why
 )
 
+// CodeCutOff is the Code of an Answered event whose text the model did not finish.
+const CodeCutOff = "cut_off"
+
 // Event is something that has happened in a conversation. What it says of a call comes from the Executor, and not from the model.
 type Event struct {
 	// Position grows with each stored event. It starts high, and may leave gaps. A Delta has the position of what came before it.

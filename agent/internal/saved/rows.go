@@ -155,6 +155,8 @@ type Line struct {
 	// Messages are in the model's wire format. Calls are those among them.
 	Messages []json.RawMessage `json:"Messages"`
 	Calls    []Call            `json:"Calls"`
+	// Setting is the digest of the instructions and tools under which the model wrote them.
+	Setting string `json:"Setting"`
 	// Notice is for the model, and joins the messages at its next call.
 	Notice string `json:"Notice"`
 }

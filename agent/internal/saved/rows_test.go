@@ -39,10 +39,10 @@ func TestAHeadKeepsItsStoredForm(t *testing.T) {
 func TestALineKeepsItsStoredForm(t *testing.T) {
 	line := Line{
 		Position: 2, Kind: "waited", Text: "pay: is underway", Tool: "pay", Wait: wait, Of: 1, HadEffect: true, IsTrusted: true, IsUntrusted: true,
-		Messages: []json.RawMessage{[]byte(`{"role":"user"}`)}, Notice: "It ran.",
+		Messages: []json.RawMessage{[]byte(`{"role":"user"}`)}, Setting: "setting-1", Notice: "It ran.",
 		Calls: []Call{{ID: "call-1", Name: "pay", Arguments: []byte(`{"cut`), Key: "key-1", Incomplete: true, Duplicate: true, Shift: 1}},
 	}
-	storetest.RequireGolden(t, line, `{"Position":2,"Kind":"waited","Text":"pay%3A+is+underway","Tool":"pay","Wait":{"Index":1,"Code":"underway","Approval":"request-1","Operation":"operation-1"},"Of":1,"HadEffect":true,"IsTrusted":true,"IsUntrusted":true,"Messages":["%7B%22role%22%3A%22user%22%7D"],"Calls":[{"ID":"call-1","Name":"pay","Arguments":"%7B%22cut","Key":"key-1","Incomplete":true,"Duplicate":true,"Shift":1}],"Notice":"It+ran."}`)
+	storetest.RequireGolden(t, line, `{"Position":2,"Kind":"waited","Text":"pay%3A+is+underway","Tool":"pay","Wait":{"Index":1,"Code":"underway","Approval":"request-1","Operation":"operation-1"},"Of":1,"HadEffect":true,"IsTrusted":true,"IsUntrusted":true,"Messages":["%7B%22role%22%3A%22user%22%7D"],"Calls":[{"ID":"call-1","Name":"pay","Arguments":"%7B%22cut","Key":"key-1","Incomplete":true,"Duplicate":true,"Shift":1}],"Setting":"setting-1","Notice":"It+ran."}`)
 }
 
 func TestTheEntriesUnderAHeadKeepTheirStoredForm(t *testing.T) {
