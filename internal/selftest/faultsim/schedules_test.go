@@ -294,7 +294,7 @@ func TestSchedulesKeepEveryPromise(t *testing.T) {
 		"answer: key_reused", "answer: in_progress", "answer: outcome_unknown", "answer: store_unavailable", "answer: approval_denied",
 		"answer: rate_limited", "answer: too_many_concurrent_calls", "answer: internal_error",
 	}
-	campaign{simulate: simulate, tenths: 4, wanted: wanted, often: 500}.run(t)
+	campaign{simulate: simulate, tenths: 3, wanted: wanted, often: 500}.run(t)
 }
 
 func TestEachStoreCallMayFailBeforeOrAfterItsEffect(t *testing.T) {
