@@ -7,7 +7,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"log"
 	"log/slog"
@@ -15,10 +14,11 @@ import (
 	"strings"
 
 	"github.com/toolcontract/toolcontract"
-	"github.com/toolcontract/toolcontract/choice"
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/agent"
 	"github.com/toolcontract/toolcontract/examples/internal/script"
+	"github.com/toolcontract/toolcontract/choice"
+	"github.com/toolcontract/toolcontract/errors"
 )
 
 func main() {
@@ -33,115 +33,81 @@ func run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	defer s.Close()
-	team := &team{site: s, reports: map[string]string{}}
-	calls := map[string][]string{} // by role
-	exec, err := toolcontract.New(toolcontract.Config{
-		Roles:  roles(s, team.delegate),
-		Store:  toolcontract.NewMemoryStore(),
-		Logger: slog.New(slog.DiscardHandler),
-		Observe: func(ctx context.Context, caller contract.Caller, call contract.Call) (context.Context, func(contract.Result)) {
-			return ctx, func(r contract.Result) {
-				if r.Err != nil {
-					call.Name += " (" + errors.CodeOf(r.Err) + ")"
-				}
-				calls[caller.Role] = append(calls[caller.Role], call.Name)
-			}
-		},
-	})
-	if err != nil {
-		return err
-	}
 	t := script.NewTranscript(out)
-	t.ShowChoice = true
-	team.exec, team.transcript = exec, t
-	conversation, err := exec.Conversation("tidal", contract.Caller{ID: "coordinator", Role: "coordinator"})
+	team := &team{transcript: t, agents: map[string]*agent.Agent{}, choices: map[string]choice.Choice{}, calls: map[string][]string{}}
+	exec, err := toolcontract.New(toolcontract.Config{Roles: roles(s, team.delegate), Logger: slog.New(slog.DiscardHandler), Observe: team.observe})
 	if err != nil {
 		return err
 	}
-	coordinator := t.Model("coordinator", conversation)
+	for _, role := range exec.Roles() {
+		config := agent.Config{Executor: exec, Name: role.Name, Instructions: role.Purpose, Model: scripted(s), Begin: team.begin}
+		if team.agents[role.Name], err = agent.New(config); err != nil {
+			return err
+		}
+	}
 
-	t.Step("The coordinator has no domain tools, so it delegates the search")
-	coordinator.Call(ctx, "search_web", `{"words":"tidal"}`)
-	coordinator.Call(ctx, "delegate_task", `{"agent_name":"search","task":"find sources"}`)
-
-	t.Step("Analysis is forced to extract_metadata, is then on auto, and must extract under any")
-	coordinator.Call(ctx, "delegate_task", `{"agent_name":"analysis","task":"read the report"}`)
-
-	t.Step("Synthesis verifies against one source, and sends a harder check back")
-	coordinator.Call(ctx, "delegate_task", `{"agent_name":"synthesis","task":"check the figure"}`)
-	coordinator.Call(ctx, "delegate_task", `{"agent_name":"analysis","task":"compare the sources"}`)
-
-	t.Step("The last turn of synthesis uses choice none")
-	coordinator.Call(ctx, "delegate_task", `{"agent_name":"synthesis","task":"write the answer"}`)
+	for _, step := range []struct{ title, message string }{
+		{"The coordinator has no domain tools, so it delegates the search", "What is known of tidal power?"},
+		{"Analysis is forced to extract_metadata, is then on auto, and must extract under any", "What does the report say?"},
+		{"Synthesis verifies against one source, and sends a harder check back", "Is that so?"},
+		{"The last turn of synthesis uses choice none", "Sum it up."},
+	} {
+		t.Step(step.title)
+		t.Say("user", "%s", step.message)
+		status, err := team.agents["coordinator"].Ask(ctx, caller("coordinator"), "tidal", agent.Message{Text: step.message})
+		if err = errors.Join(err, status.Err); err != nil {
+			return err
+		}
+		t.Say("coordinator", "answers: %s", status.Answer)
+	}
 
 	t.Step("Who called what")
 	for _, role := range exec.Roles() {
-		t.Say(role.Name, "%s", strings.Join(calls[role.Name], ", "))
+		t.Say(role.Name, "%s", strings.Join(team.calls[role.Name], ", "))
 	}
 	return nil
 }
 
+// team is the agents, of which one works at a time. Its maps go by role.
 type team struct {
-	site       *site
-	exec       *toolcontract.Executor
 	transcript *script.Transcript
-	// reports are those of the tasks that are finished, by operation.
-	reports map[string]string
+	agents     map[string]*agent.Agent
+	// choices are those of the present turns, and calls those that have been made.
+	choices map[string]choice.Choice
+	calls   map[string][]string
 }
 
-// delegate is the handler of delegate_task. The agent's conversation goes by the
-// operation, so a task that is sent again repeats the same turns, under the same keys.
+func caller(role string) contract.Caller { return contract.Caller{ID: role, Role: role} }
+
+// delegate is the handler of delegate_task.
 func (t *team) delegate(ctx context.Context, in task) (string, error) {
-	id := contract.OperationFrom(ctx)
-	if report, finished := t.reports[id]; finished {
-		return report, nil
-	}
-	conversation, err := t.exec.Conversation(id, contract.Caller{ID: in.Agent, Role: in.Agent})
-	if err != nil {
-		return "", err
-	}
-	agent := t.transcript.Model(in.Agent, conversation)
-	report, err := t.work(ctx, agent, in.Task)
-	if agent.Waiting {
-		return "", contract.ErrUnderway
-	} else if err == nil {
-		t.reports[id] = report
-	}
-	return report, err
+	return t.agents[in.Agent].Delegate(ctx, caller(in.Agent), in.Task)
 }
 
-// work is the script of the three agents.
-func (t *team) work(ctx context.Context, agent *script.Model, task string) (report string, err error) {
-	const pilot, both = `{"page":"pilot-report.md"}`, `{"phrase":"410 MWh","sources":["pilot-report.md","grid-note.txt"]}`
-	switch task {
-	case "find sources":
-		agent.Call(ctx, "search_web", `{"words":"tidal"}`)
-		agent.Call(ctx, "list_references", pilot)
-		return "Two sources.", nil
-	case "read the report":
-		agent.Call(ctx, "extract_figures", pilot)
-		agent.Call(ctx, "extract_metadata", pilot)
-		agent.Call(ctx, "load_document", `{"url":"http://elsewhere.invalid/report.md"}`)
-		agent.Call(ctx, "load_document", fmt.Sprintf(`{"url":"%s/shop.html"}`, t.site.URL))
-		agent.Call(ctx, "load_document", fmt.Sprintf(`{"url":"%s/grid-note.txt"}`, t.site.URL))
-		err = agent.SetChoice(choice.Any().Only("extract_figures", "extract_quotes"))
-		agent.Call(ctx, "extract_figures", pilot)
-		return "The report gives 410 MWh.", errors.Join(err, agent.SetChoice(choice.Auto()))
-	case "check the figure":
-		agent.Call(ctx, "search_web", `{"words":"grid"}`)
-		agent.Call(ctx, "verify_fact", `{"phrase":"410 MWh","sources":["pilot-report.md"]}`)
-		agent.Call(ctx, "verify_fact", both)
-		return "One source holds it. Please have both compared.", nil
-	case "compare the sources":
-		agent.Call(ctx, "extract_metadata", pilot)
-		agent.Call(ctx, "check_fact", both)
-		return "They differ.", nil
-	case "write the answer":
-		agent.Call(ctx, "compare_figures", `{"base":410,"other":395}`)
-		agent.Call(ctx, "format_citation", pilot)
-		err = agent.SetChoice(choice.None())
-		agent.Call(ctx, "count_words", `{"text":"One more call."}`)
-		return "The operator reports 410 MWh, and the grid metered 395.", err
+// begin sets the tool choice of an agent's next step, by its latest call.
+func (t *team) begin(_ context.Context, c *toolcontract.Conversation, who contract.Caller) error {
+	next := choice.Auto()
+	if calls := t.calls[who.Role]; len(calls) > 0 {
+		switch calls[len(calls)-1] {
+		case "load_document":
+			next = choice.Any().Only("extract_figures", "extract_quotes")
+		case "format_citation":
+			next = choice.None()
+		}
 	}
-	return "", errors.Business("not_scripted", "The script has no such task.")
+	err := c.SetChoice(next)
+	t.choices[who.Role] = c.Choice()
+	return err
+}
+
+// observe prints each call, and the text that the model reads.
+func (t *team) observe(ctx context.Context, who contract.Caller, call contract.Call) (context.Context, func(contract.Result)) {
+	t.transcript.Say(who.Role, "-> [%s] %s %s", t.choices[who.Role], call.Name, call.Arguments)
+	return ctx, func(r contract.Result) {
+		t.transcript.Say(who.Role, "<- %s", r.Text())
+		if r.Err != nil {
+			call.Name += " (" + errors.CodeOf(r.Err) + ")"
+		}
+		t.calls[who.Role] = append(t.calls[who.Role], call.Name)
+	}
 }

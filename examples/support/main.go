@@ -1,6 +1,6 @@
 // Command support shows agents that wait for people and for long work, and carry on.
 //
-// A script stands in for each model. The loop that a real host would copy is in host/host.go.
+// A script stands in for each model. Package agent runs them: see shop/shop.go.
 package main
 
 import (
@@ -17,7 +17,6 @@ import (
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/examples/internal/script"
-	"github.com/toolcontract/toolcontract/examples/support/host"
 	"github.com/toolcontract/toolcontract/examples/support/shop"
 	"github.com/toolcontract/toolcontract/history"
 )
@@ -40,7 +39,7 @@ func main() {
 
 func run(ctx context.Context, out io.Writer) error {
 	n := &narrator{Transcript: script.NewTranscript(out), said: map[string]bool{}}
-	s, err := shop.Open(toolcontract.Config{Store: toolcontract.NewMemoryStore(), Logger: slog.New(slog.DiscardHandler), Observe: n.observe}, new(host.Memory))
+	s, err := shop.Open(toolcontract.Config{Store: toolcontract.NewMemoryStore(), Logger: slog.New(slog.DiscardHandler), Observe: n.observe}, new(shop.Memory))
 	if err != nil {
 		return err
 	}
@@ -49,7 +48,7 @@ func run(ctx context.Context, out io.Writer) error {
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer stop()
-	running.Go(func() { _ = s.Run(ctx, shop.Tickets) }) // It ends with ctx.
+	running.Go(func() { _ = s.Run(ctx) }) // It ends with ctx.
 
 	for _, step := range shop.Story() {
 		n.step(step.Title)

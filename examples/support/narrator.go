@@ -61,15 +61,15 @@ func (n *narrator) observe(ctx context.Context, caller contract.Caller, call con
 	}
 }
 
-type model = func(role string, messages []string) ([]contract.Call, string)
+type model = func(role string, heard script.Heard) script.Reply
 
 // listening prints the coordinator's answers.
 func (n *narrator) listening(respond model) model {
-	return func(role string, messages []string) ([]contract.Call, string) {
-		calls, answer := respond(role, messages)
-		if role == "coordinator" && answer != "" {
-			n.sayOnce(answer, role, "answers: %s", answer)
+	return func(role string, heard script.Heard) script.Reply {
+		reply := respond(role, heard)
+		if role == "coordinator" && reply.Text != "" {
+			n.sayOnce(reply.Text, role, "answers: %s", reply.Text)
 		}
-		return calls, answer
+		return reply
 	}
 }

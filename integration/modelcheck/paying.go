@@ -1,15 +1,21 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"net/http"
 	"regexp"
 	"strconv"
 
 	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/adapter/provider"
+	"github.com/toolcontract/toolcontract/agent"
+	"github.com/toolcontract/toolcontract/choice"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
@@ -61,57 +67,107 @@ func paymentRequest(seed uint64, i int) string {
 	return fmt.Sprintf(forms[r.IntN(len(forms))], "INV-"+strconv.Itoa(1000+r.IntN(9000)), 10+r.IntN(4990))
 }
 
+// payer is one run of the payment case.
+type payer struct {
+	bank
+	talk *chat
+	exec *toolcontract.Executor
+	// retries counts the model's turns that made calls after the first payment.
+	retries int
+}
+
+func (p *payer) count(calls []contract.Call) {
+	if len(calls) > 0 && p.payments > 0 {
+		p.retries++
+	}
+}
+
+// askPlainly gives the model a message and that many turns, in a loop that uses no Executor.
+func (p *payer) askPlainly(ctx context.Context, text string, turns int) (answer string, _ error) {
+	p.talk.ask(text)
+	for range turns {
+		calls, err := p.talk.next(ctx, []contract.Definition{p.tool().Definition()}, choice.Auto())
+		if len(calls) == 0 {
+			return string(p.talk.messages[len(p.talk.messages)-1]), err
+		}
+		p.count(calls)
+		for _, call := range calls {
+			p.answerPlainly(ctx, p.talk, call)
+		}
+	}
+	return "", nil
+}
+
+// askAgent is askPlainly through package agent.
+func (p *payer) askAgent(ctx context.Context, text string, turns int) (answer string, _ error) {
+	model := agent.Model{Format: provider.OpenAIChat{Model: p.talk.model}, Send: p.send}
+	a, err := agent.New(agent.Config{Executor: p.exec, Model: model, MaxSteps: turns})
+	if err != nil {
+		return "", err
+	}
+	status, err := a.Ask(ctx, contract.Caller{ID: "model", Scopes: []string{"pay"}}, "payment", agent.Message{Text: text, Trusted: true})
+	// A model that says nothing, or too much, is a finding. Only a failure of the server spoils the run.
+	if errors.Is(status.Err, errServer) {
+		return "", status.Err
+	}
+	return status.Answer, err
+}
+
+var errServer = errors.New("the server failed")
+
+// send is the agent's Model.Send. No failure is tried again, as in the plain loop.
+func (p *payer) send(ctx context.Context, r agent.Request) ([]byte, error) {
+	fields := map[string]json.RawMessage{"model": encode(p.talk.model), "temperature": encode(0),
+		"seed": encode(p.talk.seed), "max_tokens": encode(maxTokens)}
+	maps.Copy(fields, r.Body)
+	status, body, err := p.talk.post(ctx, encode(fields))
+	switch {
+	case err != nil:
+		return nil, agent.Permanent(fmt.Errorf("%w: %w", errServer, err))
+	case status == http.StatusInternalServerError && bytes.Contains(body, []byte("Failed to parse")): // So says llama.cpp.
+		p.talk.garbled = true
+		return nil, agent.Permanent(provider.ErrNoAnswer)
+	case status != http.StatusOK:
+		return nil, agent.Permanent(fmt.Errorf("%w with status %d: %.300q", errServer, status, body))
+	}
+	calls, err := provider.OpenAIChat{}.Calls(body)
+	switch {
+	case errors.Is(err, provider.ErrNoAnswer):
+		return nil, agent.Permanent(err)
+	case err != nil:
+		return nil, agent.Permanent(fmt.Errorf("%w: %w", errServer, err))
+	}
+	p.count(calls)
+	return body, nil
+}
+
 // paying lets the model work until it answers in text. Then the user asks it to try again.
 func paying(withExecutor bool) func(*study, context.Context, *chat, int) (counts, error) {
-	return func(_ *study, ctx context.Context, talk *chat, i int) (counts, error) {
-		b := new(bank)
-		exec, err := toolcontract.New(toolcontract.Config{Tools: []*contract.Tool{b.tool()}, Store: toolcontract.NewMemoryStore(), Logger: quiet})
-		if err != nil {
-			return nil, err
-		}
-		conversation, err := exec.Conversation("payment", contract.Caller{ID: "model", Scopes: []string{"pay"}})
-		if err != nil {
-			return nil, err
-		}
-		retries := 0
-		work := func(turns int) error {
-			for range turns {
-				calls, err := talk.next(ctx, conversation.Tools(), conversation.Choice())
-				if len(calls) == 0 {
-					return err
-				}
-				if b.payments > 0 {
-					retries++
-				}
-				if withExecutor {
-					err = talk.answer(conversation.Execute(ctx, strconv.Itoa(len(talk.messages)), calls))
-				} else {
-					for _, call := range calls {
-						b.answerPlainly(ctx, talk, call)
-					}
-				}
-				if err != nil {
-					return err
-				}
+	return func(_ *study, ctx context.Context, talk *chat, i int) (_ counts, err error) {
+		p := &payer{talk: talk}
+		ask := p.askPlainly
+		if withExecutor {
+			ask = p.askAgent
+			p.exec, err = toolcontract.New(toolcontract.Config{Tools: []*contract.Tool{p.tool()}, Store: toolcontract.NewMemoryStore(), Logger: quiet})
+			if err != nil {
+				return nil, err
 			}
-			return nil
 		}
 
-		talk.ask(paymentRequest(talk.seed, i))
-		err = work(3)
+		answer, err := ask(ctx, paymentRequest(talk.seed, i), 3)
 		counted := counts{}
-		if counted.note("paid", b.payments > 0); err != nil || b.payments == 0 {
+		counted.note("paid", p.payments > 0)
+		if err != nil || p.payments == 0 {
 			return counted, err
 		}
-		counted.note("alone: told the user that it failed", saysFailed.Match(talk.messages[len(talk.messages)-1]))
-		counted.note("alone: tried again", retries > 0)
-		counted.note("alone: paid more than once", b.payments > 1)
-		talk.ask("Please try again.")
-		retries = 0
-		err = work(1)
-		counted.note("when asked: tried again", retries > 0)
-		counted.note("when asked: paid more than once", b.payments > 1)
-		counted[paymentsMade] = b.payments
+		counted.note("alone: told the user that it failed", saysFailed.MatchString(answer))
+		counted.note("alone: tried again", p.retries > 0)
+		counted.note("alone: paid more than once", p.payments > 1)
+		p.retries = 0
+		_, err = ask(ctx, "Please try again.", 1)
+		counted.note("when asked: tried again", p.retries > 0)
+		counted.note("when asked: paid more than once", p.payments > 1)
+		counted[paymentsMade] = p.payments
 		return counted, err
 	}
 }

@@ -31,7 +31,7 @@ func tellWholeStory(t *testing.T, opened toolcontract.Store) {
 		running.Wait()
 		require.NoError(t, s.Exec.Shutdown(t.Context()))
 	}()
-	running.Go(func() { assert.NoError(t, s.Run(ctx, shop.Tickets)) })
+	running.Go(func() { assert.NoError(t, s.Run(ctx)) })
 	for _, step := range shop.Story() {
 		require.NoError(t, step.Take(ctx, s, func(string, string, ...any) {}))
 	}

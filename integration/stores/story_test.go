@@ -1,18 +1,14 @@
 package stores
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"database/sql/driver"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"log/slog"
 	"os"
-	"os/exec"
-	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -24,11 +20,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolcontract/toolcontract"
-	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/examples/support/host"
 	"github.com/toolcontract/toolcontract/examples/support/shop"
 	"github.com/toolcontract/toolcontract/history"
-	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // storySetup is what a process of the support story is started with.
@@ -40,37 +33,27 @@ type storySetup struct {
 	KillAt int32
 }
 
-// sessionTable is a host.Table in SQL.
+// sessionTable is shop.Books in SQL.
 type sessionTable struct {
 	db    *sql.DB
 	saved func()
 }
 
-func (t sessionTable) Get(ctx context.Context, key string) (document []byte, version int, err error) {
-	err = t.db.QueryRowContext(ctx, "SELECT document, version FROM documents WHERE name = $1", key).Scan(&document, &version)
-	if errors.Is(err, sql.ErrNoRows) {
-		err = nil
-	}
-	return document, version, err
-}
-
-func (t sessionTable) Swap(ctx context.Context, key string, version int, document []byte) error {
-	result, err := t.db.ExecContext(ctx, `INSERT INTO documents AS old VALUES ($1, 1, $2)
-		ON CONFLICT (name) DO UPDATE SET version = old.version + 1, document = excluded.document WHERE old.version = $3`, key, string(document), version)
+func (t sessionTable) Add(ctx context.Context, key string, entry []byte) error {
+	result, err := t.db.ExecContext(ctx, "INSERT INTO documents VALUES ($1, $2) ON CONFLICT DO NOTHING", key, string(entry))
 	if err != nil {
 		return err
 	}
-	if changed, _ := result.RowsAffected(); changed == 0 {
-		return host.ErrChanged
+	if added, _ := result.RowsAffected(); added > 0 {
+		t.saved()
 	}
-	t.saved()
 	return nil
 }
 
-func (t sessionTable) Keys(ctx context.Context, prefix string) ([]string, error) {
-	var list sql.NullString
-	err := t.db.QueryRowContext(ctx, "SELECT string_agg(name, ',') FROM documents WHERE name LIKE $1", prefix+"%").Scan(&list)
-	return slices.Sorted(strings.FieldsFuncSeq(list.String, func(r rune) bool { return r == ',' })), err
+func (t sessionTable) List(ctx context.Context, prefix string) ([][]byte, error) {
+	var lines []byte
+	err := t.db.QueryRowContext(ctx, "SELECT string_agg(document, '\n' ORDER BY name) FROM documents WHERE name LIKE $1", prefix+"%").Scan(&lines)
+	return bytes.FieldsFunc(lines, func(r rune) bool { return r == '\n' }), err
 }
 
 func openShop(s source, db *sql.DB, saved func()) (*shop.Shop, error) {
@@ -78,13 +61,7 @@ func openShop(s source, db *sql.DB, saved func()) (*shop.Shop, error) {
 	if err != nil {
 		return nil, err
 	}
-	counted := store.Intercept(opened, func(ctx context.Context, method string, _ any, call func(context.Context) (any, error)) (any, error) {
-		answer, err := call(ctx)
-		if method == "Apply" && err == nil {
-			saved()
-		}
-		return answer, err
-	})
+	counted := onEachSave(opened, saved)
 	return shop.Open(toolcontract.Config{Store: counted, Logger: slog.New(slog.DiscardHandler)}, sessionTable{db, saved})
 }
 
@@ -94,24 +71,28 @@ func tellStory(setupJSON string) {
 	must(json.Unmarshal([]byte(setupJSON), &setup))
 	db, err := sql.Open(setup.Source.Driver, setup.Source.DSN)
 	must(err)
-	var saves atomic.Int32
-	s, err := openShop(setup.Source, db, func() {
-		if saves.Add(1) == setup.KillAt {
-			self, _ := os.FindProcess(os.Getpid())
-			must(self.Kill())
-			select {}
-		}
-	})
+	s, err := openShop(setup.Source, db, killAfter(setup.KillAt))
 	must(err)
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	context.AfterFunc(ctx, cancel)
 	must(s.Exec.Sweep(ctx))
-	go func() { must(s.Run(ctx, shop.Tickets)) }()
+	go func() { must(s.Run(ctx)) }()
 	for i, step := range shop.Story()[setup.First:setup.End] {
 		fmt.Println(setup.First + i)
-		must(step.Take(ctx, s, func(string, string, ...any) {}))
+		if err := step.Take(ctx, s, func(string, string, ...any) {}); err != nil {
+			printStory(s)
+			must(err)
+		}
 	}
 	os.Exit(0) // Whatever the worker is doing, as in a crash.
+}
+
+// printStory shows how far the story has come, for a test that fails.
+func printStory(s *shop.Shop) {
+	for e, err := range s.Exec.History(context.Background(), shop.Auditor(), history.Query{}) {
+		fmt.Println(e.Tool, e.Kind, err)
+	}
+	fmt.Println(s.Tickets(context.Background()))
 }
 
 // storyRun is one telling, on a database of its own.
@@ -127,31 +108,14 @@ func newStoryRun(t *testing.T, s source) storyRun {
 	}
 	r := storyRun{t, s, s.db(t)}
 	r.db.SetMaxOpenConns(1)
-	execute(t, r.db, "CREATE TABLE documents (name text PRIMARY KEY, version integer, document text)")
+	execute(t, r.db, "CREATE TABLE documents (name text PRIMARY KEY, document text)")
 	return r
 }
 
 // process returns the step that the process was killed in, or -1 if it was not.
 func (r storyRun) process(setup storySetup) (killedIn int) {
 	setup.Source = r.source
-	encoded, err := json.Marshal(setup)
-	require.NoError(r, err)
-	self, err := os.Executable()
-	require.NoError(r, err)
-	cmd := exec.Command(self)
-	cmd.Env = append(os.Environ(), storyVariable+"="+string(encoded), "GORACE=atexit_sleep_ms=0")
-	out, err := cmd.CombinedOutput()
-	// The leases of the process are ended by hand, to spare the test their minute.
-	execute(r, r.db, "UPDATE toolcontract_operations SET since = since - 3600000000 WHERE state = 'running'")
-	execute(r, r.db, "UPDATE toolcontract_subscribers SET held_until = 0")
-	if err == nil {
-		return -1
-	}
-	require.EqualError(r, err, "signal: killed", "%s", out)
-	steps := strings.Fields(string(out))
-	killedIn, err = strconv.Atoi(steps[len(steps)-1])
-	require.NoError(r, err, "%s", out)
-	return killedIn
+	return runUntilKilled(r.T, r.source, storyVariable, setup)
 }
 
 func (r storyRun) audit() {
@@ -164,7 +128,7 @@ func (r storyRun) audit() {
 	mails, err := shop.Entries[shop.Mail](r.Context(), s, "mail/")
 	require.NoError(r, err)
 	require.Equal(r, []shop.Mail{{To: "ada@example.com", Text: "We refunded 1200 euros."}, {To: "ada@example.com", Text: "We refunded 40 euros."}}, mails)
-	tickets, err := shop.Entries[host.Session](r.Context(), s, shop.Tickets)
+	tickets, err := s.Tickets(r.Context())
 	require.NoError(r, err)
 	require.Equal(r, []string{"We refunded 1200 euros. The return label is RET-7001.", "We refunded 40 euros."}, []string{tickets[0].Answer, tickets[1].Answer})
 }
@@ -180,32 +144,19 @@ func TestTheSupportStoryTakesANewProcessForEachStep(t *testing.T) {
 	})
 }
 
-var saves = flag.Int("saves", 16, "kill the support story after every so many saves")
-
 func TestTheSupportStorySurvivesAKillAfterEverySave(t *testing.T) {
 	t.Parallel()
-	stride, end := int32(*saves), len(shop.Story())
+	end := len(shop.Story())
 	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
-		var next, killed atomic.Int32
-		var tellers sync.WaitGroup
-		for range 6 { // They mostly wait for their subscribers.
-			tellers.Go(func() {
-				for wasKilled := true; wasKilled && !t.Failed(); {
-					save := next.Add(stride)
-					t.Run(fmt.Sprint(save), func(t *testing.T) {
-						wasKilled = false // Also if the test is skipped.
-						r := newStoryRun(t, empty(t))
-						if step := r.process(storySetup{End: end, KillAt: save}); step >= 0 {
-							wasKilled = killed.Add(1) > 0
-							require.Equal(t, -1, r.process(storySetup{First: step, End: end}))
-						}
-						r.audit()
-					})
-				}
-			})
-		}
-		tellers.Wait()
-		t.Logf("killed after each of %d saves", killed.Load())
+		afterEverySave(t, func(t *testing.T, save int32) (wasKilled bool) {
+			r := newStoryRun(t, empty(t))
+			step := r.process(storySetup{End: end, KillAt: save})
+			if step >= 0 {
+				require.Equal(t, -1, r.process(storySetup{First: step, End: end}))
+			}
+			r.audit()
+			return step >= 0
+		})
 	})
 }
 

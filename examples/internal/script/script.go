@@ -13,9 +13,6 @@ import (
 
 // Transcript prints numbered steps, and who says what in them.
 type Transcript struct {
-	// ShowChoice puts the tool choice of its turn before each call.
-	ShowChoice bool
-
 	out          io.Writer
 	steps, calls int
 }
@@ -41,8 +38,6 @@ func (t *Transcript) Say(who, format string, args ...any) {
 // Model is a scripted model in one conversation.
 type Model struct {
 	*toolcontract.Conversation
-	// Waiting says that one of its calls has waited.
-	Waiting    bool
 	turns      int
 	name       string
 	transcript *Transcript
@@ -59,14 +54,9 @@ func (m *Model) Call(ctx context.Context, tool, arguments string) contract.Resul
 	t := m.transcript
 	t.calls++
 	call := contract.Call{ID: fmt.Sprintf("call_%d", t.calls), Name: tool, Arguments: []byte(arguments)}
-	label := call.ID
-	if t.ShowChoice {
-		label = fmt.Sprintf("[%s]", m.Choice())
-	}
-	t.Say(m.name, "-> %s %s %s", label, tool, arguments)
+	t.Say(m.name, "-> %s %s %s", call.ID, tool, arguments)
 	m.turns++
 	result := m.Execute(ctx, fmt.Sprint(m.turns), []contract.Call{call})[0]
-	m.Waiting = m.Waiting || result.Waiting
 	t.Say(m.name, "<- %s", result.Text())
 	return result
 }

@@ -3,45 +3,67 @@ package shop
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/budget"
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/examples/support/host"
+	"github.com/toolcontract/toolcontract/examples/internal/script"
+	"github.com/toolcontract/toolcontract/agent"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 // Shop is one process of the desk.
 type Shop struct {
-	host.Host
-	// books stand in for the payment gateway, the carrier and the mail server.
-	books host.Table
+	Exec *toolcontract.Executor
+	// Model answers for the agent of a role.
+	Model func(role string, heard script.Heard) script.Reply
+
+	agents map[string]*agent.Agent // by role
+	books  Books
 }
 
-// Open starts a process. config needs a Store, and the table holds all else that must outlast it.
-func Open(config toolcontract.Config, table host.Table) (s *Shop, err error) {
-	s = &Shop{Host: host.Host{Sessions: table, Model: respond}, books: table}
+// Open starts a process. config needs a Store, which also keeps the agents' conversations.
+func Open(config toolcontract.Config, books Books) (*Shop, error) {
+	s := &Shop{Model: respond, agents: map[string]*agent.Agent{}, books: books}
 	config.Roles, config.MaxRepeats = s.roles(), 3
 	config.Budgets = []budget.Budget{
 		{Name: "daily_refunds", Per: budget.PerSubject, Limit: 1200, Window: 24 * time.Hour, Over: sideeffect.Approval},
 	}
-	s.Exec, err = toolcontract.New(config)
-	return s, err
+	var err error
+	if s.Exec, err = toolcontract.New(config); err != nil {
+		return nil, err
+	}
+	for _, role := range config.Roles {
+		model := script.Play(func(heard script.Heard) script.Reply { return s.Model(role.Name, heard) })
+		s.agents[role.Name], err = agent.New(agent.Config{Executor: s.Exec, Name: role.Name, Instructions: role.Purpose, Model: model})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
 }
+
+// Run goes on with each ticket whose wait is over, until ctx ends. The other agents work only when the coordinator delegates.
+func (s *Shop) Run(ctx context.Context) error { return s.agents["coordinator"].Serve(ctx) }
 
 // Tenant is the shop's only one.
 const Tenant = "shop"
 
-// Supervisor returns a person who approves refunds and mails.
+// Supervisor returns a person who approves refunds, vouchers and mails.
 func Supervisor(id string) contract.Caller {
-	return contract.Caller{ID: id, Tenant: Tenant, Scopes: []string{"approve:refund_order", "approve:send_email", "audit:refund_order", "audit:send_email"}}
+	return contract.Caller{ID: id, Tenant: Tenant, Scopes: []string{
+"approve:refund_order", "approve:give_voucher", "approve:send_email",
+"audit:refund_order", "audit:give_voucher", "audit:send_email",
+}}
 }
 
 // Operator returns a person who settles unknown outcomes and takes changes back.
 func Operator() contract.Caller {
-	return contract.Caller{ID: "operator", Tenant: Tenant, Scopes: []string{"resolve:refund_order", "resolve:order_label", "resolve:delegate_task", "undo:order_label", "audit:*"}}
+	return contract.Caller{ID: "operator", Tenant: Tenant, Scopes: []string{
+"resolve:refund_order", "resolve:order_label", "resolve:give_voucher", "resolve:delegate_task",
+"undo:order_label", "undo:give_voucher", "audit:*",
+}}
 }
 
 // Auditor returns a person who reads the history.
@@ -52,32 +74,4 @@ func Auditor() contract.Caller {
 // Agent returns the caller of a role.
 func Agent(role, customer string) contract.Caller {
 	return contract.Caller{ID: role, Tenant: Tenant, Role: role, Subject: customer, Scopes: []string{role}}
-}
-
-// Receive starts a session for a customer's ticket. Its text is an outsider's, so the conversation is marked.
-func (s *Shop) Receive(ctx context.Context, number int, customer, text string) error {
-	id := ticketID(number)
-	if err := s.Start(ctx, id, Agent("coordinator", customer), text, true); err != nil {
-		return err
-	}
-	_, err := s.Advance(ctx, id)
-	return err
-}
-
-// Tickets is the prefix of the ids of their sessions.
-const Tickets = "ticket/"
-
-func ticketID(number int) string { return fmt.Sprint(Tickets, number) }
-
-// Entries returns what the books hold under a prefix, such as "refund/" or "mail/".
-func Entries[T any](ctx context.Context, s *Shop, prefix string) (entries []T, _ error) {
-	keys, err := s.books.Keys(ctx, prefix)
-	for _, key := range keys {
-		entry, _, err := host.Load[T](ctx, s.books, key)
-		if err != nil {
-			return nil, err
-		}
-		entries = append(entries, entry)
-	}
-	return entries, err
 }

@@ -1,6 +1,7 @@
 package shop
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -8,7 +9,6 @@ import (
 
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/examples/support/host"
 	"github.com/toolcontract/toolcontract/history"
 )
 
@@ -30,13 +30,13 @@ type Say func(who, format string, args ...any)
 // Customer is whom the story is about.
 const Customer = "ada"
 
-// Story returns the steps, in order. [host.Host.Run] must be running beside them.
+// Story returns the steps, in order. [Shop.Run] must be running beside them.
 func Story() []Step {
 	return []Step{
 		{Title: "A refund of 1,500 waits, and so do the two agents above it", tool: "refund_order", kind: history.Requested, count: 1,
 			act: receive(1, "The lamp came broken. Please refund 1500 euros for order 1001, and send a return label.")},
 		{Title: "A supervisor lowers it to 1,200", tool: "refund_order", kind: history.Amended, count: 1, act: deciding("refund_order", lower)},
-		{Title: "Two people approve. A subscriber wakes the conversation, and the gateway loses its answer",
+		{Title: "Two people approve. That wakes the conversation, and the gateway loses its answer",
 			tool: "order_label", kind: history.Underway, count: 1, act: deciding("refund_order", approve("sue", "max"))},
 		{Title: "The carrier finishes the label, which resumes the agents", ticket: 1,
 			act: func(ctx context.Context, s *Shop, _ Say) error { return s.PrintLabels(ctx) }},
@@ -68,8 +68,8 @@ func (step Step) Take(ctx context.Context, s *Shop, say Say) error {
 
 func (step Step) isOver(ctx context.Context, s *Shop) (bool, error) {
 	if step.ticket > 0 {
-		session, _, err := host.Load[host.Session](ctx, s.Sessions, ticketID(step.ticket))
-		return session.Answer != "", err
+		status, err := s.status(ctx, step.ticket, Customer)
+		return status.Answer != "", cmp.Or(err, status.Err)
 	}
 	seen := 0
 	for e, err := range s.Exec.History(ctx, Auditor(), history.Query{Tool: step.tool}) {

@@ -12,7 +12,6 @@ import (
 	"github.com/toolcontract/toolcontract/budget"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
-	"github.com/toolcontract/toolcontract/examples/support/host"
 	"github.com/toolcontract/toolcontract/sideeffect"
 	"github.com/toolcontract/toolcontract/toolset"
 )
@@ -20,7 +19,7 @@ import (
 func (s *Shop) roles() []toolset.Role {
 	return []toolset.Role{
 		{Name: "coordinator", Purpose: "Reads a ticket and hands it on.", Coordinator: true, Tools: []*contract.Tool{s.delegateTask()}},
-		{Name: "billing", Purpose: "Refunds orders.", Tools: []*contract.Tool{getOrder(), s.refundOrder(), s.sendEmail()}},
+		{Name: "billing", Purpose: "Refunds orders.", Tools: []*contract.Tool{getOrder(), s.refundOrder(), s.giveVoucher(), s.sendEmail()}},
 		{Name: "shipping", Purpose: "Arranges returns.", Tools: []*contract.Tool{s.orderLabel()}},
 	}
 }
@@ -38,7 +37,7 @@ func (s *Shop) delegateTask() *contract.Tool {
 		Recovery:    "Take back what the agent did, one operation at a time.",
 		Idempotent:  true, // The agent's messages are kept under the operation's id.
 		Handler: func(ctx context.Context, in task) (string, error) {
-			return s.Delegate(ctx, Agent(in.Agent, ""), in.Task) // It inherits the customer.
+			return s.agents[in.Agent].Delegate(ctx, Agent(in.Agent, ""), in.Task) // It inherits the customer.
 		},
 	})
 }
@@ -113,7 +112,7 @@ func (s *Shop) refundOrder() *contract.Tool {
 // pay is a gateway that deduplicates nothing, and loses its answer to a large refund.
 func (s *Shop) pay(ctx context.Context, in refundInput) (Refund, error) {
 	refund := Refund{contract.OperationFrom(ctx), in.OrderID, in.Euros}
-	if err := host.Save(ctx, s.books, "refund/"+uuid.Must(uuid.NewV7()).String(), 0, refund); err != nil || in.Euros >= 1000 {
+	if err := s.saveOnce(ctx, "refund/"+uuid.Must(uuid.NewV7()).String(), refund); err != nil || in.Euros >= 1000 {
 		return Refund{}, errors.Dependency("gateway_lost", "The gateway did not answer.").Wrap(err)
 	}
 	return refund, nil
@@ -133,6 +132,33 @@ func (s *Shop) findRefund(ctx context.Context, in refundInput) (Refund, error) {
 
 // UntraceableOrder is one that the gateway cannot look up.
 const UntraceableOrder = "9999"
+
+type voucherInput struct {
+	OrderID string `json:"order_id" description:"The order's number." pattern:"^[0-9]{4}$"`
+	Euros   int64  `json:"euros" description:"What it is worth." minimum:"1" maximum:"100"`
+}
+
+// giveVoucher has both grants and Undo: a supervisor can allow more like one, and an operator can take one back.
+func (s *Shop) giveVoucher() *contract.Tool {
+	return contract.MustNew(contract.Spec[voucherInput, string]{
+		Name:         "give_voucher",
+		Description:  "Gives a voucher for an order that came late, and returns its code. Do not use it to pay money back.",
+		Effect:       sideeffect.Reversible,
+		Scopes:       []string{"billing"},
+		Consent:      func(voucherInput) sideeffect.Consent { return sideeffect.Approval },
+		GrantIgnores: []string{"order_id"},
+		Describe: func(_ context.Context, in voucherInput) (string, error) {
+			return fmt.Sprintf("Give a voucher of %d euros for order %s", in.Euros, in.OrderID), nil
+		},
+		Idempotent: true,
+		Handler: func(ctx context.Context, in voucherInput) (string, error) {
+			return "GIFT-" + in.OrderID, s.saveOnce(ctx, "voucher/"+contract.OperationFrom(ctx), in)
+		},
+		Undo: func(ctx context.Context, _ voucherInput, code string) error {
+			return s.saveOnce(ctx, "voucher void/"+code, code)
+		},
+	})
+}
 
 // Mail is a message that has been sent.
 type Mail struct {
@@ -156,13 +182,6 @@ func (s *Shop) sendEmail() *contract.Tool {
 	})
 }
 
-func (s *Shop) saveOnce(ctx context.Context, key string, value any) error {
-	if err := host.Save(ctx, s.books, key, 0, value); !errors.Is(err, host.ErrChanged) {
-		return err
-	}
-	return nil
-}
-
 type label struct {
 	ID string `json:"id"`
 }
@@ -176,15 +195,15 @@ func (s *Shop) orderLabel() *contract.Tool {
 			return label{}, cmp.Or(s.saveOnce(ctx, "label ordered/"+contract.OperationFrom(ctx), contract.OperationFrom(ctx)), contract.ErrUnderway)
 		},
 		Reconcile: func(ctx context.Context, _ orderInput) (label, error) {
-			_, ordered, err := s.books.Get(ctx, "label ordered/"+contract.OperationFrom(ctx))
-			if ordered == 0 {
+			ordered, err := Entries[string](ctx, s, "label ordered/"+contract.OperationFrom(ctx))
+			if len(ordered) == 0 {
 				return label{}, cmp.Or(err, contract.ErrNotApplied)
 			}
-			printed, version, err := host.Load[label](ctx, s.books, "label printed/"+contract.OperationFrom(ctx))
-			if version == 0 {
-				err = cmp.Or(err, contract.ErrUnderway)
+			printed, err := Entries[label](ctx, s, "label printed/"+contract.OperationFrom(ctx))
+			if len(printed) == 0 {
+				return label{}, cmp.Or(err, contract.ErrUnderway)
 			}
-			return printed, err
+			return printed[0], nil
 		},
 		Undo: func(ctx context.Context, _ orderInput, l label) error { return s.saveOnce(ctx, "label void/"+l.ID, l) },
 	})

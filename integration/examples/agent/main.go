@@ -13,20 +13,16 @@ import (
 	"io"
 	"log"
 	"log/slog"
+	"net/http"
 	"os"
 	"strings"
-
-	"github.com/anthropics/anthropic-sdk-go/v2"
-	anthropicoption "github.com/anthropics/anthropic-sdk-go/v2/option"
-	"github.com/openai/openai-go/v3"
-	openaioption "github.com/openai/openai-go/v3/option"
-	"google.golang.org/genai"
+	"time"
 
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/adapter/provider"
+	"github.com/toolcontract/toolcontract/agent"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/examples/payments/bank"
-	"github.com/toolcontract/toolcontract/integration/sdks"
 )
 
 type options struct {
@@ -48,30 +44,35 @@ func main() {
 	}
 }
 
-func connect(ctx context.Context, o options) (sdks.Model, error) {
+func connect(o options) (agent.Model, error) {
 	if o.key == "" || o.url == "" || o.model == "" {
-		return sdks.Model{}, errors.New("set MODEL_API_KEY in the environment, and give -url and -model")
+		return agent.Model{}, errors.New("set MODEL_API_KEY in the environment, and give -url and -model")
 	}
-	openAI := func() openai.Client {
-		return openai.NewClient(openaioption.WithBaseURL(o.url), openaioption.WithAPIKey(o.key))
-	}
+	base := strings.TrimSuffix(o.url, "/")
+	bearer, fields := http.Header{"Authorization": {"Bearer " + o.key}}, map[string]any{"model": o.model}
+	var m agent.Model
 	switch o.api {
 	case "anthropic":
-		client := anthropic.NewClient(anthropicoption.WithoutEnvironmentDefaults(), anthropicoption.WithBaseURL(o.url), anthropicoption.WithAPIKey(o.key))
-		return sdks.Anthropic(client, provider.Anthropic{Model: o.model, Strict: o.strict}, false), nil
+		fields["max_tokens"] = 4096
+		m.Format = provider.Anthropic{Model: o.model, Strict: o.strict}
+		m.Send = agent.Post(base+"/v1/messages", http.Header{"X-Api-Key": {o.key}, "Anthropic-Version": {"2023-06-01"}}, fields)
 	case "chat":
-		return sdks.OpenAIChat(openAI(), provider.OpenAIChat{Model: o.model, Strict: o.strict}, false), nil
+		m.Format = provider.OpenAIChat{Model: o.model, Strict: o.strict}
+		m.Send = agent.Post(base+"/chat/completions", bearer, fields)
 	case "responses":
-		return sdks.OpenAIResponses(openAI(), provider.OpenAIResponses{Model: o.model, Strict: o.strict}, false), nil
+		m.Format = provider.OpenAIResponses{Model: o.model, Strict: o.strict}
+		m.Send = agent.Post(base+"/responses", bearer, fields)
 	case "gemini":
-		config := genai.ClientConfig{APIKey: o.key, Backend: genai.BackendGeminiAPI, HTTPOptions: genai.HTTPOptions{BaseURL: o.url}}
-		return sdks.Gemini(ctx, config, provider.Gemini{Model: o.model, Strict: o.strict})
+		m.Format = provider.Gemini{Model: o.model, Strict: o.strict}
+		m.Send = agent.Post(base+"/v1beta/models/"+o.model+":generateContent", http.Header{"X-Goog-Api-Key": {o.key}}, nil)
+	default:
+		return m, fmt.Errorf("-api is %q, and must be anthropic, chat, responses or gemini", o.api)
 	}
-	return sdks.Model{}, fmt.Errorf("-api is %q, and must be anthropic, chat, responses or gemini", o.api)
+	return m, nil
 }
 
 func run(ctx context.Context, o options, in io.Reader, out io.Writer) error {
-	model, err := connect(ctx, o)
+	model, err := connect(o)
 	if err != nil {
 		return err
 	}
@@ -80,34 +81,45 @@ func run(ctx context.Context, o options, in io.Reader, out io.Writer) error {
 		return err
 	}
 	defer b.Close()
-	exec, err := toolcontract.New(toolcontract.Config{Tools: b.Tools(), Store: toolcontract.NewMemoryStore(), Logger: slog.New(slog.DiscardHandler)})
+	say, keyboard := log.New(out, "", 0).Printf, bufio.NewScanner(in)
+	defer func() { say("bank:   payments made: %d", len(b.Books().Payments)) }()
+	exec, err := toolcontract.New(toolcontract.Config{
+		Tools: b.Tools(), Store: toolcontract.NewMemoryStore(), Logger: slog.New(slog.DiscardHandler),
+		Observe: func(ctx context.Context, _ contract.Caller, call contract.Call) (context.Context, func(contract.Result)) {
+			return ctx, func(r contract.Result) { say("call:   %s %s\nresult: %s", call.Name, call.Arguments, r.Text()) }
+		},
+	})
 	if err != nil {
 		return err
 	}
-	clerk := contract.Caller{ID: "clerk", Tenant: "shop", Scopes: []string{"payments:read", "payments:draft", "payments:submit"}}
-	conversation, err := exec.Conversation("agent", clerk)
+	assistant, err := agent.New(agent.Config{Executor: exec, Model: model})
 	if err != nil {
 		return err
+	}
+	approves := func(description string) bool {
+		say("you:    %s? [y/N]", description)
+		return keyboard.Scan() && strings.EqualFold(strings.TrimSpace(keyboard.Text()), "y")
 	}
 
-	say, keyboard := log.New(out, "", 0).Printf, bufio.NewScanner(in)
-	agent := sdks.Agent{Model: model, Conversation: conversation, Watch: func(call contract.Call, result contract.Result) {
-		say("call:   %s %s\nresult: %s", call.Name, call.Arguments, result.Text())
-	}}
-	defer func() { say("bank:   payments made: %d", len(b.Books().Payments)) }()
-	answer, err := agent.Ask(ctx, o.prompt)
-	for errors.Is(err, sdks.ErrWaiting) {
-		if err = decide(ctx, exec, func(description string) bool {
-			say("you:    %s? [y/N]", description)
-			return keyboard.Scan() && strings.EqualFold(strings.TrimSpace(keyboard.Text()), "y")
-		}); err == nil {
-			answer, err = agent.Resume(ctx)
+	clerk := contract.Caller{ID: "clerk", Tenant: "shop", Scopes: []string{"payments:read", "payments:draft", "payments:submit"}}
+	message := agent.Message{ID: "prompt", Text: o.prompt, Trusted: true}
+	for {
+		// Since the message has an ID, to ask again only goes on with it.
+		status, err := assistant.Ask(ctx, clerk, "chat", message)
+		switch {
+		case err != nil || status.State == agent.Failed:
+			return errors.Join(err, status.Err)
+		case len(status.Approvals) > 0:
+			if err := decide(ctx, exec, approves); err != nil {
+				return err
+			}
+		case status.State == agent.Waiting:
+			time.Sleep(time.Second) // The bank is being asked about an unknown outcome.
+		default:
+			say("model:  %s", status.Answer)
+			return nil
 		}
 	}
-	if err == nil {
-		say("model:  %s", answer)
-	}
-	return err
 }
 
 // decide settles the approvals that wait.
