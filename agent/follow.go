@@ -35,8 +35,6 @@ func toFollow(r *store.Reading, turn saved.TurnName, index int, call contract.Ca
 	case awaitsApproval(result):
 		f.Operation = ""
 		return []saved.Followed{f}
-	case result.Err != nil:
-		return nil
 	}
 	left, _ := saved.IsDelegation(r, result.Operation)
 	return left.Followed

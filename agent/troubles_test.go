@@ -303,3 +303,19 @@ func TestACallThatTheModelSentTwiceInOneReplyIsStillFollowed(t *testing.T) {
 		require.Equal(r, waiting.Approvals, r.ask("any news?").Approvals)
 	})
 }
+
+func TestARequestThatAFailedSubAgentLeftIsStillFollowed(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		r.subModel = func(ctx context.Context, sent request) (reply, error) {
+			if len(sent.Last().Results) > 0 {
+				return reply{}, nil
+			}
+			return obedient(ctx, sent)
+		}
+		r.loseAnswers()
+		r.ask("pay bob 5")
+		s := r.ask("delegate pay bob 6") // It may be a repeat, so it asks, and does not wait.
+		require.Contains(r, s.Answer, "changed nothing")
+		require.Len(r, s.Approvals, 1)
+	})
+}
