@@ -11,7 +11,9 @@
 //	go test ./internal/selftest/faultsim -run TestTicketSchedules -seed 42 -v
 //	go test ./internal/selftest/faultsim -run TestTurnSchedules -seed 42 -v
 //	go test ./internal/selftest/faultsim -run TestRewordingSchedules -seed 42 -v
+//	go test ./internal/selftest/faultsim -run TestAgentSchedules -seed 42 -v
 //
 // The store calls take part in deciding a schedule, so a seed names the same one
-// only while the Executor makes the same calls.
+// only while the Executor makes the same calls. Agents pause at random, so one of
+// their schedules may differ from run to run: keep the log of one that fails.
 package faultsim
