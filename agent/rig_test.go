@@ -206,17 +206,15 @@ func (r *rig) start() *agent.Agent {
 	return r.agent
 }
 
-// serve runs Serve until the test ends, or stop is called.
-func (r *rig) serve(a *agent.Agent) (stop func()) {
+// serve runs Serve until the test ends.
+func (r *rig) serve(a *agent.Agent) {
 	ctx, cancel := context.WithCancel(r.Context())
 	done := make(chan error, 1)
 	go func() { done <- a.Serve(ctx) }()
-	stop = sync.OnceFunc(func() {
+	r.Cleanup(func() {
 		cancel()
 		require.NoError(r, <-done)
 	})
-	r.Cleanup(stop)
-	return stop
 }
 
 func (r *rig) ask(text string) agent.Status {

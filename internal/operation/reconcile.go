@@ -43,7 +43,10 @@ func (l *Ledger) Expire(ctx context.Context, r store.Record) (store.Record, erro
 const LeaseExpired = "the lease expired"
 
 // ResolvedBy and ReconciledFor start the note of a record that a person has settled, or has had the tool settle. Their ID follows.
-const ResolvedBy, ReconciledFor = "resolved by ", "reconciled at the request of "
+const (
+	ResolvedBy    = "resolved by "
+	ReconciledFor = "reconciled at the request of "
+)
 
 // Settle records what Reconcile or an operator found about the unknown record r.
 // It returns the record as it stands, and false if that had moved on, so that

@@ -34,7 +34,7 @@ func (d *Desk) PendingOf(ctx context.Context, approver contract.Caller, f Filter
 	}
 	list := func(ctx context.Context, after string) ([]store.Request, error) {
 		if f.Tool != "" && tool.CheckName(f.Tool) != nil {
-			return nil, nil
+			return nil, nil //nolint:nilerr // No tool has such a name.
 		}
 		next := page
 		next.After = after
@@ -42,10 +42,8 @@ func (d *Desk) PendingOf(ctx context.Context, approver contract.Caller, f Filter
 	}
 	rows := store.Pages(ctx, d.Log, after, list, func(r store.Request) string { return r.ID })
 	return listing(checkListing(approver, after), rows, func(r store.Request) (approval.Request, bool, error) {
-		if !is(f.Subject, r.Subject) || !is(f.Tool, r.Tool) || consent.MayDecide(approver, r) != nil {
-			return approval.Request{}, false, nil
-		}
-		return r.View(), true, nil
+		isShown := is(f.Subject, r.Subject) && is(f.Tool, r.Tool) && consent.MayDecide(approver, r) == nil
+		return r.View(), isShown, nil
 	})
 }
 

@@ -35,35 +35,40 @@ type situation struct {
 // assess runs the tool's checks, and returns the strongest of what its rule, the
 // targets, a standing denial and the budgets ask for. Its error is the store's.
 func (c *call) assess(ctx context.Context, hooks invoke.Invocation, args *arguments, s situation) (assessment, error) {
+	return c.withBudgets(ctx, c.askHooks(hooks, args, s))
+}
+
+// askHooks is the part of an assessment that needs no store. One that is refused has no reservations.
+func (c *call) askHooks(hooks invoke.Invocation, args *arguments, s situation) assessment {
 	if refusal := c.checkAmendment(hooks, args, s.identity); refusal != nil {
-		return assessment{refusal: refusal}, nil
+		return assessment{refusal: refusal}
 	}
 	if refusal := c.check(hooks, args); refusal != nil {
-		return assessment{refusal: refusal}, nil
+		return assessment{refusal: refusal}
 	}
 	need, refusal := c.ruleNeed(hooks, args)
 	if refusal != nil {
-		return assessment{refusal: refusal}, nil
+		return assessment{refusal: refusal}
 	}
 	if s.isMarked {
 		forTargets, refusal := c.targetNeed(hooks, args)
 		if refusal != nil {
-			return assessment{refusal: refusal}, nil
+			return assessment{refusal: refusal}
 		}
 		need = need.And(forTargets)
 	}
 	need = need.And(s.more)
 	if s.rerun != nil && operation.IsUnderway(*s.rerun) {
-		return assessment{need: need}, nil // To ask how the work is going costs nothing.
+		return assessment{need: need} // To ask how the work is going costs nothing.
 	}
 	reservations, refusal := c.reserve(hooks, args, s.payer)
 	if refusal != nil {
-		return assessment{refusal: refusal}, nil
+		return assessment{refusal: refusal}
 	}
 	if s.rerun != nil {
 		reservations = spend.Lapsed(reservations, *s.rerun)
 	}
-	return c.withBudgets(ctx, assessment{need: need, reservations: reservations})
+	return assessment{need: need, reservations: reservations}
 }
 
 // withBudgets looks at each budget before anyone is asked. It decides nothing
@@ -83,7 +88,7 @@ func (c *call) withBudgets(ctx context.Context, a assessment) (assessment, error
 		}
 		need, refusal := r.Judge(quote)
 		if refusal != nil {
-			return assessment{refusal: refusal}, nil
+			return assessment{refusal: refusal}, nil //nolint:nilerr // The error is for the store, and a refusal is an answer.
 		}
 		a.need, a.reservations[i] = a.need.And(need), r
 	}

@@ -47,7 +47,7 @@ func (e *embedder) vectors(ctx context.Context, texts []string, timeout time.Dur
 	case <-ctx.Done():
 		e.overdue.Add(1)
 		go func() {
-			<-done //nolint:errcheck // It comes too late to matter.
+			<-done // It comes too late to matter.
 			e.overdue.Add(-1)
 		}()
 		return nil, fmt.Errorf("no answer from Embed within %s: %w", timeout, ctx.Err())

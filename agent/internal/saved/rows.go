@@ -101,7 +101,7 @@ type Turn struct {
 	Waits []Wait `json:"Waits"`
 	// Others are what else is unfinished of its calls, such as a sub-agent's unknown outcome. They are followed once it is over.
 	Others []Wait `json:"Others"`
-	Alarm Alarm  `json:"Alarm"`
+	Alarm  Alarm  `json:"Alarm"`
 	// HeldSince is when an unknown outcome was first kept from the model.
 	HeldSince time.Time `json:"HeldSince"`
 }
