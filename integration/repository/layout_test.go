@@ -99,7 +99,7 @@ func (l layout) breaches(imports map[string][]string) []string {
 func dependencies(t *testing.T) map[string][]string { return listPackages(t, ".Deps") }
 
 func listPackages(t *testing.T, field string) map[string][]string {
-	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join `+field+` " "}}`, "./...", "./adapter/openapitool/...", "./cmd/toolcontract-gateway/...")
+	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join `+field+` " "}}`, "./...", "./adapter/eino/...", "./adapter/openapitool/...", "./cmd/toolcontract-gateway/...")
 	list.Dir, list.Stderr = root, os.Stderr
 	out, err := list.Output()
 	require.NoError(t, err)
@@ -139,6 +139,7 @@ func TestEachKindOfBreachOfTheLayoutIsFound(t *testing.T) {
 func TestOnlyItsAdapterBringsInALargeDependency(t *testing.T) {
 	allowed := map[string]string{
 		"github.com/modelcontextprotocol/": "/adapter/mcpbridge",
+		"github.com/cloudwego/":            "/adapter/eino",
 		"go.opentelemetry.io/":             "/adapter/otelcontract",
 		"github.com/stretchr/testify":      "/internal/",
 		"pgregory.net/rapid":               "/internal/",

@@ -1,0 +1,156 @@
+package eino_test
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/cloudwego/eino/schema"
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/adapter/eino"
+	"github.com/toolcontract/toolcontract/contract"
+)
+
+func TestAWaitingTurnIsKeptFromTheModelAndPaysOnce(t *testing.T) {
+	modelCalls := 0
+	response := opensWith(calls("tip", `{"cents":1}`, "pay", `{"cents":2}`, "tip", `{"cents":3}`))
+	b := newBank(t, scripted(func(messages []*schema.Message) *schema.Message {
+		modelCalls++
+		return response(messages, nil)
+	}))
+	waiting := b.ask("1", "Pay.")
+	require.True(t, waiting.Waiting)
+	require.Equal(t, waiting, b.resume())
+	require.Equal(t, waiting, b.ask("1", "Pay."))
+	require.Equal(t, []int64{1}, b.paid)
+
+	b.approve(waiting)
+	answered := b.resume()
+	require.Regexp(t, "(?s)paid 1.*paid 2.*paid 3", answered.Answer)
+	require.Equal(t, answered, b.resume())
+	require.Equal(t, answered, b.ask("1", "Pay."))
+	require.Equal(t, []int64{1, 2, 3}, b.paid)
+	require.Equal(t, 2, modelCalls)
+}
+
+func TestNodesThatGetDifferentResponsesExecuteOne(t *testing.T) {
+	const nodes = 3
+	var asked atomic.Int64
+	var allAsked, done sync.WaitGroup
+	allAsked.Add(nodes)
+	b := newBank(t, scripted(func(messages []*schema.Message) *schema.Message {
+		if len(messages) > 2 {
+			return obey(messages)
+		}
+		cents := asked.Add(1)
+		allAsked.Done()
+		allAsked.Wait()
+		return calls("tip", fmt.Sprintf(`{"cents":%d}`, cents))
+	}))
+	failures := make([]error, nodes)
+	for i := range nodes {
+		node := b.node()
+		done.Go(func() { _, failures[i] = node.Ask(t.Context(), caller, "chat", eino.Message{ID: "1", Text: "Tip."}) })
+	}
+	done.Wait()
+	require.Equal(t, make([]error, nodes), failures)
+	require.Len(t, b.paid, 1)
+	require.Contains(t, b.resume().Answer, fmt.Sprint("paid ", b.paid[0]))
+}
+
+func TestAMessageDeliveredLongAfterAFailurePaysOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		isDown := true
+		b := newBank(t, scripted(func(messages []*schema.Message) *schema.Message {
+			if isDown && len(messages) > 2 {
+				return nil
+			}
+			return obey(messages)
+		}))
+		b.config.Retention, b.config.HistoryRetention = 48*time.Hour, 30*24*time.Hour
+		_, err := b.try("1", `tip {"cents":5}`)
+		require.ErrorIs(t, err, errDown)
+
+		time.Sleep(5 * 24 * time.Hour) // The sweeps would have pruned a journal that nothing keeps.
+		isDown = false
+		require.Contains(t, b.ask("1", `tip {"cents":5}`).Answer, "paid 5")
+		require.Equal(t, []int64{5}, b.paid)
+	})
+}
+
+func TestAMessageDuringAWaitIsAnsweredAndNothingRunsUnasked(t *testing.T) {
+	b := newBank(t, scripted(obey))
+	b.approve(b.ask("1", `pay {"cents":5}`))
+	require.Regexp(t, "(?s)not_run.*Wait!", b.ask("2", "Wait!").Answer)
+	b.resume()
+	require.Empty(t, b.paid)
+
+	require.Contains(t, b.ask("3", `pay {"cents":5}`).Answer, "paid 5", "the approval still serves")
+}
+
+func TestARewordedRetryIsShownToTheApproverAsAPossibleRepeat(t *testing.T) {
+	b := newBank(t, scripted(obey))
+	b.approve(b.ask("1", `pay {"cents":13}`))
+	answer := b.resume().Answer
+	require.Contains(t, answer, "outcome_unknown")
+	require.NotContains(t, answer, "hunter2")
+
+	waiting := b.ask("2", `pay {"cents":14}`)
+	request, err := b.executor().Approval(t.Context(), supervisor, waiting.Approvals[0])
+	require.NoError(t, err)
+	require.Len(t, request.Earlier, 1)
+	require.Equal(t, []int64{13}, b.paid)
+}
+
+func TestAnErasedConversationIsGoneAndItsMessagesDoNotRunAgain(t *testing.T) {
+	b := newBank(t, scripted(obey))
+	b.ask("1", `tip {"cents":5}`)
+	require.NoError(t, b.executor().Erase(t.Context(), supervisor, caller.Subject))
+	require.Zero(t, b.ask("1", `tip {"cents":5}`))
+	require.Equal(t, []int64{5}, b.paid)
+	require.Equal(t, "Hello.\n", b.ask("2", "Hello.").Answer)
+}
+
+func TestAStepDoesNotBringBackAnErasedConversation(t *testing.T) {
+	var b *bank
+	b = newBank(t, scripted(func(messages []*schema.Message) *schema.Message {
+		if err := b.executor().Erase(t.Context(), supervisor, caller.Subject); err != nil {
+			return nil
+		}
+		return obey(messages)
+	}))
+	status, err := b.try("1", `tip {"cents":5}`)
+	require.NotErrorIs(t, err, errDown)
+	require.Zero(t, status)
+	require.Zero(t, b.resume())
+	require.Empty(t, b.paid)
+}
+
+func TestATurnDoesNotRunIfAMessageCameDuringBegin(t *testing.T) {
+	b := newBank(t, scripted(obey))
+	b.approve(b.ask("1", `pay {"cents":5}`))
+
+	// This node stores a message, and fails before it has ended the turn.
+	b.agent.Begin = func(context.Context, *toolcontract.Conversation, contract.Caller) error { return errDown }
+	failing := b.node()
+	b.agent.Begin = func(ctx context.Context, _ *toolcontract.Conversation, _ contract.Caller) error {
+		_, err := failing.Ask(ctx, caller, "chat", eino.Message{ID: "2", Text: "Wait!"})
+		require.ErrorIs(t, err, errDown)
+		return nil
+	}
+	require.Contains(t, b.resume().Answer, "not_run")
+	require.Empty(t, b.paid)
+}
+
+func TestACheckpointIsResumedAfterADeployHasRemovedEveryTool(t *testing.T) {
+	b := newBank(t, scripted(obey))
+	b.ask("1", `pay {"cents":5}`)
+	b.config.Tools = nil
+	require.Contains(t, b.resume().Answer, "unknown_tool")
+}
