@@ -12,7 +12,6 @@ require (
 	github.com/bufbuild/protocompile v0.14.1
 	github.com/cloudwego/eino v0.9.22
 	github.com/dbos-inc/dbos-transact-golang v1.9.0
-	github.com/eino-contrib/jsonschema v1.0.3
 	github.com/getkin/kin-openapi v0.151.0
 	github.com/go-playground/validator/v10 v10.30.6
 	github.com/google/uuid v1.6.0
@@ -22,6 +21,7 @@ require (
 	github.com/openai/openai-go/v3 v3.105.0
 	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3
 	github.com/toolcontract/toolcontract v0.0.0
+	github.com/toolcontract/toolcontract/adapter/eino v0.0.0
 	github.com/toolcontract/toolcontract/adapter/openapitool v0.0.0
 	github.com/stretchr/testify v1.12.1
 	github.com/tidwall/gjson v1.20.1
@@ -58,6 +58,7 @@ require (
 	github.com/dlclark/regexp2 v1.11.0 // indirect
 	github.com/dlclark/regexp2/v2 v2.13.3 // indirect
 	github.com/dustin/go-humanize v1.1.0 // indirect
+	github.com/eino-contrib/jsonschema v1.0.3 // indirect
 	github.com/felixge/httpsnoop v1.0.4 // indirect
 	github.com/gabriel-vasile/mimetype v1.4.16 // indirect
 	github.com/go-json-experiment/json v1.27.2 // indirect
@@ -132,6 +133,8 @@ require (
 )
 
 replace github.com/toolcontract/toolcontract => ../
+
+replace github.com/toolcontract/toolcontract/adapter/eino => ../adapter/eino
 
 replace github.com/toolcontract/toolcontract/adapter/openapitool => ../adapter/openapitool
 

@@ -2,6 +2,7 @@ package runtimes
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tmc/langchaingo/llms"
 
@@ -20,19 +21,30 @@ func LangChainTools(tools []provider.Tool) llms.CallOption {
 	return llms.WithTools(list)
 }
 
-// LangChainTurn runs an answer's calls, and returns the messages to append: the
-// model's own, and one for each result.
-func LangChainTurn(ctx context.Context, exec *toolcontract.Executor, caller contract.Caller, answer *llms.ContentChoice) []llms.MessageContent {
-	messages := []llms.MessageContent{{Role: llms.ChatMessageTypeAI}}
+// completeReasons are the stop reasons of a whole answer. Langchaingo passes on each API's own.
+var completeReasons = []string{"tool_calls", "stop", "tool_use", "end_turn", "FinishReasonStop"}
+
+// LangChainTurn runs an answer's calls, and returns the messages to append: the model's
+// own, and one for each result. Name the turn by the ID of the user's message and a count.
+func LangChainTurn(ctx context.Context, conversation *toolcontract.Conversation, turn string, answer *llms.ContentChoice) []llms.MessageContent {
+	own := llms.MessageContent{Role: llms.ChatMessageTypeAI}
 	if answer.Content != "" {
-		messages[0].Parts = append(messages[0].Parts, llms.TextPart(answer.Content))
+		own.Parts = append(own.Parts, llms.TextPart(answer.Content))
 	}
-	cutOff := answer.StopReason == "length" || answer.StopReason == "max_tokens"
+	isCutOff := !slices.Contains(completeReasons, answer.StopReason)
+	var calls []contract.Call
 	for _, c := range answer.ToolCalls {
-		result := exec.Execute(ctx, caller, contract.Call{ID: c.ID, Name: c.FunctionCall.Name, Arguments: []byte(c.FunctionCall.Arguments), Incomplete: cutOff})
-		messages[0].Parts = append(messages[0].Parts, c)
+		own.Parts = append(own.Parts, c)
+		calls = append(calls, contract.Call{ID: c.ID, Name: c.FunctionCall.Name, Arguments: []byte(c.FunctionCall.Arguments), Incomplete: isCutOff})
+	}
+
+	messages := []llms.MessageContent{own}
+	if len(calls) == 0 {
+		return messages
+	}
+	for _, result := range conversation.Execute(ctx, turn, calls) {
 		messages = append(messages, llms.MessageContent{Role: llms.ChatMessageTypeTool, Parts: []llms.ContentPart{
-			llms.ToolCallResponse{ToolCallID: c.ID, Name: result.Name, Content: result.Text()},
+			llms.ToolCallResponse{ToolCallID: result.CallID, Name: result.Name, Content: result.Text()},
 		}})
 	}
 	return messages

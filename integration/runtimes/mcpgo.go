@@ -2,6 +2,7 @@ package runtimes
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -12,15 +13,16 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 )
 
-// MCPGo adds the tools to an mcp-go server that has one caller, as over stdio.
+// MCPGo adds the tools to an mcp-go server that has one client, as over stdio.
 // There an error is a protocol error, so failures are returned with isError.
-func MCPGo(s *server.MCPServer, exec *toolcontract.Executor, caller contract.Caller, tools []provider.Tool) {
+func MCPGo(s *server.MCPServer, conversation *toolcontract.Conversation, tools []provider.Tool) {
 	handle := func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		arguments, err := json.Marshal(request.GetRawArguments()) // Unlike GetArguments, these keep their numbers.
 		if err != nil {
 			return nil, err
 		}
-		result := exec.Execute(ctx, caller, contract.Call{Name: request.Params.Name, Arguments: arguments})
+		// Each request is a new turn, since nothing in it says that it is a retry.
+		result := conversation.Execute(ctx, rand.Text(), []contract.Call{{Name: request.Params.Name, Arguments: arguments}})[0]
 		answer := mcp.NewToolResultText(result.Text())
 		answer.IsError = result.Err != nil
 		return answer, nil

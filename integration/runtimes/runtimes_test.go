@@ -10,9 +10,6 @@ import (
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
-	"github.com/cloudwego/eino/components/model"
-	"github.com/cloudwego/eino/flow/agent/react"
-	"github.com/cloudwego/eino/schema"
 	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -41,7 +38,7 @@ var (
 	answers = []string{"invalid_arguments", "account_closed", "internal_error", "found 9007199254740993"}
 )
 
-func setUp(t *testing.T, format provider.Format) (*toolcontract.Executor, []provider.Tool) {
+func setUp(t *testing.T, format provider.Format) (*toolcontract.Conversation, []provider.Tool) {
 	t.Helper()
 	find := contract.MustNew(contract.Spec[account, string]{
 		Name: "find", Description: "Finds an account.", Effect: sideeffect.ReadOnly,
@@ -57,9 +54,11 @@ func setUp(t *testing.T, format provider.Format) (*toolcontract.Executor, []prov
 	})
 	exec, err := toolcontract.New(toolcontract.Config{Tools: []*contract.Tool{find}, Logger: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)
-	request, err := format.Request(exec.Tools(caller), choice.Auto())
+	conversation, err := exec.Conversation("chat", caller)
 	require.NoError(t, err)
-	return exec, request.Tools
+	request, err := format.Request(conversation.Tools(), choice.Auto())
+	require.NoError(t, err)
+	return conversation, request.Tools
 }
 
 func requireAnswers(t *testing.T, read string) {
@@ -68,84 +67,43 @@ func requireAnswers(t *testing.T, read string) {
 	require.NotContains(t, read, "hunter2")
 }
 
-func runAnthropic(t *testing.T, calls ...loopback.Call) (lastBody string, tools []provider.Tool) {
+func runAnthropic(t *testing.T, conversation *toolcontract.Conversation, tools []provider.Tool, calls ...loopback.Call) (lastBody string) {
 	t.Helper()
 	model := loopback.Start(t, loopback.Turns(loopback.Turn{Calls: calls}))
-	exec, tools := setUp(t, provider.Anthropic{})
 	client := anthropic.NewClient(option.WithoutEnvironmentDefaults(), option.WithBaseURL(model.URL), option.WithAPIKey("fake"))
 	params := anthropic.BetaToolRunnerParams{DisableThread: true, BetaMessageNewParams: anthropic.BetaMessageNewParams{
 		Model: "claude-opus-5", MaxTokens: 1024, Messages: []anthropic.BetaMessageParam{anthropic.NewBetaUserMessage(anthropic.NewBetaTextBlock("Find it."))},
 	}}
-	last, err := runtimes.AnthropicRunner(client, params, exec, caller, tools).RunToCompletion(t.Context())
+	last, err := runtimes.AnthropicRunner(client, params, conversation, "1", tools).RunToCompletion(t.Context())
 	require.NoError(t, err)
 	require.Equal(t, "Done.", last.Content[1].Text)
-	return string(model.Bodies()[1]), tools
+	return string(model.Bodies()[1])
 }
 
 func TestAnthropicRunner(t *testing.T) {
-	body, tools := runAnthropic(t, calls...)
+	conversation, tools := setUp(t, provider.Anthropic{})
+	body := runAnthropic(t, conversation, tools, calls...)
 	requireAnswers(t, body)
 	require.Contains(t, body, string(tools[0].Schema))
 	require.Equal(t, 3, strings.Count(body, `"is_error":true`))
 }
 
 func TestAnthropicRunnerRefusesCallsThatRoundAlike(t *testing.T) {
-	body, _ := runAnthropic(t, calls[3], loopback.Call{Name: "find", Arguments: `{"id":9007199254740992}`})
+	conversation, tools := setUp(t, provider.Anthropic{})
+	body := runAnthropic(t, conversation, tools, calls[3], loopback.Call{Name: "find", Arguments: `{"id":9007199254740992}`})
 	require.Equal(t, 2, strings.Count(body, "send them one at a time"))
-}
-
-// einoModel makes the calls, and then answers with all that it has read.
-type einoModel struct{ tools []*schema.ToolInfo }
-
-func (m *einoModel) WithTools(tools []*schema.ToolInfo) (model.ToolCallingChatModel, error) {
-	m.tools = tools
-	return m, nil
-}
-
-func (m *einoModel) Generate(_ context.Context, messages []*schema.Message, _ ...model.Option) (*schema.Message, error) {
-	answer := schema.AssistantMessage("", nil)
-	for _, message := range messages[1:] {
-		answer.Content += message.Content
-	}
-	if len(messages) == 1 {
-		for i, c := range append([]loopback.Call{{Name: "invented", Arguments: "{}"}}, calls...) {
-			answer.ToolCalls = append(answer.ToolCalls, schema.ToolCall{ID: fmt.Sprint(i), Function: schema.FunctionCall(c)})
-		}
-	}
-	return answer, nil
-}
-
-func (m *einoModel) Stream(context.Context, []*schema.Message, ...model.Option) (*schema.StreamReader[*schema.Message], error) {
-	return nil, errors.New("the test does not stream")
-}
-
-func TestEino(t *testing.T) {
-	exec, tools := setUp(t, provider.OpenAIChat{})
-	scripted := new(einoModel)
-	agent, err := react.NewAgent(t.Context(), &react.AgentConfig{ToolCallingModel: scripted, ToolsConfig: runtimes.Eino(exec, caller, tools)})
-	require.NoError(t, err)
-	answer, err := agent.Generate(t.Context(), []*schema.Message{schema.UserMessage("Find it.")})
-	require.NoError(t, err)
-	requireAnswers(t, answer.Content)
-	require.Contains(t, answer.Content, "unknown_tool")
-
-	parameters, err := scripted.tools[0].ToJSONSchema()
-	require.NoError(t, err)
-	shown, err := json.Marshal(parameters)
-	require.NoError(t, err)
-	require.JSONEq(t, string(tools[0].Schema), string(shown))
 }
 
 func TestLangChain(t *testing.T) {
 	model := loopback.Start(t, loopback.Turns(loopback.Turn{Calls: calls[3:], CutOff: true}, loopback.Turn{Calls: calls}))
-	exec, tools := setUp(t, provider.OpenAIChat{Strict: true})
+	conversation, tools := setUp(t, provider.OpenAIChat{Strict: true})
 	llm, err := openai.New(openai.WithBaseURL(model.URL), openai.WithToken("fake"), openai.WithModel("gpt-4.1"))
 	require.NoError(t, err)
 	messages := []llms.MessageContent{llms.TextParts(llms.ChatMessageTypeHuman, "Find it.")}
-	for range 3 {
+	for step := range 3 {
 		response, err := llm.GenerateContent(t.Context(), messages, runtimes.LangChainTools(tools))
 		require.NoError(t, err)
-		messages = append(messages, runtimes.LangChainTurn(t.Context(), exec, caller, response.Choices[0])...)
+		messages = append(messages, runtimes.LangChainTurn(t.Context(), conversation, fmt.Sprint("1/", step), response.Choices[0])...)
 	}
 	require.Contains(t, string(model.Bodies()[1]), "incomplete_call")
 	requireAnswers(t, string(model.Bodies()[2]))
@@ -153,9 +111,9 @@ func TestLangChain(t *testing.T) {
 }
 
 func TestMCPGo(t *testing.T) {
-	exec, tools := setUp(t, provider.OpenAIChat{})
+	conversation, tools := setUp(t, provider.OpenAIChat{})
 	s := server.NewMCPServer("accounts", "1")
-	runtimes.MCPGo(s, exec, caller, tools)
+	runtimes.MCPGo(s, conversation, tools)
 	c, err := client.NewInProcessClient(s)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, c.Close()) })

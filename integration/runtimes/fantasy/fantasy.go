@@ -6,6 +6,8 @@ package fantasy
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"sync/atomic"
 
 	"charm.land/fantasy"
 
@@ -14,12 +16,18 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 )
 
-// Options returns the options that give an agent the tools. Fantasy takes only
-// the properties and required names of a schema's root, so use no recursive one.
-func Options(exec *toolcontract.Executor, caller contract.Caller, tools []provider.Tool) []fantasy.AgentOption {
+// Options returns the options that give an agent the tools, for one run on the user's message with that ID.
+// Fantasy takes only the properties and required names of a schema's root, so use no recursive one.
+func Options(conversation *toolcontract.Conversation, messageID string, tools []provider.Tool) []fantasy.AgentOption {
+	// Fantasy hands over one call at a time, so each is a turn of its own.
+	var count atomic.Int64
+	execute := func(ctx context.Context, call contract.Call) contract.Result {
+		turn := fmt.Sprint(messageID, "/", count.Add(1))
+		return conversation.Execute(ctx, turn, []contract.Call{call})[0]
+	}
 	var list []fantasy.AgentTool
 	for _, t := range tools {
-		list = append(list, &tool{Tool: t, exec: exec, caller: caller})
+		list = append(list, &tool{Tool: t, execute: execute})
 	}
 	// By default fantasy completes JSON that was cut off, and runs the call:
 	// {"cents":12 would pay 12 where 1250 was meant.
@@ -31,8 +39,7 @@ func Options(exec *toolcontract.Executor, caller contract.Caller, tools []provid
 
 type tool struct {
 	provider.Tool
-	exec    *toolcontract.Executor
-	caller  contract.Caller
+	execute func(context.Context, contract.Call) contract.Result
 	options fantasy.ProviderOptions
 }
 
@@ -50,6 +57,6 @@ func (t *tool) Info() fantasy.ToolInfo {
 
 // Run returns no error, because that would end the run.
 func (t *tool) Run(ctx context.Context, call fantasy.ToolCall) (fantasy.ToolResponse, error) {
-	result := t.exec.Execute(ctx, t.caller, contract.Call{ID: call.ID, Name: call.Name, Arguments: []byte(call.Input)})
+	result := t.execute(ctx, contract.Call{ID: call.ID, Name: call.Name, Arguments: []byte(call.Input)})
 	return fantasy.ToolResponse{Type: "text", Content: result.Text(), IsError: result.Err != nil}, nil
 }

@@ -38,43 +38,68 @@ func (m *model) Generate(_ context.Context, call fantasy.Call) (*fantasy.Respons
 }
 
 type payment struct {
-	Cents int64 `json:"cents" minimum:"1"`
+	Cents int64  `json:"cents" minimum:"1"`
+	To    string `json:"to,omitempty"`
 }
 
-func TestFailuresReachTheModelAndCutOffCallsDoNotRun(t *testing.T) {
-	var paid []int64
+// bank has one tool, and one conversation.
+type bank struct {
+	conversation *toolcontract.Conversation
+	tools        []provider.Tool
+	paid         []int64
+}
+
+func newBank(t *testing.T) *bank {
+	b := new(bank)
 	pay := contract.MustNew(contract.Spec[payment, string]{
-		Name: "pay", Description: "Pays.", Effect: sideeffect.Reversible, Recovery: "Refund it.",
+		Name: "pay", Description: "Pays.", Effect: sideeffect.Reversible, Recovery: "Refund it.", Targets: []string{"to"},
 		Handler: func(_ context.Context, in payment) (string, error) {
 			if in.Cents == 1 {
 				return "", errors.Business("too_small", "Pay more.")
 			}
-			paid = append(paid, in.Cents)
+			b.paid = append(b.paid, in.Cents)
 			return "paid", nil
 		},
 	})
 	exec, err := toolcontract.New(toolcontract.Config{Tools: []*contract.Tool{pay}, Logger: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)
-	caller := contract.Caller{ID: "ann"}
-	request, err := provider.OpenAIChat{}.Request(exec.Tools(caller), choice.Auto())
+	b.conversation, err = exec.Conversation("chat", contract.Caller{ID: "ann"})
 	require.NoError(t, err)
-	options := recipe.Options(exec, caller, request.Tools)
-	run := func(options ...fantasy.AgentOption) *model {
-		m := &model{inputs: []string{`{"cents":0}`, `{"cents":1}`, `{"cents":12`, `{"cents":9007199254740993}`}}
-		result, err := fantasy.NewAgent(m, options...).Generate(t.Context(), fantasy.AgentCall{Prompt: "Pay."})
-		require.NoError(t, err)
-		require.Equal(t, "Done.", result.Response.Content.Text())
-		return m
-	}
+	request, err := provider.OpenAIChat{}.Request(b.conversation.Tools(), choice.Auto())
+	require.NoError(t, err)
+	b.tools = request.Tools
+	return b
+}
 
-	m := run(options...)
-	require.Equal(t, []int64{9007199254740993}, paid)
+func run(t *testing.T, options []fantasy.AgentOption, inputs ...string) *model {
+	m := &model{inputs: inputs}
+	result, err := fantasy.NewAgent(m, options...).Generate(t.Context(), fantasy.AgentCall{Prompt: "Pay."})
+	require.NoError(t, err)
+	require.Equal(t, "Done.", result.Response.Content.Text())
+	return m
+}
+
+func TestAMessageDeliveredAgainPaysOnceAndAStrangerNeedsApproval(t *testing.T) {
+	b := newBank(t)
+	b.conversation.Distrust()
+	b.conversation.Vouch("bob")
+	for range 2 {
+		run(t, recipe.Options(b.conversation, "1", b.tools), `{"cents":5,"to":"bob"}`, `{"cents":6,"to":"bob"}`, `{"cents":7,"to":"eve"}`)
+	}
+	require.Equal(t, []int64{5, 6}, b.paid)
+}
+
+func TestFailuresReachTheModelAndCutOffCallsDoNotRun(t *testing.T) {
+	b := newBank(t)
+	inputs := []string{`{"cents":0}`, `{"cents":1}`, `{"cents":12`, `{"cents":9007199254740993}`}
+	m := run(t, recipe.Options(b.conversation, "1", b.tools), inputs...)
+	require.Equal(t, []int64{9007199254740993}, b.paid)
 	require.Contains(t, m.last.Tools[0].(fantasy.FunctionTool).InputSchema["properties"], "cents")
 	results := m.last.Prompt[len(m.last.Prompt)-1].Content
 	for i, want := range []string{"invalid_arguments", "too_small", "invalid JSON"} {
 		require.ErrorContains(t, results[i].(fantasy.ToolResultPart).Output.(fantasy.ToolResultOutputContentError).Error, want)
 	}
 
-	run(options[0])
-	require.Contains(t, paid, int64(12), "without the second option, fantasy's own repair runs the call that was cut off")
+	run(t, recipe.Options(b.conversation, "2", b.tools)[:1], inputs...)
+	require.Contains(t, b.paid, int64(12), "without the second option, fantasy's own repair runs the call that was cut off")
 }
