@@ -9,7 +9,10 @@ import (
 
 // Grant lets further calls like an approved one run unasked: those of the same
 // caller, subject and tool whose arguments differ only in Ignores. It answers the
-// tool's own rule, and no budget, denial or untrusted text.
+// tool's own rule, and no budget, denial, possible repeat or untrusted text.
+//
+// It lasts for a year at most. A use is counted just before the handler runs, and is not returned
+// if the call fails. To deny the request that it was given with ends it.
 type Grant struct {
 	ID string
 	// Request is the one that was approved with it, and Approver who gave it.

@@ -11,6 +11,34 @@
 //
 // A request is bound to its tenant, caller, tool, arguments and description.
 // It is a copy, for a person to read. Decisions are made through the Executor.
+//
+// # What an approval covers
+//
+// A call needs the strongest consent that any cause asks for: its tool's rule, an exceeded budget,
+// a target that nobody vouched for, a possible repeat, or a denial that stands. An approval covers
+// the causes that it was shown with. A new cause or description asks again, but a budget's changed
+// total does not.
+//
+// An approval is spent on one attempt. A retry can use it again only if that attempt had no effect,
+// or if an Idempotent tool is running the same operation again.
+//
+// While a request is pending or approved, its call can run only through that request, even if the
+// rule has since been relaxed or a grant has been given. The exception is a tool that has been
+// changed so that none of its calls can need consent.
+//
+// # Denials
+//
+// A denial stands for Config.ApprovalTTL, whatever the rule says by then. Any call with the same
+// Identity needs at least the consent that the denied one did, so that 49.99 does not slip through
+// after 50.00 was denied.
+//
+// # Requests that end unused
+//
+// The caller can withdraw a request, and so can the caller of a call that delegated it. A newer
+// request of the same caller and subject for the same Identity replaces the older. When an Identity
+// is done, the requests that wait for it are withdrawn.
+//
+// A caller can have 1,000 unused requests for one subject. The next call gets too_many_requests.
 package approval
 
 import (
@@ -59,7 +87,8 @@ type Request struct {
 	Votes  []string
 	// Causes say why the call needs consent. Show them with the Description.
 	Causes []string
-	// Earlier are the operations that the call may repeat. Each has its line among Causes.
+	// Earlier are the operations that the call may repeat. Causes names ten of them, with
+	// their secrets masked, and counts the rest.
 	Earlier []string
 	// Amends is the request that an approver changed into this one, and
 	// ReplacedBy the one that took this one's place.

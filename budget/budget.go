@@ -3,6 +3,19 @@
 // A tool's Spec.Charges says what a call costs, and Config.Budgets what may be
 // spent. Charges are reserved in the transaction that claims the operation, so
 // no number of calls or nodes can pass a limit.
+//
+// What becomes of a charge depends on its call:
+//
+//   - If the call is done or its outcome is unknown, the charge counts until it leaves the window.
+//     That holds even if the operation is undone, pruned or erased, or was approved past the limit.
+//   - If the call had no effect, the charge is returned. It is made again if the operation then
+//     proves done.
+//   - A replay is not charged. A read is charged when it runs.
+//   - A rerun after an unknown outcome is charged if the first charge has left the window. If there
+//     is no room for it, the outcome stays unknown.
+//
+// An unknown budget, a negative amount, an overflow, or a missing subject or conversation refuses
+// the call with invalid_charge.
 package budget
 
 import (
@@ -38,13 +51,17 @@ type Budget struct {
 	Per  Per
 	// Limit is in the unit of the charges, such as cents or calls.
 	Limit int64
-	// Window is how long a charge counts. It may be zero only with PerConversation, for its whole life.
+	// Window is how long a charge counts. It may be zero only with PerConversation, whose charges are
+	// then kept for good. Two subjects whose conversations have the same id do not share a budget.
 	Window time.Duration
 	// Over is the consent that a call past the limit needs: Confirmation or
 	// Approval. When it is zero, such a call is refused.
 	Over sideeffect.Consent
 	// LogOnly tries the budget out. Calls are counted, and none is refused or held for its sake.
 	// Where one would have been, the history gets the event "over_budget".
+	//
+	// Calls that pass the limit at the same moment may lack the event. The total carries over when
+	// LogOnly is taken away.
 	LogOnly bool
 }
 

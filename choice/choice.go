@@ -3,6 +3,9 @@
 //
 // A [Choice] is a value that belongs to no provider. Package provider puts it
 // into a request, and a Conversation holds the model to it.
+//
+// Restrict a turn with a choice rather than a shorter list of tools, because a changed list loses
+// the prompt cache.
 package choice
 
 import (

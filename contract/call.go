@@ -25,6 +25,9 @@ type Call struct {
 	Arguments json.RawMessage
 	// Key is an idempotency key from the host program: calls of one caller to
 	// one tool with an equal key are one operation. A tool's Identity takes its place.
+	//
+	// To send a key again with other arguments is refused as key_reused, unless the operation was
+	// released. A key belongs to one subject.
 	Key string
 	// Incomplete says that the model's turn was cut off. The call never runs,
 	// even if its arguments happen to parse.

@@ -72,6 +72,10 @@ func Attach(ctx context.Context, content ...Content) {
 // Vouch only for what the model could not choose, such as the address on file
 // for the caller's subject. Never vouch for an argument, or for something that
 // was looked up by one alone.
+//
+// A replayed result vouches as the first one did. A conversation's State holds vouched values and
+// words as digests. Whoever has it can test guesses against them, so guard it as you guard the
+// messages.
 func Vouch(ctx context.Context, values ...string) {
 	if s, ok := scopeOf(ctx); ok {
 		s.Vouch(values)

@@ -48,6 +48,33 @@ func AnyWaiting(results []Result) bool {
 }
 
 // Repair is one lossless change to a call's arguments.
+//
+// Repair never changes the value of valid arguments, and the model is still shown the schema as it
+// was written. Config.StrictArguments turns it off. These slips are repaired:
+//
+//   - Empty text or null is taken as {}, except by a write that has parameters.
+//   - A string that holds JSON, such as "12" or "[1,2]", is taken as that JSON if no branch of the
+//     schema allows a string. So is a whole object that was encoded twice.
+//   - Null for an optional property that does not allow it is taken as absent. A write's result
+//     says so.
+//   - 5.0, 5e0 and -0 are taken as integers.
+//   - A raw line break or tab inside a string is taken as that character.
+//
+// These are refused, since to mend them would be a guess:
+//
+//   - Truncated or concatenated JSON, trailing commas, single quotes, invalid UTF-8, and half a
+//     surrogate pair.
+//   - A duplicate key, and an unknown key in a closed object.
+//   - A key in the wrong case, even in an open object, because encoding/json would take the
+//     unchecked value for the real one.
+//   - "dry_run" for an absent "dryRun", unless additionalProperties is a schema.
+//   - "1,000", "007", "yes", "null", and an enum value in the wrong case.
+//   - A number for a string, a scalar for an array, and null for an item or a map's value.
+//
+// Under anyOf and oneOf, a value is repaired by the branch that its const or enum properties and
+// required keys select. If several branches remain, it is changed only where none of them allows it
+// as it is. A result lists the first 100 repairs and the first 100 dropped nulls, and counts the
+// rest.
 type Repair struct {
 	// Pointer is an RFC 6901 pointer into the arguments.
 	Pointer string

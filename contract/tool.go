@@ -27,6 +27,18 @@ type Tool tool.Handle
 
 // New checks a Spec and reports every fault of it at once. In and Out may be
 // [json.RawMessage].
+//
+// It refuses an input type that disagrees with its schema, because the handler would not get what
+// the model sent. A type that decodes itself is not compared with its schema. These are refused:
+//
+//   - A property such as orderId, where the field is read from order_id. Make the names equal, or
+//     declare both.
+//   - A required property that the struct has no field for, unless it has only one value.
+//   - A schema, in InputSchema or Types, from whose JSON type the Go type cannot be decoded.
+//   - A url.URL, or an error in an output. Use a string.
+//   - A well-known protobuf type, or a message with an enum, a oneof or the opaque API. Use package
+//     prototool.
+//   - A validate or binding rule that a schema cannot hold.
 func New[In, Out any](s Spec[In, Out]) (*Tool, error) {
 	in, out := reflect.TypeFor[In](), reflect.TypeFor[Out]()
 	t := &tool.Tool{

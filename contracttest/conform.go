@@ -22,6 +22,58 @@ import (
 // were found, and the seed. A rule that applies, and that no case could put to
 // the test, fails too. It says which option is missing: the rules about effects
 // need [WithState], and most tools need [WithFixtures]. Only [WithUntested] excuses it.
+//
+// # Cases
+//
+// The arguments cover each optional property absent and present, each enum value and bound, empty
+// and long texts and collections, non-ASCII text, U+0000, formats, patterns, each branch of a
+// union, recursion, up to 100 pairs of top-level enum values and booleans, and random mixtures.
+// Near misses lie just outside each of these. What a case does not vary keeps the value of the
+// tool's first example. Hosts and addresses that are made for a format are reserved ones, such as
+// example.invalid, but those from a pattern or an example can be anything that the schema allows.
+//
+// # Rules
+//
+// A rule that is only for some tools names them in brackets. Run the test with -v to see how many
+// cases each rule held in.
+//
+//   - no_panic: valid arguments panic neither the handler nor a hook.
+//   - errors_classified: errors have a kind. Those of Authorize, and those after a cancellation,
+//     need none.
+//   - output_fits_schema: output encodes and is valid.
+//   - invalid_arguments_refused: near misses reach no handler or hook. Repair is off for these.
+//   - examples_work (Examples): none ends in a validation or unknown failure. Other refusals depend
+//     on the state, and count as untested.
+//   - ends_with_context: the handler and hooks return soon after their context ends. A hang is
+//     tried again before it is blamed.
+//   - approval_holds (Describe, Consent, Require): an approved call then runs.
+//   - charges_valid (Charges): each charge names a budget and is not negative. Nothing is charged.
+//
+// These rules need [WithState]:
+//
+//   - read_only_changes_nothing (reads): the state stays as it was.
+//   - hooks_change_nothing (writes with hooks): nothing changes before the handler starts.
+//   - failure_has_no_effect (writes): any failure but unknown left the state alone, also under a
+//     cancelled context.
+//   - repeated_key_has_one_effect (writes): a resend changes nothing.
+//   - concurrent_key_has_one_effect (writes): of four equal calls at once, one runs.
+//   - idempotent_reruns_harmless (Idempotent): a second run under the key changes nothing and gives
+//     the same ids. No number or list in the state grows when it is run four times at once, or
+//     again after another operation.
+//   - reconcile_finds_effect (Reconcile): after a lost answer and another operation it finds the
+//     effect, gives the same ids and receipts, changes nothing, and does not hang.
+//   - reconcile_invents_nothing (Reconcile): it neither reports nor does the work of a call that
+//     never ran.
+//   - undo_restores_state (Undo): the state is as it was before the call. Leave audit trails out of
+//     the state.
+//   - atomic_rolls_back (Atomic): a failure after the handler leaves no trace.
+//
+// "Another operation" is a second call with the same arguments, or with the nearest ones that have
+// a new Identity. Conform cannot make one if [WithFixtures] sets the Identity.
+//
+// Conform cannot tell whether an ErrNotApplied is final or a Settle long enough, and finds a race
+// only if the race happens. Its calls are outside any conversation, so none is held as a possible
+// repeat.
 func Conform(t *testing.T, tool *contract.Tool, opts ...Option) {
 	t.Helper()
 	suite := newSuite(t, tool, opts)

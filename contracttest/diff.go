@@ -65,6 +65,34 @@ func (c Change) String() string {
 // A change that weakens a control is marked so, whether or not it breaks, and so is one
 // that could make a write take effect twice. Diff sees that a hook was added or removed,
 // and cannot see a change inside one.
+//
+// These changes weaken a tool:
+//
+//   - To remove a scope, a secret, a target, Authorize, Check, Charges, Untrusted, Identity,
+//     Reconcile, Undo, Atomic or a narrowing.
+//   - To add Overwrites, Repeatable, Idempotent on a write, or a name in Amendable or GrantIgnores.
+//   - To add Consent or Require to a write, or to remove them, since either can ask for less than
+//     the class does.
+//   - To make the class less risky.
+//
+// These changes may repeat a write, unless it already Overwrites:
+//
+//   - To rename it without OriginalName, to change or drop its OriginalName, or to narrow it from
+//     another tool. Its records then go by another name.
+//   - To add, change or remove a default, or to remove or rename a property. A retry then has other
+//     arguments.
+//   - To narrow the input of a tool that has no Identity. An exact retry may be refused, and a
+//     reworded one run.
+//   - To add or remove Identity. Earlier operations have other keys.
+//   - To add Reconcile. It is asked about earlier attempts, which it may not be able to find.
+//   - To lengthen IdempotentFor. The system downstream may have forgotten the key.
+//   - To add Repeatable or Overwrites, or to make the class less risky. The Executor then stops
+//     fewer repeats.
+//
+// Diff cannot decide a change to a pattern, "not", "if" or "contains", one among oneOf branches
+// that may overlap, or one beside unevaluatedProperties, unevaluatedItems or a dynamic reference.
+// It does not compare a narrowing's Fixed values or times such as Settle, and cannot see that work
+// has moved to a tool that was already there.
 func Diff(before, after contract.Definition) []Change {
 	var changes []Change
 	noted := false

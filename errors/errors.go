@@ -16,6 +16,45 @@
 //
 // The package also offers [New], [Is], [As], [AsType], [Join] and [Unwrap], so
 // that it can replace the standard import.
+//
+// # The Executor's codes
+//
+// These are the codes of a call, by the stage that gives them. Each has a constant, such as
+// [CodeKeyReused].
+//
+//   - The turn's journal (conflict): not_run after Conversation.End, erased after Executor.Erase,
+//     and key_reused if the turn was executed with another call at that position.
+//   - Finding the tool (validation): unknown_tool, with the five nearest names. Another role's tool
+//     gets the same answer, and only the log tells the two apart.
+//   - Scopes (authorization): missing_scope and missing_caller_id.
+//   - Nesting (business): too_deep.
+//   - Order (conflict): out_of_order, skipped, duplicate_call and repeated_call.
+//   - Arguments (validation): invalid_arguments, incomplete_call and too_large.
+//   - Authorize (authorization): forbidden, for an unclassified error or a panic.
+//   - Config.Check and Spec.Check (business): check_failed, for an unclassified error or a panic.
+//   - An earlier operation (conflict): key_reused, in_progress and undone.
+//   - A call from an atomic handler (conflict): inside_atomic.
+//   - A pause (dependency): paused.
+//   - Budgets: over_budget (business) and invalid_charge (validation).
+//   - Consent (authorization): approval_required, approval_denied, approval_expired,
+//     approval_withdrawn, approval_replaced and consent_failed. too_many_requests is of kind
+//     business.
+//   - The key (validation): missing_key.
+//   - Limits and the claim (dependency): rate_limited, too_many_concurrent_calls, shutting_down and
+//     store_unavailable.
+//   - The handler (dependency or unknown): timeout, cancelled, not_applied, internal_error,
+//     outcome_unknown and underway.
+//   - The output (unknown): invalid_output.
+//
+// A caller who is refused the result of a write that its turn has done gets the kind unknown, with
+// the refusal's own code, such as forbidden.
+//
+// The code repeated_call comes from Config.MaxRepeats. A conversation counts the turns in which a
+// call got the same result as before, and every count starts afresh when any call gets a new result
+// or a turn has no calls. So polling whose answer changes is no loop. A call that waits, is skipped
+// or is refused before it runs does not count, unless its tool is unknown or its arguments are
+// invalid. Nor does executing one of the last 64 turns again. The latest 128 different calls are
+// remembered.
 package errors
 
 import (

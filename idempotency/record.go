@@ -12,6 +12,29 @@
 //
 // A Record is a copy, for an operator to read. To change it changes nothing:
 // an outcome is settled through the Executor.
+//
+// # Retries under a new key
+//
+// The intent of a call is its tenant, caller, subject, tool and arguments. The order of properties,
+// spacing, escapes and the spelling of numbers make no difference to it.
+//
+// A call with the intent of a running operation waits for it, for up to one timeout. A call with
+// the intent of an unknown operation is taken for its retry, whatever its key. Once that operation
+// is settled, the first new key within 24 hours is still taken for a retry, and gets the result. A
+// further new key is a new operation. A key that was taken for a retry leads to that operation from
+// then on.
+//
+// A record stores 256 keys. If an unknown operation is retried under more, every key with its
+// intent gets its result until the record is pruned, and the keys past the limit are not checked
+// for key_reused.
+//
+// A write whose output is invalid is done, with nothing to replay. Its key answers invalid_output.
+// For 24 hours so do new keys with the same intent, since no caller has been told of a success.
+//
+// # Leases
+//
+// An attempt is taken for running for the tool's timeout plus Config.LeaseMargin, on the store's
+// clock. An expired lease never permits a second run. Unknown records are never pruned.
 package idempotency
 
 import (

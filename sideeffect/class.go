@@ -30,10 +30,13 @@ type Consent uint8
 const (
 	// NoConsent lets an authorised call run.
 	NoConsent Consent = iota + 1
-	// Confirmation is a yes that the caller may give, outside the model's reach.
+	// Confirmation is a yes, outside the model's reach, that an approver or a party to the call may
+	// give. The parties are its caller, the person whose ID is its subject, and the caller of each call
+	// that it was delegated from.
 	Confirmation
-	// Approval is a yes from someone else in the caller's tenant, who holds
-	// the scope "approve:<tool name>".
+	// Approval is a yes from someone in the caller's tenant who is no party, and who has an ID and the
+	// scope "approve:<tool name>". A party gets self_approval. That is checked again when an approval
+	// or a grant is spent.
 	Approval
 )
 

@@ -4,6 +4,29 @@
 // tool that a role does not hold cannot be misused by it. A [Role] names what
 // one kind of agent may call, and [Narrow] derives a tool that does less from
 // one that does more. An Executor enforces both.
+//
+// # Search
+//
+// [SearchTool] gives the five Searchable tools that best fit a query. The ranking is BM25 over
+// names and descriptions, and over the names, descriptions and listed values of properties at any
+// depth. Equal queries give equal results.
+//
+//   - Tools that the query names exactly come first. A name that is an ordinary word counts so only
+//     in a list of names.
+//   - Words are split at underscores and capitals, and are also found whole, so both "git" and
+//     "github" find "GitHub".
+//   - Case, accents, and Arabic and Hebrew vowel marks do not count.
+//   - English and Russian are stemmed, and English stop words are dropped.
+//   - Words such as on, off, up and down count together with the words near them.
+//   - Scripts without spaces are matched by pairs of characters.
+//
+// With Role.Embed, the z-score of the words counts 0.3, and that of the cosine 0.7. Of more than
+// 1,000 tools only a shortlist is ranked so: the best 200 by words, and the best 200 by a one-bit
+// form of their embeddings.
+//
+// A tool that First or the choice names counts as found. Over MCP, and outside a conversation, a
+// search's result carries the definitions. A host that hands definitions to a runtime itself should
+// leave out those that are Searchable and not Found.
 package toolset
 
 import (
@@ -44,6 +67,9 @@ type Role struct {
 	//
 	// A tool is embedded again only if its text changes. So to change to another
 	// model of the same size, make a new Executor rather than call Replace.
+	//
+	// A text is cut to its first and last 500 characters. Searches wait for the tools' embeddings only
+	// in the first 2 seconds, so call Conversation.Suggest once at start-up to have them ready.
 	Embed func(ctx context.Context, texts []string) ([][]float32, error)
 	// Rank, if it is set, replaces the built-in search, and rules out Embed. It returns
 	// names, best first, and must not change tools, which are the Searchable ones.

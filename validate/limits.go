@@ -10,9 +10,13 @@ type Limits struct {
 	DocumentBytes int
 	// SchemaBytes is the largest schema: 1 MiB. A schema may have 16,384
 	// subschemas, or one for every 64 of these bytes if that is more.
+	//
+	// The time to compile grows with the square of the number of subschemas, and is seconds near the
+	// limit. Lower it for schemas that you do not trust. Enum lists that hold objects or arrays are
+	// bounded too, at about 800 objects of two properties each.
 	SchemaBytes int
 	// Depth is the deepest nesting of objects and arrays: 128, and never more
-	// than 10,000.
+	// than 10,000. References and combinations may nest 2,048 deep, plus 8 for each of these levels.
 	Depth int
 	// NumberLength is the most characters in one number: 128, and never more
 	// than 10,000. Whatever its length, a number must be within the range of
@@ -26,7 +30,8 @@ type Limits struct {
 	// Violations is the most that one error lists: 20. It counts the rest, but
 	// past a thousand in one array it counts each further wrong item as one.
 	Violations int
-	// ErrorBytes is the largest error, as a model reads it: 4 KiB.
+	// ErrorBytes is the largest error, as a model reads it: 4 KiB. Its fixed
+	// parts take 320 bytes, so under about 600 it says little.
 	ErrorBytes int
 	// PatternTime is what one document may spend, in all, on patterns that can
 	// be slow: those that Go's regexp cannot compile, and large ones on long

@@ -18,6 +18,18 @@
 // a file or the network.
 //
 // [Limits] bound the size of a document and the work and time spent on it.
+//
+// # Patterns and formats
+//
+// Patterns use Go's regexp. Unlike in JavaScript, \s is then ASCII space only, and a dot matches a
+// carriage return. A pattern that Go cannot compile, such as one with lookahead, uses regexp2 under
+// a time limit. To run out of time refuses the document, also under "not". A schema is refused if
+// its patterns would take more than about a quarter of a second or 300,000 instructions to compile.
+//
+// These formats are asserted: date, time, date-time, duration, period, email, hostname, ipv4, ipv6,
+// uri, uri-reference, iri, iri-reference, uri-template, uuid, json-pointer, relative-json-pointer,
+// regex and semver. A uri is ASCII with no spaces, though its query may hold square brackets. Use
+// iri for other addresses.
 package validate
 
 import (
@@ -69,6 +81,9 @@ func Compile(schema []byte, opts ...Option) (*Schema, error) {
 // "invalid_arguments". Its violations are sorted by pointer, with items in the
 // order of their positions. They say what would be right, and quote no value
 // of the document.
+//
+// A misspelt key or enum value gets the nearest right one. A union is explained by its closest
+// branch.
 func (s *Schema) Validate(document []byte) error {
 	if s == nil || s.compiled == nil {
 		return errors.New("validate: this Schema did not come from Compile")

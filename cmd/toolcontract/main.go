@@ -1,5 +1,29 @@
 // Toolcontract lists, lints, records and compares the tools of an MCP server
 // written in any language. It never calls a tool. Run it with --help.
+//
+// # Sources
+//
+// A source is a file in UTF-8, a URL, or a command after "--". To compare two commands, write "--
+// one -- other". Redirects are not followed, and --header is refused if two URLs differ in scheme,
+// host or port. A source may have 10,000 tools, and a file or a message 64 MiB. A tool with no
+// input schema, a name that occurs twice, or a version 1 snapshot in a diff is an error. Hidden
+// characters in a server's text are escaped in all output.
+//
+// A command is asked to exit by closing its input, and is killed a second later. Processes that it
+// started itself are not killed.
+//
+// # What MCP does not say
+//
+// A tool's class comes from its hints, and is irreversible without any. When one side of a diff is
+// an MCP listing, scopes and hooks are not compared, and a renamed tool counts as removed and
+// added.
+//
+// The lint leaves out write-unsettleable and too-many-tools, and also result-no-identifier where
+// there is no output schema. It applies description-no-limits and object-open only to tools that
+// write.
+//
+// The MCP client reads a live server's schemas through float64, and sorts their keys. So a bound
+// past 2^53 is rounded, and a diff ignores the order of keys. A file's numbers are exact.
 package main
 
 import (

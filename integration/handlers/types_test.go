@@ -19,7 +19,7 @@ type NullText struct{ sql.NullString }
 
 func (n *NullText) UnmarshalText(text []byte) error { return n.Scan(string(text)) }
 
-func TestForeignTypesAsTheManualShowsThem(t *testing.T) {
+func TestDecimalsNullsAndDatesOfOtherPackagesAreRead(t *testing.T) {
 	type order struct {
 		Price json.Number    `json:"price"`
 		Note  NullText       `json:"note,omitzero"`

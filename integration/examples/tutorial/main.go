@@ -1,15 +1,15 @@
-// Tutorial is the program that docs/tutorial.md builds: an existing handler
-// becomes a refund that needs approval, survives a restart and is paid once.
+// Tutorial is a refund that needs approval, survives a restart and is paid once.
 package main
 
 import (
 	"context"
 	"database/sql"
 	"fmt"
-	"log"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 
 	_ "modernc.org/sqlite"
 
@@ -20,90 +20,84 @@ import (
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
-func refundTool(shop *Shop) *contract.Tool {
-	return contract.MustNew(contract.Spec[Refund, Receipt]{
-		Name:        "refund_order",
-		Description: "Refunds an order. Do not use it to check on a refund.",
-		Effect:      sideeffect.Irreversible,
-		Scopes:      []string{"refund"},
-		Handler: func(ctx context.Context, in Refund) (Receipt, error) {
-			return shop.Refund(ctx, contract.OperationFrom(ctx), in)
-		},
-		Classify: func(err error) *errors.Error {
-			if errors.Is(err, ErrNoOrder) {
-				return errors.Business("no_order", "There is no such order.")
-			}
-			return nil
-		},
-		Identity: func(in Refund) string { return in.Order },
-		Reconcile: func(ctx context.Context, _ Refund) (Receipt, error) {
-			if receipt, found := shop.Find(contract.OperationFrom(ctx)); found {
-				return receipt, nil
-			}
-			return Receipt{}, contract.ErrNoTrace
-		},
-		Describe: func(_ context.Context, in Refund) (string, error) {
-			return fmt.Sprintf("Refund %d euros for order %s", in.Euros, in.Order), nil
-		},
-	})
+// Refund is what the model asks for.
+type Refund struct {
+	Order string `json:"order" description:"The order's number." pattern:"^[A-Z]-[0-9]+$"`
+	Euros int    `json:"euros" minimum:"1"`
 }
 
-func start(ctx context.Context, db *sql.DB, shop *Shop) (*toolcontract.Executor, error) {
+// paid stands for the bank's books. It holds the reference of each refund.
+var paid []string
+
+var refund = contract.MustNew(contract.Spec[Refund, string]{
+	Name:        "refund_order",
+	Description: "Refunds an order. Do not use it to check on a refund.",
+	Effect:      sideeffect.Irreversible,
+	Scopes:      []string{"refund"},
+	Describe: func(_ context.Context, in Refund) (string, error) {
+		return fmt.Sprintf("Refund %d euros for order %s", in.Euros, in.Order), nil
+	},
+	Identity: func(in Refund) string { return in.Order },
+	Handler: func(ctx context.Context, _ Refund) (string, error) {
+		paid = append(paid, contract.OperationFrom(ctx))
+		return "", io.ErrUnexpectedEOF // The bank has paid, but its answer is lost.
+	},
+	Reconcile: func(ctx context.Context, _ Refund) (string, error) {
+		if slices.Contains(paid, contract.OperationFrom(ctx)) {
+			return "refunded", nil
+		}
+		return "", contract.ErrNoTrace
+	},
+})
+
+// start makes an Executor that knows only what the database holds.
+func start(ctx context.Context, db *sql.DB) *toolcontract.Executor {
 	store, err := sqlstore.SQLite(ctx, db)
-	if err != nil {
-		return nil, err
-	}
-	return toolcontract.New(toolcontract.Config{
-		Tools:  []*contract.Tool{refundTool(shop)},
+	check(err)
+	exec, err := toolcontract.New(toolcontract.Config{
+		Tools:  []*contract.Tool{refund},
 		Store:  store,
-		Logger: slog.New(slog.DiscardHandler), // Leave this out to see each call in your log.
+		Logger: slog.New(slog.DiscardHandler),
 	})
-}
-
-func run(ctx context.Context, path string) error {
-	db, err := sql.Open("sqlite", path)
-	if err != nil {
-		return err
-	}
-	defer db.Close() //nolint:errcheck // Every write has been synced.
-	shop := new(Shop)
-	exec, err := start(ctx, db, shop)
-	if err != nil {
-		return err
-	}
-
-	agent := contract.Caller{ID: "agent", Scopes: []string{"refund"}}
-	call := contract.Call{Name: "refund_order", Arguments: []byte(`{"order":"A-17","euros":40}`)}
-	res := exec.Execute(ctx, agent, call)
-	fmt.Println(errors.CodeOf(res.Err))
-
-	manager := contract.Caller{ID: "manager", Scopes: []string{"approve:refund_order"}}
-	request, err := exec.Approval(ctx, manager, res.Approval)
-	if err != nil {
-		return err
-	}
-	fmt.Println(request.Description)
-	if err := exec.Approve(ctx, manager, request.ID); err != nil {
-		return err
-	}
-
-	shop.DropNextAnswer = true
-	fmt.Println(errors.CodeOf(exec.Execute(ctx, agent, call).Err))
-
-	if exec, err = start(ctx, db, shop); err != nil { // A new Executor knows only what the database does.
-		return err
-	}
-	fmt.Println(string(exec.Execute(ctx, agent, call).Output))
-	fmt.Println("refunds made:", len(shop.references))
-	return exec.Shutdown(ctx)
+	check(err)
+	return exec
 }
 
 func main() {
+	ctx := context.Background()
 	dir, err := os.MkdirTemp("", "tutorial")
-	if err == nil {
-		err = errors.Join(run(context.Background(), filepath.Join(dir, "agent.db")), os.RemoveAll(dir))
-	}
+	check(err)
+	db, err := sql.Open("sqlite", filepath.Join(dir, "agent.db"))
+	check(err)
+	exec := start(ctx, db)
+
+	// The model asks for a refund.
+	bot := contract.Caller{ID: "bot", Scopes: []string{"refund"}}
+	call := contract.Call{Name: "refund_order", Arguments: []byte(`{"order":"A-17","euros":40}`)}
+	asked := exec.Execute(ctx, bot, call)
+	fmt.Println(errors.CodeOf(asked.Err))
+
+	// A manager reads the request, and approves it.
+	manager := contract.Caller{ID: "sam", Scopes: []string{"approve:refund_order"}}
+	request, err := exec.Approval(ctx, manager, asked.Approval)
+	check(err)
+	fmt.Println(request.Description)
+	check(exec.Approve(ctx, manager, request.ID))
+
+	// The same call now runs, and its answer is lost.
+	fmt.Println(errors.CodeOf(exec.Execute(ctx, bot, call).Err))
+
+	// The service restarts, and the model tries again.
+	check(exec.Shutdown(ctx))
+	exec = start(ctx, db)
+	fmt.Println(string(exec.Execute(ctx, bot, call).Output))
+	fmt.Println("refunds made:", len(paid))
+
+	check(errors.Join(exec.Shutdown(ctx), db.Close(), os.RemoveAll(dir)))
+}
+
+func check(err error) {
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 }

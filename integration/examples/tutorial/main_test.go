@@ -6,6 +6,6 @@ func Example() {
 	// approval_required
 	// Refund 40 euros for order A-17
 	// outcome_unknown
-	// {"number":1}
+	// "refunded"
 	// refunds made: 1
 }
