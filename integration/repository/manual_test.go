@@ -126,64 +126,9 @@ func refundingModel(t *testing.T) string {
 	return server.URL
 }
 
-// codeLine is a line of code, with each run of spaces and tabs reduced to one space.
-type codeLine struct {
-	number int
-	text   string
-}
-
-// codeLines returns the lines of code that are not blank.
-func codeLines(code string) []codeLine {
-	var lines []codeLine
-	for i, line := range strings.Split(code, "\n") {
-		if words := strings.Fields(line); len(words) > 0 {
-			lines = append(lines, codeLine{number: i + 1, text: strings.Join(words, " ")})
-		}
-	}
-	return lines
-}
-
-// isExcerpt reports whether block is an excerpt of source, in which a line "// ..." skips ahead.
-// Only the lines of source whose numbers are allowed can match.
-func isExcerpt(block, source []codeLine, allowed func(number int) bool) bool {
-	isGap := func(line codeLine) bool { return strings.HasPrefix(line.text, "// ...") }
-	matches := func(quoted, line codeLine) bool { return quoted.text == line.text && allowed(line.number) }
-
-	part, rest := block, []codeLine(nil)
-	if gap := slices.IndexFunc(block, isGap); gap >= 0 {
-		part, rest = block[:gap], block[gap+1:]
-	}
-	for ; len(source) >= len(part); source = source[1:] {
-		if slices.EqualFunc(part, source[:len(part)], matches) {
-			return len(rest) == 0 || isExcerpt(rest, source[len(part):], allowed)
-		}
-	}
-	return false
-}
-
-// checkExcerpt requires a block to be taken from code that a test runs.
-func checkExcerpt(block goBlock, files []*sourceFile) error {
-	quoted := codeLines(block.code)
-	anyLine := func(int) bool { return true }
-	var holders []string
-	for _, file := range files {
-		if isExcerpt(quoted, file.lines, file.isRun) {
-			return nil
-		}
-		if isExcerpt(quoted, file.lines, anyLine) {
-			holders = append(holders, file.name)
-		}
-	}
-	if len(holders) > 0 {
-		return fmt.Errorf("%s is taken from %s, but no test runs that code: call it from a test, or from an Example that has an Output comment",
-			block, strings.Join(holders, " and "))
-	}
-	return fmt.Errorf("%s has code that no Go file holds:\n%s", block, block.code)
-}
-
 func TestCodeInTheManualIsCompiledAndRun(t *testing.T) {
 	tree := os.DirFS(root)
-	files := loadSources(t, tree)
+	packages := loadPackages(t, tree)
 	for page, text := range read(t, tree, ".md") {
 		if page != "README.md" && !strings.HasPrefix(page, "docs/") {
 			continue
@@ -193,7 +138,7 @@ func TestCodeInTheManualIsCompiledAndRun(t *testing.T) {
 			if block.isProgram() {
 				err = checkProgram(t, block)
 			} else {
-				err = checkExcerpt(block, files)
+				err = checkExample(block, packages)
 			}
 			if err != nil {
 				t.Error(err)
@@ -229,50 +174,45 @@ func TestAProgramMustBuildAndPrintWhatItsPageSays(t *testing.T) {
 	}
 }
 
-func TestAnExcerptMustComeFromCodeThatATestRuns(t *testing.T) {
-	tree := fstest.MapFS{}
-	for name, text := range map[string]string{
-		"shop/shop.go": `package shop
-			type Shop struct{}
-			func Open() Shop {
-				opened()
-			}
-			func (Shop) Sell() {
-				sold()
-			}
-			func (Shop) Close() {
-				closed()
-			}`,
-		"shop/shop_test.go": `package shop_test
-			import "` + module + `/shop"
-			func Example() {
-				shop.Open().Sell()
-				second()
-				third()
-				// Output: sold
-			}
-			func ExampleShop() {
-				unchecked()
-			}`,
-		"shop/ignored_test.go": "//go:build ignore\n\npackage shop\nfunc TestIgnored() {\nignored()\n}",
-		"tested/main.go":       "package main\nfunc main() {\ntested()\n}",
-		"tested/main_test.go":  "package main\nfunc TestRun() { main() }",
-		"scripted/main.go":     "package main\nfunc main() {\nscripted()\n}",
-		"untested/main.go":     "package main\nfunc main() {\nuntested()\n}",
-		".ci/script":           `go build -o "$work/program" ./scripted`,
-	} {
-		tree[name] = &fstest.MapFile{Data: []byte(text)}
-	}
-	files := loadSources(t, tree)
+func TestABlockMustBeAWholeExampleThatGoTestRuns(t *testing.T) {
+	const (
+		price     = "type price int\n"
+		priced    = "func Example_priced() {\nprintln(price(1))\n// Output: 1\n}\n"
+		plain     = "func Example() {\nfirst()\nsecond()\n// Output: 2\n}\n"
+		unchecked = "func Example_unchecked() {}\n"
+		test      = "func TestShop(t *testing.T) {}\n"
+		ignored   = "func Example_ignored() {\n// Output: 3\n}\n"
+		untested  = "func Example_untested() {\n// Output: 4\n}\n"
+	)
+	packages := loadPackages(t, fstest.MapFS{
+		"shop/shop_test.go":    {Data: []byte("package shop_test\n" + price + priced + plain + unchecked + test)},
+		"shop/ignored_test.go": {Data: []byte("//go:build ignore\n\npackage shop_test\n" + ignored)},
+		"shop/shop.go":         {Data: []byte("package shop\n" + untested)},
+	})
 
-	for _, code := range []string{"opened()", "sold()", "tested()", "scripted()", "shop.Open().Sell()\n// ...\nthird()"} {
-		require.NoError(t, checkExcerpt(goBlock{code: code}, files), code)
-	}
-	for _, code := range []string{"closed()", "unchecked()", "untested()", "opened()\n// ...\nclosed()"} {
-		require.ErrorContains(t, checkExcerpt(goBlock{code: code}, files), "no test runs", code)
-	}
-	for _, code := range []string{"invented()", "ignored()", "shop.Open().Sell()\nthird()", "third()\n// ...\nsecond()"} {
-		require.ErrorContains(t, checkExcerpt(goBlock{code: code}, files), "no Go file holds", code)
+	for name, c := range map[string]struct{ page, code, want string }{
+		"an example":                  {code: plain},
+		"an example with its type":    {code: price + priced},
+		"a test on the testing page":  {page: testingPage, code: test},
+		"a test on another page":      {code: test, want: "needs an Example"},
+		"no output":                   {code: unchecked, want: "needs an Example"},
+		"only a type":                 {code: price, want: "needs an Example"},
+		"an open brace":               {code: "func Example() {\nfirst()\n", want: "whole declarations"},
+		"statements":                  {code: "first()\n", want: "whole declarations"},
+		"a type left out":             {code: priced, want: "uses price"},
+		"a line left out":             {code: strings.Replace(plain, "first()\n", "", 1), want: "no package's tests"},
+		"other output":                {code: strings.Replace(plain, "2", "5", 1), want: "no package's tests"},
+		"a file that is not compiled": {code: ignored, want: "no package's tests"},
+		"a file that is not a test":   {code: untested, want: "no package's tests"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			err := checkExample(goBlock{page: c.page, code: c.code}, packages)
+			if c.want == "" {
+				require.NoError(t, err)
+			} else {
+				require.ErrorContains(t, err, c.want)
+			}
+		})
 	}
 }
 

@@ -1,6 +1,7 @@
 package repository_test
 
 import (
+	"fmt"
 	"go/ast"
 	"go/build"
 	"go/doc"
@@ -9,227 +10,119 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
 
-// sourceFile is a Go file of the repository.
-type sourceFile struct {
-	name  string
-	lines []codeLine
-	// imports holds the folders of the repository that the file imports, by the name that it calls them.
-	imports      map[string]string
-	declarations []*declaration
+// testingPage may show a Test in place of an Example, because the test kit needs a *testing.T.
+const testingPage = "docs/testing.md"
+
+// source is a parsed Go file, or a parsed block of the manual.
+type source struct {
+	syntax *ast.File
+	// declarations holds the text of each top-level declaration other than imports, with its spacing made uniform.
+	declarations []string
 }
 
-// isRun reports whether a test reaches the line with that number. A line between declarations, such as
-// a comment or an import, counts if a test reaches any part of the file.
-func (f *sourceFile) isRun(line int) bool {
-	anyReached := false
-	for _, d := range f.declarations {
-		if d.firstLine <= line && line <= d.lastLine {
-			return d.reached
-		}
-		anyReached = anyReached || d.reached
+func parseSource(text string) (source, error) {
+	positions := token.NewFileSet()
+	syntax, err := parser.ParseFile(positions, "", text, parser.ParseComments)
+	if err != nil {
+		return source{}, err
 	}
-	return anyReached
+	parsed := source{syntax: syntax}
+	for _, node := range syntax.Decls {
+		if group, ok := node.(*ast.GenDecl); ok && group.Tok == token.IMPORT {
+			continue
+		}
+		code := text[positions.Position(node.Pos()).Offset:positions.Position(node.End()).Offset]
+		parsed.declarations = append(parsed.declarations, strings.Join(strings.Fields(code), " "))
+	}
+	return parsed, nil
 }
 
-// declaration is a top-level function, method, type, or group of variables or constants.
-type declaration struct {
-	file                *sourceFile
-	node                ast.Decl
-	firstLine, lastLine int
-	reached             bool
+// hasCheckedExample reports whether go test would run an Example of s. It only compiles one that has no Output comment.
+func (s source) hasCheckedExample() bool {
+	return slices.ContainsFunc(doc.Examples(s.syntax), func(e *doc.Example) bool { return e.Output != "" })
 }
 
-// symbol is a top-level name in a folder. A method has the name of its receiver's type, too.
-type symbol struct{ folder, name, method string }
-
-// useGraph finds the declarations that the tests reach.
-//
-// It follows names and does not check types, which would mean loading every SDK. So it can take code
-// for reached that is not, such as a branch that no test takes, or a method whose name another type shares.
-type useGraph struct {
-	declared map[symbol][]*declaration
-	used     map[symbol]bool
-	// selected holds the names by which the code reached so far may call methods: those
-	// that follow a dot, and strings, which may go to reflect's MethodByName.
-	selected map[string]bool
+func (s source) hasTest() bool {
+	return slices.ContainsFunc(s.declarations, func(code string) bool { return strings.HasPrefix(code, "func Test") })
 }
 
-// loadSources returns the Go files that the compiler takes on Linux, with what the tests reach marked.
-func loadSources(t *testing.T, tree fs.FS) []*sourceFile {
+// goPackage is what one package of the repository declares.
+type goPackage struct {
+	// names holds the top-level names of all its files.
+	names map[string]bool
+	// testDeclarations holds the declarations of its test files.
+	testDeclarations map[string]bool
+}
+
+func (p goPackage) holds(block source) bool {
+	for _, declaration := range block.declarations {
+		if !p.testDeclarations[declaration] {
+			return false
+		}
+	}
+	return true
+}
+
+// loadPackages reads the Go files that the compiler takes on Linux. The keys are a folder and a package's name.
+func loadPackages(t *testing.T, tree fs.FS) map[string]goPackage {
 	linux := build.Default
 	linux.GOOS, linux.JoinPath = "linux", path.Join
 	linux.OpenFile = func(name string) (io.ReadCloser, error) { return tree.Open(name) }
 
-	graph := useGraph{declared: map[symbol][]*declaration{}, used: map[symbol]bool{}, selected: map[string]bool{}}
-	starts := scriptedPrograms(t, tree)
-	var files []*sourceFile
+	packages := map[string]goPackage{}
 	for name, text := range read(t, tree, ".go") {
-		compiled, err := linux.MatchFile(path.Dir(name), path.Base(name))
+		isCompiled, err := linux.MatchFile(path.Dir(name), path.Base(name))
 		require.NoError(t, err)
-		if !compiled {
+		if !isCompiled {
 			continue
 		}
-		positions := token.NewFileSet()
-		syntax, err := parser.ParseFile(positions, name, text, parser.ParseComments|parser.SkipObjectResolution)
-		require.NoError(t, err)
+		file, err := parseSource(text)
+		require.NoError(t, err, name)
 
-		file := &sourceFile{name: name, lines: codeLines(text), imports: localImports(t, syntax)}
-		for _, node := range syntax.Decls {
-			graph.declare(file, node, positions)
+		key := path.Dir(name) + ":" + file.syntax.Name.Name
+		if _, ok := packages[key]; !ok {
+			packages[key] = goPackage{names: map[string]bool{}, testDeclarations: map[string]bool{}}
 		}
-		files = append(files, file)
-		starts = append(starts, testFunctions(name, syntax)...)
-	}
-
-	for _, start := range starts {
-		graph.use(start)
-	}
-	graph.useMethods()
-	return files
-}
-
-// scriptedPrograms returns the main functions of the programs that scripts in .ci build, to test them from Node.
-func scriptedPrograms(t *testing.T, tree fs.FS) []symbol {
-	scripts, err := fs.Sub(tree, ".ci")
-	require.NoError(t, err)
-	goBuild := regexp.MustCompile(`(?m)^go build -o \S+ \./(\S+)$`)
-	var mains []symbol
-	for _, script := range read(t, scripts, "") {
-		for _, match := range goBuild.FindAllStringSubmatch(script, -1) {
-			mains = append(mains, symbol{folder: match[1], name: "main"})
+		for declared := range file.syntax.Scope.Objects {
+			packages[key].names[declared] = true
+		}
+		if strings.HasSuffix(name, "_test.go") {
+			for _, declaration := range file.declarations {
+				packages[key].testDeclarations[declaration] = true
+			}
 		}
 	}
-	return mains
+	return packages
 }
 
-// testFunctions returns the functions of a file that go test runs. It only compiles an Example that has no Output comment.
-func testFunctions(name string, syntax *ast.File) []symbol {
-	if !strings.HasSuffix(name, "_test.go") {
+// checkExample requires a block to be an Example that go test runs, together with all that a reader needs to paste it.
+func checkExample(block goBlock, packages map[string]goPackage) error {
+	shown, err := parseSource("package manual\n" + block.code)
+	if err != nil {
+		return fmt.Errorf("%s must consist of whole declarations: %w", block, err)
+	}
+	isAllowedTest := block.page == testingPage && shown.hasTest()
+	if !shown.hasCheckedExample() && !isAllowedTest {
+		return fmt.Errorf("%s needs an Example function that has an Output comment", block)
+	}
+
+	for _, p := range packages {
+		if !p.holds(shown) {
+			continue
+		}
+		for _, used := range shown.syntax.Unresolved {
+			if p.names[used.Name] {
+				return fmt.Errorf("%s uses %s without showing it, so it cannot be pasted", block, used.Name)
+			}
+		}
 		return nil
 	}
-	var tests []symbol
-	for _, example := range doc.Examples(syntax) {
-		if example.Output != "" || example.EmptyOutput {
-			tests = append(tests, symbol{folder: path.Dir(name), name: "Example" + example.Name})
-		}
-	}
-	for _, node := range syntax.Decls {
-		function, ok := node.(*ast.FuncDecl)
-		if ok && (strings.HasPrefix(function.Name.Name, "Test") || strings.HasPrefix(function.Name.Name, "Fuzz")) {
-			tests = append(tests, symbol{folder: path.Dir(name), name: function.Name.Name})
-		}
-	}
-	return tests
-}
-
-func localImports(t *testing.T, syntax *ast.File) map[string]string {
-	folders := map[string]string{}
-	for _, spec := range syntax.Imports {
-		imported, err := strconv.Unquote(spec.Path.Value)
-		require.NoError(t, err)
-		folder, isLocal := strings.CutPrefix(imported+"/", module+"/")
-		if !isLocal {
-			continue
-		}
-		name := path.Base(imported)
-		if spec.Name != nil {
-			name = spec.Name.Name
-		}
-		folders[name] = path.Clean(folder)
-	}
-	return folders
-}
-
-// declare adds node to the file and to the graph, unless it declares no name.
-func (g *useGraph) declare(file *sourceFile, node ast.Decl, positions *token.FileSet) {
-	symbols := declaredSymbols(path.Dir(file.name), node)
-	if len(symbols) == 0 {
-		return
-	}
-	d := &declaration{file: file, node: node, firstLine: positions.Position(node.Pos()).Line, lastLine: positions.Position(node.End()).Line}
-	file.declarations = append(file.declarations, d)
-	for _, s := range symbols {
-		g.declared[s] = append(g.declared[s], d)
-	}
-}
-
-func declaredSymbols(folder string, node ast.Decl) []symbol {
-	var symbols []symbol
-	switch node := node.(type) {
-	case *ast.FuncDecl:
-		if node.Recv == nil {
-			return []symbol{{folder: folder, name: node.Name.Name}}
-		}
-		// The first name in a receiver such as *List[T] is the type's.
-		for part := range ast.Preorder(node.Recv.List[0].Type) {
-			if receiver, ok := part.(*ast.Ident); ok {
-				return []symbol{{folder: folder, name: receiver.Name, method: node.Name.Name}}
-			}
-		}
-	case *ast.GenDecl:
-		for _, spec := range node.Specs {
-			switch spec := spec.(type) {
-			case *ast.TypeSpec:
-				symbols = append(symbols, symbol{folder: folder, name: spec.Name.Name})
-			case *ast.ValueSpec:
-				for _, name := range spec.Names {
-					symbols = append(symbols, symbol{folder: folder, name: name.Name})
-				}
-			}
-		}
-	}
-	return symbols
-}
-
-// use marks the declarations of s as reached, and then all that they name.
-func (g *useGraph) use(s symbol) {
-	if g.used[s] || s.name == "_" {
-		return
-	}
-	g.used[s] = true
-	for _, d := range g.declared[s] {
-		d.reached = true
-		g.useNamesIn(d.file, d.node)
-	}
-}
-
-func (g *useGraph) useNamesIn(file *sourceFile, node ast.Node) {
-	ast.Inspect(node, func(node ast.Node) bool {
-		switch node := node.(type) {
-		case *ast.Ident:
-			g.use(symbol{folder: path.Dir(file.name), name: node.Name})
-		case *ast.BasicLit:
-			g.selected[strings.Trim(node.Value, `"`)] = true
-		case *ast.SelectorExpr:
-			if left, ok := node.X.(*ast.Ident); ok && file.imports[left.Name] != "" {
-				g.use(symbol{folder: file.imports[left.Name], name: node.Sel.Name})
-			}
-			g.selected[node.Sel.Name] = true
-			g.useNamesIn(file, node.X)
-			return false
-		}
-		return true
-	})
-}
-
-// useMethods uses each method whose type is used and whose name is selected somewhere, until there are no more.
-func (g *useGraph) useMethods() {
-	for found := true; found; {
-		found = false
-		for s := range g.declared {
-			receiver := symbol{folder: s.folder, name: s.name}
-			if !g.used[s] && g.used[receiver] && g.selected[s.method] {
-				g.use(s)
-				found = true
-			}
-		}
-	}
+	return fmt.Errorf("%s has code that no package's tests hold:\n%s", block, block.code)
 }
