@@ -14,11 +14,11 @@ import (
 	"strings"
 
 	"github.com/toolcontract/toolcontract"
-	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/agent"
-	"github.com/toolcontract/toolcontract/examples/internal/script"
 	"github.com/toolcontract/toolcontract/choice"
+	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/examples/internal/script"
 )
 
 func main() {

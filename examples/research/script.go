@@ -9,7 +9,9 @@ import (
 func scripted(s *site) agent.Model {
 	const pilot, both = `{"page":"pilot-report.md"}`, `{"phrase":"410 MWh","sources":["pilot-report.md","grid-note.txt"]}`
 	const conclusion = "The operator reports 410 MWh, and the grid metered 395."
-	call := func(tool, arguments string) script.Reply { return script.Calls(script.Call{Name: tool, Arguments: arguments}) }
+	call := func(tool, arguments string) script.Reply {
+		return script.Calls(script.Call{Name: tool, Arguments: arguments})
+	}
 	load := func(url string) script.Reply { return script.Calls(script.Tool("load_document", `{"url":%q}`, url)) }
 	delegate := func(to, task string) script.Reply {
 		return script.Calls(script.Tool("delegate_task", `{"agent_name":%q,"task":%q}`, to, task))

@@ -25,13 +25,13 @@ import (
 
 var (
 	mutatedPackages = []string{
-		"internal/pipeline", "internal/turn", "internal/journal", "internal/operation", "internal/consent", "internal/spend",
+		"internal/pipeline", "internal/turn", "internal/journal", "internal/operation", "internal/consent", "internal/spend", "agent",
 	}
 	// testedPackages has an expression for the names of the tests that each contributes.
 	testedPackages = map[string]string{
 		".": "", "internal/pipeline": "", "internal/turn": "", "internal/journal": "", "internal/operation": "",
 		"internal/consent": "", "internal/spend": "", "internal/selftest/faultsim": "", "internal/selftest/interleave": "",
-		"adapter/console": "", "toolset": "", "examples/support": "",
+		"agent": "", "adapter/console": "", "toolset": "", "examples/support": "",
 		"adapter/mcpbridge": "", "integration/stores": "^Test(AnAtomicToolCommits|AnAtomicHandler|ACommit)",
 	}
 

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/toolcontract/toolcontract/contracttest/internal/generate"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/schema"
 	"github.com/toolcontract/toolcontract/internal/testkit/compiled"
-	"github.com/toolcontract/toolcontract/contracttest/internal/generate"
 )
 
 // Status is what became of a rule.

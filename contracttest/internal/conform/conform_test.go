@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/contracttest/internal/conform"
+	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/sideeffect"
 	"github.com/toolcontract/toolcontract/toolset"
 )

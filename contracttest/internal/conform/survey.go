@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/contracttest/internal/generate"
+	"github.com/toolcontract/toolcontract/internal/safetext"
 )
 
 // observation is all that one plain call showed. Several rules judge it.

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/agent"
 	"github.com/toolcontract/toolcontract/budget"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/examples/internal/script"
-	"github.com/toolcontract/toolcontract/agent"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -53,17 +53,17 @@ const Tenant = "shop"
 // Supervisor returns a person who approves refunds, vouchers and mails.
 func Supervisor(id string) contract.Caller {
 	return contract.Caller{ID: id, Tenant: Tenant, Scopes: []string{
-"approve:refund_order", "approve:give_voucher", "approve:send_email",
-"audit:refund_order", "audit:give_voucher", "audit:send_email",
-}}
+		"approve:refund_order", "approve:give_voucher", "approve:send_email",
+		"audit:refund_order", "audit:give_voucher", "audit:send_email",
+	}}
 }
 
 // Operator returns a person who settles unknown outcomes and takes changes back.
 func Operator() contract.Caller {
 	return contract.Caller{ID: "operator", Tenant: Tenant, Scopes: []string{
-"resolve:refund_order", "resolve:order_label", "resolve:give_voucher", "resolve:delegate_task",
-"undo:order_label", "undo:give_voucher", "audit:*",
-}}
+		"resolve:refund_order", "resolve:order_label", "resolve:give_voucher", "resolve:delegate_task",
+		"undo:order_label", "undo:give_voucher", "audit:*",
+	}}
 }
 
 // Auditor returns a person who reads the history.
