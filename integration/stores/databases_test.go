@@ -30,7 +30,13 @@ const workerVariable = "TOOLCONTRACT_TEST_WORKER"
 // storyVariable makes it a process of the support story.
 const storyVariable = "TOOLCONTRACT_TEST_STORY"
 
+// agentVariable makes it a node of the agent tests.
+const agentVariable = "TOOLCONTRACT_TEST_AGENT"
+
 func TestMain(m *testing.M) {
+	if setup := os.Getenv(agentVariable); setup != "" {
+		runAgentNode(setup)
+	}
 	if setup := os.Getenv(storyVariable); setup != "" {
 		tellStory(setup)
 	}
