@@ -41,6 +41,11 @@ type Config struct {
 	// tool's Authorize, under the tool's deadline, and changes nothing. Its error or panic refuses
 	// the call, as check_failed unless the error has a kind. The arguments are valid, and have
 	// their defaults, an approver's changes, and their secrets in clear.
+	//
+	// It runs wherever Authorize would, so it may run several times for one call: before a replay, on an
+	// approver's changes, for a turn that is executed again, and for a caller's own Reconcile or Undo. It
+	// is also asked about search_tools. To know a tool after a rename or a narrowing, look at the
+	// Definition's OriginalName and NarrowedFrom.
 	Check func(context.Context, contract.Caller, contract.Definition, json.RawMessage) error
 
 	// Classify gives a kind to errors that have none and that the tool's own
@@ -64,6 +69,10 @@ type Config struct {
 
 	// Retention is how long settled records are kept: 7 days when zero. Once a
 	// record is pruned, its key starts a new operation.
+	//
+	// A record that awaits the retry of an unknown outcome is kept for at least 24 hours. An irreversible
+	// tool's Identity leaves a tombstone for good. A turn's journal and the records of its calls are kept
+	// while any of them waits or is unsettled, and then for this long.
 	Retention time.Duration
 	// HistoryRetention is how long events are kept: 400 days when zero.
 	HistoryRetention time.Duration

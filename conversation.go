@@ -60,6 +60,12 @@ func (c *Conversation) State() []byte {
 //   - A caller who is no longer authorised is not shown an output, and is told that the effect happened.
 //   - A worker that is cancelled or cannot reach the store gives Waiting results, with a RetryAfter.
 //   - Other calls under the same turn are refused with key_reused.
+//
+// A failure is a recorded answer too, so send a failed write again in a new turn. A write that fails
+// for good withdraws its request, unless another turn waits for it. A call that waits for approval goes
+// on waiting if a hook times out or fails as a dependency. Every wait ends: when its request expires,
+// or is withdrawn, denied or replaced, the call gets a final answer. The conversation gets the event
+// "ready" whenever a wait ends or an unknown outcome is settled.
 func (c *Conversation) Execute(ctx context.Context, turn string, calls []contract.Call) []contract.Result {
 	return c.turns.Execute(ctx, turn, calls)
 }

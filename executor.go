@@ -23,7 +23,23 @@ import (
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
-// Executor enforces the contracts of a set of tools. It is safe for concurrent use.
+// Executor enforces the contracts of a set of tools. It is safe for concurrent use. Its methods, by who
+// needs them:
+//
+//   - A program that runs calls: [Executor.Execute], [Executor.Conversation], [Executor.Resume],
+//     [Executor.Tools], [Executor.Await], [Executor.Open], [Executor.Remaining] and
+//     [Executor.Withdraw].
+//   - An approver: [Executor.Pending], [Executor.PendingAfter], [Executor.Approval],
+//     [Executor.Approve], [Executor.Deny], [Executor.Amend], [Executor.Grant], [Executor.Grants] and
+//     [Executor.Revoke].
+//   - An operator: [Executor.Unsettled], [Executor.UnsettledAfter], [Executor.Reconcile],
+//     [Executor.Resolve], [Executor.Undo], [Executor.Pause], [Executor.Unpause], [Executor.Pauses] and
+//     [Executor.Erase].
+//   - An auditor or a notifier: [Executor.History] and [Executor.Subscribe].
+//   - The service around it: [Executor.Shutdown], [Executor.Replace], [Executor.Sweep] and
+//     [Executor.SweepEvery].
+//   - An adapter that shows its configuration: [Executor.Definition], [Executor.Policy],
+//     [Executor.Roles], [Executor.Budgets] and [Executor.Follow].
 type Executor struct {
 	agentHandle
 	policy   sideeffect.Policy
@@ -109,6 +125,12 @@ func assemble(c Config, tools *catalog.Current, limits schema.Limits) *Executor 
 //
 // Execute remembers nothing of a role's First, so of such a role it runs only
 // the first tool. Use a [Conversation].
+//
+// Under a workflow engine, which runs a step again when it hears no result, make Call.Key of the run,
+// the step and the call's position, and never of the attempt. In Temporal those are the activity's
+// WorkflowExecution.RunID and ActivityID. In DBOS they are GetWorkflowID and GetStepID, read just
+// before RunAsStep. A workflow that is reset or forked has a new run, so give a payment an Identity
+// too. Keep Config.Retention longer than a step can be retried.
 func (e *Executor) Execute(ctx context.Context, caller contract.Caller, request contract.Call) contract.Result {
 	answer := e.pipeline.Execute(ctx, caller, request, pipeline.Turn{})
 	e.keeper.FollowUp(answer.FollowUp)

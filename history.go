@@ -13,6 +13,9 @@ import (
 //
 // The reader sees the tenant's events for tools whose scope "audit:<tool name>"
 // it holds, or all with "audit:*". A reader with a Subject sees only that subject's.
+//
+// Subject, conversation, operation, approval and time each have an index. Tool, caller and the reader's
+// scopes are checked event by event, so give a query that has only those a range of time.
 func (e *Executor) History(ctx context.Context, reader contract.Caller, q history.Query) iter.Seq2[history.Event, error] {
 	return e.desk.History(ctx, reader, q)
 }
@@ -27,6 +30,9 @@ func (e *Executor) History(ctx context.Context, reader contract.Caller, q histor
 //
 // If handle fails, that is logged and the event is tried again, with backoff,
 // while all later ones wait. So it should only pass work on.
+//
+// No event is skipped, even if transactions commit out of order. An event that cannot be decrypted
+// holds up the later ones.
 func (e *Executor) Subscribe(ctx context.Context, name string, handle func(context.Context, history.Event) error) error {
 	if name == "" || handle == nil {
 		return errors.New("toolcontract: Subscribe needs a name and a handler")
@@ -41,6 +47,18 @@ func (e *Executor) Subscribe(ctx context.Context, name string, handle func(conte
 //
 // Digests stay, so no resend runs again and a denial still stands. While one of
 // the subject's operations is unsettled, Erase names it and changes nothing.
+//
+// Settle that operation first. If it waits for a sub-agent's approval, decide that request and execute
+// the waiting turn again.
+//
+// The subject's grants are revoked, and its operations that had no effect are deleted. The keys of
+// those that are done answer key_reused, and their charges still count. A call that had not begun
+// answers erased, or approval_withdrawn if it waited for a request. A call in flight cannot bring the
+// data back.
+//
+// The IDs of callers, approvers and conversations stay. Digests are unsalted, so someone who can read
+// the tables can confirm a guess at a subject's name, or at arguments with few possible values. Package
+// sqlstore says what remains in each database's files.
 func (e *Executor) Erase(ctx context.Context, operator contract.Caller, subject string) error {
 	return e.desk.Erase(ctx, operator, subject)
 }

@@ -14,6 +14,9 @@ import (
 //
 // The operator needs the scope "pause:<tool name>" or "pause:*". A tool and all that are narrowed from it
 // are paused together. To pause a tool again replaces the reason. A pause lasts until [Executor.Unpause].
+//
+// A refused call opens no request. An approval still expires after Config.ApprovalTTL. A read cannot be
+// paused, because it does not touch the store: refuse it in Config.Check.
 func (e *Executor) Pause(ctx context.Context, operator contract.Caller, tool, reason string) error {
 	return e.desk.Pause(ctx, operator, tool, reason)
 }

@@ -17,6 +17,13 @@ import (
 // Several records are reconciled at once, and tenants and tools take turns. A
 // record is left out while its last Reconcile has not returned, and for a
 // growing pause once Reconcile has timed out, or has failed to tell four times.
+//
+// That pause is 10 seconds, and doubles up to 30 minutes. A retry of the call, and
+// [Executor.Reconcile], still ask at once. A sweep works on 32 records at a time, and on at most 8 of
+// one tenant's tool. It gives each call of the store 15 seconds, and prunes whatever else fails.
+//
+// About an unknown outcome of its own, an Executor does not wait for a sweep. It asks Reconcile again
+// after 1, 2, 4 seconds and so on.
 func (e *Executor) Sweep(ctx context.Context) error {
 	if err := e.keeper.Sweep(ctx); err != nil {
 		return fmt.Errorf("toolcontract: sweep: %w", err)

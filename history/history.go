@@ -1,6 +1,6 @@
 // Package history describes what has happened to operations and approval requests.
 //
-// An Executor with a Store writes an [Event] in the same transaction as each
+// An Executor writes an [Event] in the same transaction as each
 // change. Executor.History reads events, and Executor.Subscribe delivers them as
 // they come. Refusals, and reads that need no consent, go only to the log.
 package history

@@ -66,6 +66,13 @@ type Document struct {
 // Fetcher reads URLs that a model chose. It sends no credentials or cookies, and
 // uses no proxy, since a proxy would connect to addresses that it cannot see.
 // It is safe for concurrent use.
+//
+// Its refusals have the codes scheme_not_allowed, host_not_allowed, extension_not_allowed,
+// address_not_allowed, content_type_not_allowed, document_too_large and no_answer, by the rule that was
+// broken. It follows five redirects, and holds each to the rules again (redirect_not_allowed,
+// too_many_redirects). The only Content-Encoding that it reads is gzip (unreadable_encoding).
+//
+// A URL can carry data out to any allowed host, unless its property is among the tool's Targets.
 type Fetcher struct {
 	allowed  allowlist
 	maxBytes int64

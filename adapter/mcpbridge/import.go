@@ -88,6 +88,57 @@ func (e *SkippedError) Error() string {
 // A name that is not 64 or fewer letters, digits and underscores is changed to
 // fit every provider, and ends in a hash. The output is the result's structured
 // content, or {"text":"..."} if it has none. Its other content is attached.
+//
+// Records and scopes go by name, so after a change of Prefix or of a name, give the old one as
+// OriginalName in Configure.
+//
+// # Schemas
+//
+// Arguments and structured output are validated against the server's schemas. "nullable": true admits
+// null, "default": null is not sent, and an output's formats are not asserted. Text that only repeats
+// the structured content is dropped, and a blob of a text type becomes text.
+//
+// Most servers ignore an argument that they do not know, so an approver could be shown "dryRun": true
+// for a call that really runs. A write therefore refuses a property that its schema does not declare,
+// at any depth. One counts as declared through $ref, allOf, conditions, and those branches of a union
+// that the arguments fit. An object takes others if additionalProperties, unevaluatedProperties or
+// patternProperties allows them, or if it is an inner one that declares none.
+//
+// # Failures
+//
+// Each write sends its operation's id as [MetaKey]. "Released" means that it had no effect.
+//
+//	The server answers                    A read                           A write
+//	isError                               business, remote_error           unknown
+//	A result that is not final            business, remote_error           unknown
+//	A result with no content at all       success                          unknown, remote_empty
+//	JSON-RPC error -32601                 dependency, remote_unavailable   the same, and released
+//	JSON-RPC error -32602                 validation, remote_refused       unknown
+//	Another error, or a lost connection   dependency, remote_unavailable   unknown
+//	No session or connection              dependency, remote_unavailable   the same, and released
+//	401 or 403                            authorization                    the same, and released
+//	429                                   dependency                       the same, and released
+//
+// A status or -32601 releases a write only if it answers the call's first request. Over stdio in
+// 2026-07-28 the SDK hides the rounds, so there -32601 leaves it unknown. A 401, 403 or 404 with no
+// JSON-RPC body ends the session for every running call, so it releases only a write that ran alone.
+// Make no calls of your own on the session.
+//
+// # Limits
+//
+//   - The SDK reads numbers as float64. Arguments are sent exactly, and output is taken from the text
+//     block that repeats it. Without that block, a number of 2^53 or more is refused as inexact_number,
+//     and a fraction keeps about 16 digits.
+//   - In schemas and digests, integers past 2^53 are rounded and properties lose their order. A default
+//     with such an integer is dropped.
+//   - Up to 10,000 definitions are read, and never from the SDK's cache. A pin says nothing of what the
+//     server's code does.
+//   - The SDK drops a tool with an invalid x-mcp-header, which Import reports only if Pins or Effects
+//     names it. If the server refuses a call's header, the tools are listed again and the call is sent
+//     once more.
+//   - The SDK refuses a whole page in which a field has the wrong JSON type, and Import then fails.
+//   - After input_required the SDK sends the call again, under the same key. The server's questions go
+//     to the handlers of your mcp.Client, and its progress is not passed on.
 func Import(ctx context.Context, remote *mcp.ClientSession, o ImportOptions) ([]*contract.Tool, error) {
 	if remote == nil {
 		return nil, errors.New("mcpbridge: Import needs a session")

@@ -44,6 +44,9 @@ const (
 // whose definition has changed stops running at once, before Changed is called.
 // If it is pinned, it is then left out and reported. So is a tool that needs MCP
 // tasks, except over streamable HTTP, where the SDK hides that.
+//
+// It also lists the tools after each reconnection and once a minute, in case the server changes without
+// saying so.
 func Supervise(ctx context.Context, u Upstream) error {
 	if u.Connect == nil || u.Changed == nil {
 		return errors.New("mcpbridge: Supervise needs Connect and Changed")

@@ -9,6 +9,33 @@
 // A failure sets error.type to its kind. A call that only waits, for approval or for
 // work that is underway, is no failure. Arguments and results are left out
 // unless [Options] asks for them. Messages and callers are always left out.
+//
+// A call that waits because the store or a hook is failing still counts as a failure.
+//
+// # Attributes
+//
+// Those with a star are on the histogram too. There the tool's name is _OTHER if the caller has no such
+// tool.
+//
+//	gen_ai.operation.name          execute_tool
+//	gen_ai.tool.name *             The tool
+//	gen_ai.tool.type *             function
+//	gen_ai.agent.name *            The caller's role
+//	error.type *                   The failure's kind
+//	toolcontract.waiting *         true if the result is Waiting
+//	gen_ai.conversation.id         The conversation's id
+//	gen_ai.tool.description        From Options.Tools
+//	gen_ai.tool.call.id            The provider's id, if there is one
+//	gen_ai.tool.call.arguments     With RecordArguments: the first 16 KiB, with secrets masked
+//	gen_ai.tool.call.result        With RecordResults: the same
+//	toolcontract.error.code        The failure's code, or what the call waits for
+//	toolcontract.operation.id      From the result
+//	toolcontract.approval.id       From the result
+//	toolcontract.replayed          From the result
+//
+// Trace context in an MCP request's _meta becomes the span's parent, and imported tools send theirs on.
+// The package needs the OpenTelemetry API at v1.20.0 or later. Its conventions for generative AI are
+// still in development.
 package otelcontract
 
 import (

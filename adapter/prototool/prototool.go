@@ -1,8 +1,3 @@
-// Package prototool makes tools of handlers that take and return protocol buffer
-// messages, such as the methods of gRPC and Connect services.
-//
-// Schemas come from the messages' descriptors, and values go through protojson.
-// The package imports neither gRPC nor Connect.
 package prototool
 
 import (

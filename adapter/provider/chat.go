@@ -9,6 +9,20 @@ import (
 
 // Chat is a [Format] that also writes a conversation's messages, which is all
 // that a loop needs. The five formats of this package are Chats.
+//
+// One message that an API refuses breaks every later request, so Reply and Body also mend the
+// following. The Executor still gets each call as the model wrote it.
+//
+//   - Arguments that are cut off, are no JSON object, repeat a key or nest over 90 deep are sent as {}.
+//   - A made-up tool name that the API would refuse gets _ before it and in place of the refused
+//     characters.
+//   - These are left out: a turn with neither text nor calls, blank text, thinking that was cut off,
+//     members that only a response may have, and calls that Calls leaves out and that would need a
+//     result.
+//   - If a request has earlier calls and no tools, Anthropic and Bedrock get one placeholder tool,
+//     no_tools.
+//   - Anthropic's reference to a found tool that is no longer declared is left out, or becomes a note
+//     if it was the only one.
 type Chat interface {
 	Format
 	// User returns the message that holds a user's text. The APIs refuse blank

@@ -18,6 +18,22 @@ var migrationFiles embed.FS
 // Migration is one step of the tables' history. To migrate with your own tools,
 // run each step's SQL in one transaction, in order, and open the store
 // [WithoutMigrating].
+//
+// Steps hold triggers, so a tool must not split them at semicolons. The subscribers of logical
+// replication need the same new columns.
+//
+// When the store migrates by itself, all the steps that are due are one transaction. Any number of
+// processes may open at once. A database that a newer release has migrated is refused, and one that is
+// up to date needs only SELECT, INSERT, UPDATE and DELETE.
+//
+// Stop the nodes of older releases first. One of format 2 fails its writes afterwards, but one of
+// format 1 could change rows that it does not understand.
+//
+// The step to format 3 reads every operation, entry and event. On PostgreSQL it takes ACCESS EXCLUSIVE
+// locks on the tables, so it waits for a running pg_dump, and reads wait for it. On SQLite it holds the
+// write lock, and needs room for a copy of the operations and approvals. After it, opening the store
+// indexes the older operations that are unsettled or await a retry. That needs only UPDATE, also
+// happens [WithoutMigrating], and goes on at the next open if it is cut short.
 type Migration struct {
 	// Version counts from 1.
 	Version int

@@ -21,6 +21,17 @@ import (
 // off, and a search path on which several schemas have the tables. If synchronous_commit
 // is turned off later, the store's writes are still synced. A failover to an
 // asynchronous replica can lose records, and so repeat an effect.
+//
+// Size the pool, because database/sql keeps only two idle connections by default. Behind PgBouncer in
+// transaction mode, add default_query_exec_mode=exec to pgx's URL. The store keeps nothing on a
+// connection: its advisory locks end with their transactions, and the server ends a transaction whose
+// client freezes for five seconds.
+//
+// Any default isolation level works. Above READ COMMITTED, writes for a subject do not share a commit,
+// and the server logs an error with the code TC002 when the store finds that out.
+//
+// Every table has a primary key, so the tables can be in a publication. What Executor.Erase removes
+// stays in the server's files until it vacuums the tables and reuses that space and its WAL.
 func Postgres(ctx context.Context, db *sql.DB, opts ...Option) (*Store, error) {
 	return open(ctx, db, postgres(), opts)
 }

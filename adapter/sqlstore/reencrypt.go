@@ -20,6 +20,9 @@ import (
 // over rows that it cannot decrypt, and then fails with an error that names some of them.
 //
 // On SQLite it ends by rewriting the file, as Erase does, so that no old copy of a row stays there.
+//
+// PostgreSQL's files keep the old copies until it reuses their space and its WAL. The column key_id of
+// the tables operations, approvals, entries and events shows how far the work has come.
 func (s *Store) Reencrypt(ctx context.Context) (rewritten int, err error) {
 	if s == nil || s.db == nil || !s.db.keys.encrypts() {
 		return 0, errors.New("sqlstore: Reencrypt needs a store that was opened WithKeys")

@@ -18,6 +18,20 @@ import (
 // full syncing for each connection that it writes through, and waits for locks
 // until the context ends, for a minute at most. It refuses an in-memory or
 // temporary database, and a version of SQLite that has the WAL-reset bug.
+//
+// That bug is fixed in 3.51.3, 3.50.7 and 3.44.6, and in modernc.org/sqlite from v1.46.2. A
+// journal_mode in the DSN other than WAL is refused, except DELETE, which looks like a new file. Leave
+// that out too, or each new connection waits to leave WAL. The store's settings also apply to your own
+// use of the file and the pool.
+//
+// Processes do not queue for the file's one write lock. One that writes without pause can starve the
+// others, and one that freezes in a write stops their writes until it goes on or dies.
+//
+// Executor.Erase ends with VACUUM and empties the WAL, so that no old copy of a row stays in either
+// file. Writes wait meanwhile, and it needs free space of up to twice the file's size. Rowids may
+// change in a table of yours that has no INTEGER PRIMARY KEY. If a reader holds the WAL for three
+// seconds, or the context ends, Erase fails and can be repeated. Its error says whether the rows were
+// erased by then.
 func SQLite(ctx context.Context, db *sql.DB, opts ...Option) (*Store, error) {
 	return open(ctx, db, sqlite(), opts)
 }

@@ -1,23 +1,3 @@
-// Package sqlstore keeps operations and approvals in a SQL database, so that
-// the promise of at most one effect survives a crash: in [SQLite] for the
-// processes of one machine, and in [Postgres] for many machines.
-//
-// It imports no driver. Open the database with yours, and give the [Store] to
-// the Executor:
-//
-//	db, err := sql.Open("sqlite", "ops.db") // import _ "modernc.org/sqlite"
-//	store, err := sqlstore.SQLite(ctx, db)
-//	exec, err := toolcontract.New(toolcontract.Config{
-//		Tools: tools,
-//		Store: store,
-//	})
-//
-// Each write is on disk before it returns. Leases and
-// expiry go by the database's clock. The tables hold arguments and outputs until
-// a sweep prunes them, in clear unless the store is opened [WithKeys].
-//
-// Opening a store creates or migrates its tables. To do that with your own
-// tools, see [Migration].
 package sqlstore
 
 import (
@@ -60,6 +40,25 @@ func WithoutMigrating() Option {
 //
 // Plain rows still open, and [Store.Reencrypt] puts them and those of older keys under the
 // first. A row that has been altered, or whose key is missing, is an error.
+//
+// Subjects, attachments, descriptions, causes and reasons are encrypted too. These stay in clear: the
+// names of tenants, tools, callers, roles, scopes, approvers and conversations; ids, states, error
+// codes, times, counts and budgets' amounts; and the length of each encrypted part. Idempotency keys,
+// subjects and each call's arguments also have digests without a key, against which someone with a dump
+// can test a guess.
+//
+// Each ciphertext has a key of its own, derived with HKDF-SHA-256, so no key wears out. It is bound to
+// its row's id, state, owner and approver. An event is bound to its kind and the names in it, and not
+// to its place in the history. A call that needs an unreadable row gets store_unavailable. A listing
+// passes over an altered row and logs it, but fails on a missing key. Erase needs the keys of the
+// subject's unused requests, and erases its other rows even if they cannot be read.
+//
+// These changes to the tables are not noticed, and may let a retry run again: a deleted row, an older
+// copy of a row, and a change to its time of writing or to a digest that it is found by. A whole row
+// that is replaced by a plain one opens, unless the store is opened [WithoutPlainRows].
+//
+// To turn encryption on, first stop the nodes that have no keys, since they fail on every encrypted
+// row.
 func WithKeys(keys ...[32]byte) Option {
 	keys = slices.Clone(keys)
 	return func(s *settings) { s.keys, s.hasKeys = keys, true }

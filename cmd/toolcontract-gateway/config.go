@@ -20,7 +20,7 @@ import (
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
-// config is the configuration file. docs/gateway.md explains each setting.
+// config is the configuration file. README.md explains each setting.
 type config struct {
 	Listen          text
 	TLS             *certificate

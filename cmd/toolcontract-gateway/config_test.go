@@ -50,7 +50,7 @@ func TestTheSampleReadsTheSameHoweverItIsSaved(t *testing.T) {
 }
 
 func TestTheManualShowsTheSample(t *testing.T) {
-	page, err := os.ReadFile("../../docs/gateway.md")
+	page, err := os.ReadFile("README.md")
 	require.NoError(t, err)
 	_, settings, _ := strings.Cut(sample(t), "listen:")
 	require.Contains(t, strings.ReplaceAll(string(page), "\r\n", "\n"), settings)

@@ -1,5 +1,5 @@
 # toolcontract-gateway -config gateway.yaml
-# docs/gateway.md explains every setting. "${NAME}" is a variable of the environment.
+# README.md explains every setting. "${NAME}" is a variable of the environment.
 listen: 127.0.0.1:8400
 
 database:

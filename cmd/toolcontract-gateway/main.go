@@ -6,7 +6,7 @@
 //
 //	toolcontract-gateway [-config gateway.yaml] [-check | -reencrypt]
 //
-// The file gateway.yaml is a sample, and docs/gateway.md explains every setting.
+// The file gateway.yaml is a sample, and README.md explains every setting.
 package main
 
 import (

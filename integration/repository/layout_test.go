@@ -29,11 +29,11 @@ type place struct {
 	row int
 }
 
-// layout is the table under "Layout" in docs/architecture.md.
+// layout is the table under "Layout" in CONTRIBUTING.md.
 type layout []place
 
 func readLayout(t *testing.T) layout {
-	page, err := os.ReadFile(root + "/docs/architecture.md")
+	page, err := os.ReadFile(root + "/CONTRIBUTING.md")
 	require.NoError(t, err)
 	_, section, _ := strings.Cut(string(page), "## Layout\n")
 	section, _, _ = strings.Cut(section, "\n## ")
@@ -113,7 +113,7 @@ func listPackages(t *testing.T, field string) map[string][]string {
 }
 
 func TestEveryImportGoesDownTheLayout(t *testing.T) {
-	require.Empty(t, readLayout(t).breaches(listPackages(t, ".Imports")), "see the table in docs/architecture.md")
+	require.Empty(t, readLayout(t).breaches(listPackages(t, ".Imports")), "see the table in CONTRIBUTING.md")
 }
 
 func TestEachKindOfBreachOfTheLayoutIsFound(t *testing.T) {

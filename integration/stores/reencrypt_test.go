@@ -25,7 +25,6 @@ func isRewrite(query, table string) bool {
 	return strings.HasPrefix(query, "UPDATE toolcontract_"+table) && strings.Contains(query, "SET key_id = ") && !strings.Contains(query, "subject_key")
 }
 
-// docs/stores.md quotes this test.
 func TestReencryptLetsAKeyBeRetired(t *testing.T) {
 	s := newSQLite(t)
 	ctx, db, newKey, oldKey := t.Context(), s.db(t), newKey(), oldKey()
