@@ -1,5 +1,5 @@
 // Modelcheck measures how a real model does with toolcontract. It takes any
-// server that speaks OpenAI's Chat Completions. See docs/real-model.md.
+// server that speaks OpenAI's Chat Completions. See BENCHMARKS.md.
 //
 //	go run ./integration/modelcheck -url http://127.0.0.1:8080/v1 -model granite
 package main
