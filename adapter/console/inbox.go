@@ -101,10 +101,10 @@ func (v *visit) withDecided(rows []inboxRow) ([]inboxRow, error) {
 	if isDown(err) {
 		return nil, err
 	}
-	if err != nil || review.State == approval.Pending {
-		return rows, nil
+	if err == nil && review.State != approval.Pending {
+		rows = slices.Insert(rows, place, inboxRow{Request: review.Request, Decided: &review})
 	}
-	return slices.Insert(rows, place, inboxRow{Request: review.Request, Decided: &review}), nil
+	return rows, nil
 }
 
 // place returns the inbox's filters and page, which travel with the visitor to a request and back.

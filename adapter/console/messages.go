@@ -124,7 +124,7 @@ func kindName(kind history.Kind) string { return strings.ReplaceAll(string(kind)
 // actor returns who acted in an event. An approver does not act when the operation starts,
 // and format 2 also named the approver in the operation's later events.
 func actor(e history.Event) string {
-	isOfApprovedOperation := e.Operation != "" && e.Approval != "" || e.Kind == history.Started && e.Approval != ""
+	isOfApprovedOperation := e.Approval != "" && (e.Operation != "" || e.Kind == history.Started)
 	isSettledByActor := strings.HasPrefix(e.Reason, operation.ResolvedBy) || strings.HasPrefix(e.Reason, operation.ReconciledFor)
 	if isOfApprovedOperation && !isSettledByActor {
 		return ""

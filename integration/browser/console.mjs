@@ -18,7 +18,7 @@ async function shop(t, options = {}) {
   t.after(() => server.kill());
   const baseURL = String(await once(server.stdout, "data")).match(/http:\S+\//)[0];
   return async (person) => {
-    const context = await browser.newContext({ baseURL, ...options });
+    const context = await browser.newContext({ baseURL, timezoneId: "UTC", ...options });
     t.after(() => context.close());
     const page = await context.newPage();
     page.on("request", (r) => assert.ok(r.url().startsWith(baseURL), r.url()));
@@ -82,9 +82,12 @@ test("every action works by keyboard, without JavaScript", async (t) => {
   await type(sue, "Euros", "1600");
   await press(sue, "button", "Save the change");
   await says(sue, /can only be lowered/);
+  await type(sue, "Euros", "1.200");
+  await press(sue, "button", "Save the change");
+  await says(sue, /digits alone, such as 1200/);
   await type(sue, "Euros", "1200");
   await press(sue, "button", "Save the change");
-  await says(sue, /Before\s+1500\s+Now\s+1200/);
+  await says(sue, /First asked\s+1500\s+Now\s+1200/);
   await press(sue, "button", "Approve");
   await says(sue, /waits for someone else/);
   await press(max, "button", "Approve");
@@ -111,7 +114,7 @@ test("every action works by keyboard, without JavaScript", async (t) => {
   await press(sue, "link", "Limits");
   await says(sue, /3 of 3 calls left/);
   await press(sue, "button", "Revoke");
-  await says(sue, /The grant is revoked[^]*No grant/);
+  await says(sue, /is no longer in force[^]*No grant/);
   await type(sue, "Subject", "eli");
   await press(sue, "button", "Look up");
   await says(sue, /1170 left for eli/);
@@ -123,7 +126,7 @@ test("every action works by keyboard, without JavaScript", async (t) => {
   await unfold(operator, "It took effect");
   await type(operator, "How you know that it did", "It is on the statement.");
   await press(operator, "button", "Record as done");
-  await says(operator, /it took effect[^]*has a known outcome/);
+  await says(operator, /The operation is settled. The call took effect/);
 
   await press(operator, "link", "History");
   await type(operator, "Subject", "ada");
@@ -151,7 +154,7 @@ test("a release warns, and lets the call run again", async (t) => {
   await type(operator, "How you know that it did not", "The gateway's staff say so.");
   await tick(operator, "and never will");
   await press(operator, "button", "Release");
-  await says(operator, /it had no effect, and may run again/);
+  await says(operator, /The call had no effect, and may run again/);
 });
 
 test("new requests appear without a reload, and what is typed stays", async (t) => {
@@ -164,10 +167,90 @@ test("new requests appear without a reload, and what is typed stays", async (t) 
   await sue.getByRole("link", { name: /order 2005/ }).waitFor();
   await sue.keyboard.type("ght");
   assert.equal(await sue.getByLabel("Reason").first().inputValue(), "Half a thought");
-  await sue.getByRole("button", { name: "Deny" }).first().dblclick();
-  await sue.locator(".badge.denied").waitFor();
-  await sue.goto("/console/history?tool=refund_order");
-  assert.equal(await sue.locator(".badge.denied").count(), 1);
+  await sue.getByRole("link", { name: "1 new request" }).waitFor();
+
+  // Another row is decided, in its place.
+  const other = sue.locator("article").nth(1);
+  await other.locator("summary").click();
+  await other.getByLabel("Reason").fill("No.");
+  await other.getByRole("button", { name: "Deny" }).click();
+  await sue.locator("article:nth-child(2):target .badge.denied").waitFor();
+  await sue.waitForLoadState();
+  assert.equal(await sue.getByLabel("Reason").first().inputValue(), "Half a thought");
+
+  await type(sue, "Subject", "bob");
+  await press(sue, "button", "Filter");
+  const rows = await sue.locator("article").allInnerTexts();
+  assert.ok(rows.length > 0 && rows.every((row) => row.includes("for bob")));
+  await says(sue, new RegExp(`${rows.length} waiting`));
+});
+
+for (const javaScriptEnabled of [true, false]) {
+  test(`an unsaved change is not approved past, ${javaScriptEnabled ? "with" : "without"} JavaScript`, async (t) => {
+    const sue = await (await shop(t, { javaScriptEnabled }))("sue");
+    await press(sue, "link", /Refund 80/);
+    await unfold(sue, "Change it first");
+    await type(sue, "Euros", "40");
+    await press(sue, "button", "Approve");
+    await says(sue, /Nothing was approved, because your change to Euros is not saved/);
+    assert.equal(await sue.getByLabel("Euros").inputValue(), "40");
+
+    // Enter in the field saves, and does not approve.
+    await tabTo(sue, sue.getByLabel("Euros"));
+    await Promise.all([sue.waitForEvent("load"), sue.keyboard.press("Enter")]);
+    await says(sue, /nothing is approved yet[^]*First asked\s+80\s+Now\s+40/);
+  });
+}
+
+// clickTwice lets the first click reach the server, and holds its answer back, as a slow link does.
+async function clickTwice(page, name) {
+  const button = page.getByRole("button", { name, exact: true });
+  const statuses = [];
+  await page.route("**/requests/*/*", async (route) => {
+    if (statuses.length > 0) return route.continue();
+    statuses.push((await route.fetch({ maxRedirects: 0, headers: await route.request().allHeaders() })).status());
+  });
+  const loaded = page.waitForEvent("load");
+  await button.evaluate((b) => {
+    b.click();
+    setTimeout(() => b.click(), 1500);
+  });
+  await loaded;
+  await page.unrouteAll();
+  assert.deepEqual(statuses, [303]);
+  assert.equal(await page.getByRole("alert").count(), 0);
+}
+
+test("a second click is told of the success", async (t) => {
+  const sue = await (await shop(t))("sue");
+  await press(sue, "link", /Refund 1500/);
+  await unfold(sue, "Change it first");
+  await type(sue, "Euros", "1200");
+  await clickTwice(sue, "Save the change");
+  await says(sue, /The change is saved/);
+  await type(sue, "Reason", "No.");
+  await clickTwice(sue, "Deny");
+  await says(sue, /The request is denied, by sue/);
+
+  await press(sue, "link", "Inbox");
+  await press(sue, "link", /Refund 80/);
+  await unfold(sue, "allow more like it");
+  await clickTwice(sue, "Approve and grant");
+  await says(sue, /sue lets 3 further calls/);
+});
+
+test("times are in the reader's zone", async (t) => {
+  const operator = await (await shop(t, { timezoneId: "Asia/Kolkata" }))("operator");
+  await press(operator, "link", "History");
+  const time = operator.locator("time").first();
+  const utc = new Date(await time.getAttribute("datetime"));
+  const local = new Date(utc.getTime() + 330 * 60000).toISOString();
+  assert.equal(await time.innerText(), `${local.slice(0, 10)} ${local.slice(11, 19)} GMT+5:30`);
+
+  await operator.getByLabel("From (your time)").fill(local.slice(0, 16));
+  await press(operator, "button", "Filter");
+  assert.equal(new URL(operator.url()).searchParams.get("from"), utc.toISOString().slice(0, 16));
+  assert.equal(await operator.getByLabel("From (your time)").inputValue(), local.slice(0, 16));
 });
 
 for (const width of [375, 1280]) {
@@ -176,7 +259,7 @@ for (const width of [375, 1280]) {
       const as = await shop(t, { colorScheme, viewport: { width, height: 760 } });
       const [sue, operator] = [await as("sue"), await as("operator")];
       const check = async (page, name, unfolded = true) => {
-        if (unfolded) await page.evaluate(() => document.querySelectorAll(".actions > details, section:first-of-type .row details").forEach((d) => (d.open = true)));
+        if (unfolded) await page.evaluate(() => document.querySelectorAll(".actions details, section:first-of-type .row details").forEach((d) => (d.open = true)));
         await page.evaluate(axe.source);
         const { violations } = await page.evaluate(() => window.axe.run());
         assert.deepEqual(violations.map((v) => `${name}: ${v.id} at ${v.nodes[0].target}`), []);
@@ -187,6 +270,9 @@ for (const width of [375, 1280]) {
       await press(sue, "link", /Refund 80/);
       await check(sue, "request");
       await press(sue, "button", "Approve and grant");
+      await check(sue, "granted");
+      await press(sue, "link", "Back to the inbox");
+      await check(sue, "decided");
       await sue.goto("/console/limits?subject=eli");
       await check(sue, "limits");
       await press(sue, "link", "Inbox");

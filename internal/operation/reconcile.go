@@ -42,7 +42,7 @@ func (l *Ledger) Expire(ctx context.Context, r store.Record) (store.Record, erro
 // LeaseExpired is the note of a record whose attempt never reported.
 const LeaseExpired = "the lease expired"
 
-// ResolvedBy and ReconciledFor start the note of a record that a person has settled, or has had the tool settle. Their ID follows.
+// These start the note of a record that a person has settled, or has had the tool settle. Their ID follows.
 const (
 	ResolvedBy    = "resolved by "
 	ReconciledFor = "reconciled at the request of "

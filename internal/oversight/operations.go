@@ -21,8 +21,9 @@ import (
 func (d *Desk) Unsettled(ctx context.Context, operator contract.Caller, after string, expire bool) iter.Seq2[idempotency.Record, error] {
 	rows := d.Ledger.Unsettled(ctx, store.Page{Tenant: operator.Tenant, After: after})
 	return listing(checkListing(operator, after), rows, func(r store.Record) (_ idempotency.Record, _ bool, err error) {
-		if access.RequireFor(operator, access.Resolve, r.Tool, r.Subject) != nil {
-			return idempotency.Record{}, false, nil //nolint:nilerr // It is only left out.
+		mayResolve := access.RequireFor(operator, access.Resolve, r.Tool, r.Subject) == nil
+		if !mayResolve {
+			return idempotency.Record{}, false, nil
 		}
 		if expire {
 			r, err = store.Limited(ctx, d.Ledger.Expire, r)

@@ -13,7 +13,6 @@ import (
 	"github.com/toolcontract/toolcontract/internal/consent"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/store"
-	"github.com/toolcontract/toolcontract/internal/tool"
 )
 
 // Pending yields the requests that the approver may decide, from after the one with that id.
@@ -33,9 +32,6 @@ func (d *Desk) PendingOf(ctx context.Context, approver contract.Caller, f Filter
 		page.Tool = f.Tool
 	}
 	list := func(ctx context.Context, after string) ([]store.Request, error) {
-		if f.Tool != "" && tool.CheckName(f.Tool) != nil {
-			return nil, nil //nolint:nilerr // No tool has such a name.
-		}
 		next := page
 		next.After = after
 		return d.Backend.Pending(ctx, next)
@@ -43,7 +39,10 @@ func (d *Desk) PendingOf(ctx context.Context, approver contract.Caller, f Filter
 	rows := store.Pages(ctx, d.Log, after, list, func(r store.Request) string { return r.ID })
 	return listing(checkListing(approver, after), rows, func(r store.Request) (approval.Request, bool, error) {
 		isShown := is(f.Subject, r.Subject) && is(f.Tool, r.Tool) && consent.MayDecide(approver, r) == nil
-		return r.View(), isShown, nil
+		if !isShown {
+			return approval.Request{}, false, nil
+		}
+		return r.View(), true, nil
 	})
 }
 

@@ -126,7 +126,7 @@ type Page struct {
 	// Holder, unless it is empty, selects only the tenant's records with that Holder.
 	Holder string
 	// SubjectKey and Tool select only the tenant's requests for the subject with that [Key], or
-	// of that tool. At most one is set. Tool is a valid name, and so is shorter than 256 bytes.
+	// of that tool. At most one is set. A store may match a Tool of 256 bytes or more with none.
 	SubjectKey, Tool string
 	// After is the last ID of the page before. IDs are ordered byte by byte.
 	After string
