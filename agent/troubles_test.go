@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -317,5 +318,20 @@ func TestARequestThatAFailedSubAgentLeftIsStillFollowed(t *testing.T) {
 		s := r.ask("delegate pay bob 6") // It may be a repeat, so it asks, and does not wait.
 		require.Contains(r, s.Answer, "changed nothing")
 		require.Len(r, s.Approvals, 1)
+	})
+}
+
+func TestAnErasureJustBeforeATurnsFirstExecutionStopsIt(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		var once sync.Once
+		r.config.Store = store.Intercept(r.config.Store, func(ctx context.Context, _ string, in any, call func(context.Context) (any, error)) (any, error) {
+			query, _ := in.(store.Query)
+			if slices.ContainsFunc(query.Entries, func(key string) bool { return strings.HasPrefix(key, store.TurnEntry) }) {
+				once.Do(func() { require.NoError(r, r.exec.Erase(r.Context(), boss, "ada")) })
+			}
+			return call(ctx)
+		})
+		require.Equal(r, agent.Status{State: agent.Idle}, r.ask("pay bob 5"))
+		require.Empty(r, r.payments())
 	})
 }

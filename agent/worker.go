@@ -100,6 +100,7 @@ func (w *worker) takeStep(ctx, modelCtx context.Context) error {
 	if err := cmp.Or(ctx.Err(), w.catchUp(ctx)); err != nil {
 		return err
 	}
+	ctx = w.head.Guard(ctx)
 	switch nextStep(w.head) {
 	case endTurn:
 		return w.endTurn(ctx)

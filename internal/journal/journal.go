@@ -64,7 +64,8 @@ type Journal struct {
 // Read reads the positions of the calls, in one snapshot with the conversation's mark.
 func Read(ctx context.Context, turn Turn, calls []Call, mark store.MarkName) (*Journal, error) {
 	return store.Read(ctx, turn.Backend, func(r *store.Reading) *Journal {
-		j := &Journal{turn: turn, subject: r.Subject(turn.Tenant, turn.Subject), IsMarked: mark.IsSet(r)}
+		subject := store.OlderSubject(ctx, r.Subject(turn.Tenant, turn.Subject))
+		j := &Journal{turn: turn, subject: subject, IsMarked: mark.IsSet(r)}
 		for _, call := range calls {
 			p := Position{journal: j, call: call}.Reread(r)
 			j.Positions = append(j.Positions, p.withEarlier(r))

@@ -63,6 +63,9 @@ type Head struct {
 // Exists is false for a conversation that has not begun, or has been pruned or erased.
 func (h *Head) Exists() bool { return h.ID != "" }
 
+// Guard returns a context under which a turn stores nothing if the subject has been erased since the head was read.
+func (h *Head) Guard(ctx context.Context) context.Context { return store.WithSubject(ctx, h.subject) }
+
 // IsHeld reports whether a worker has the lease.
 func (h *Head) IsHeld() bool { return h.Holder != "" && h.Now.Before(h.Due) }
 

@@ -276,13 +276,13 @@ func (s *agency) judgeNote(n *note, events []agent.Event) {
 	}
 }
 
-// judgeErasures looks for erased messages in what the agents keep.
+// judgeErasures looks for erased messages in all entries.
 func (s *agency) judgeErasures() {
 	for _, n := range s.notes {
 		if !n.isErased {
 			continue
 		}
-		for _, e := range s.storedEntries(store.AgentEntry) {
+		for _, e := range s.storedEntries("") {
 			if strings.Contains(string(e.Facts)+string(e.Personal), mention(n.number)) {
 				s.violated(staysErased, "%s is in %s", mention(n.number), e.Key)
 			}
