@@ -1,12 +1,3 @@
-// Package console is a web interface for the people who approve, operate and audit.
-//
-// Mount it behind your own sign-in:
-//
-//	handler, err := console.New(exec, console.Options{Prefix: "/console", Caller: signedIn})
-//	mux.Handle("/console/", handler)
-//
-// The Executor decides what the signed-in caller may see and do, by the same rules as for its own methods.
-// It is rendered on the server, loads nothing from another host, and works without JavaScript.
 package console
 
 import (

@@ -62,7 +62,7 @@ func Supervisor(id string) contract.Caller {
 func Operator() contract.Caller {
 	return contract.Caller{ID: "operator", Tenant: Tenant, Scopes: []string{
 		"resolve:refund_order", "resolve:order_label", "resolve:give_voucher", "resolve:delegate_task",
-		"undo:order_label", "undo:give_voucher", "audit:*",
+		"undo:order_label", "undo:give_voucher", "pause:refund_order", "audit:*",
 	}}
 }
 
