@@ -21,7 +21,8 @@ type Config struct {
 	Executor *toolcontract.Executor
 	// Agent must have no tools, since those would run outside the Executor, and no GenModelInput.
 	// Its Handlers see each call twice, before the checkpoint and after it. One that changes,
-	// answers or interrupts a call fails the step, before any call has run.
+	// answers or interrupts a call the first time fails the step, before any call has run. The second
+	// time, the call has run: to answer it fails the step too, so that the model is not misled.
 	Agent adk.ChatModelAgentConfig
 	// Format suits the tools' schemas to the API behind the model: provider.OpenAIChat when nil.
 	Format provider.Format

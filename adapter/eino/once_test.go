@@ -3,6 +3,7 @@ package eino_test
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -15,6 +16,8 @@ import (
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/adapter/eino"
 	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 func TestAWaitingTurnIsKeptFromTheModelAndPaysOnce(t *testing.T) {
@@ -153,4 +156,28 @@ func TestACheckpointIsResumedAfterADeployHasRemovedEveryTool(t *testing.T) {
 	b.ask("1", `pay {"cents":5}`)
 	b.config.Tools = nil
 	require.Contains(t, b.resume().Answer, "unknown_tool")
+}
+
+func TestTheModelIsNotAskedUntilTheStoreHasEndedTheTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBank(t, scripted(obey))
+		b.approve(b.ask("1", `pay {"cents":5}`))
+
+		// Only the conversation's own entry can be written, so the turn could still be executed.
+		whole := b.config.Store
+		b.config.Store = store.Intercept(whole, func(ctx context.Context, _ string, argument any, call func(context.Context) (any, error)) (any, error) {
+			c, isChange := argument.(store.Change)
+			if isChange && (len(c.Entries) == 0 || !strings.HasPrefix(c.Entries[0].Key, store.AgentEntry)) {
+				return nil, errors.New("the store is down")
+			}
+			return call(ctx)
+		})
+		status := b.ask("2", "Wait!")
+		require.True(t, status.Waiting)
+		require.Positive(t, status.RetryAfter)
+
+		b.config.Store = whole
+		require.Regexp(t, "(?s)not_run.*Wait!", b.resume().Answer)
+		require.Empty(t, b.paid)
+	})
 }

@@ -1,10 +1,12 @@
 package eino_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cloudwego/eino/adk"
 	"github.com/cloudwego/eino/components/tool"
@@ -15,6 +17,8 @@ import (
 	"github.com/toolcontract/toolcontract/adapter/eino"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
+	"github.com/toolcontract/toolcontract/internal/store"
+	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 // addsTool is a handler that brings a tool of eino's.
@@ -105,4 +109,74 @@ func TestAConversationBelongsToItsCaller(t *testing.T) {
 	_, err := b.node().Resume(t.Context(), caller, "chat")
 	require.ErrorIs(t, err, lost)
 	require.Empty(t, b.paid)
+}
+
+func TestAConversationTakesTenThousandMessages(t *testing.T) {
+	b := newBank(t, scripted(obey))
+	b.ask("1", "Hello.")
+
+	// To send them all would take long, so the receipts of all but the last are put into the store.
+	backend := store.BackendOf(b.config.Store)
+	entries, err := backend.Entries(t.Context(), store.EntryPage{Prefix: store.AgentEntry, Limit: 1})
+	require.NoError(t, err)
+	entry := entries[0]
+	entry.Facts = bytes.Replace(entry.Facts, []byte(`"Receipts":[`), []byte(`"Receipts":[`+strings.Repeat(`"a",`, 9_998)), 1)
+	entry.TTL = time.Hour
+	_, err = backend.Apply(t.Context(), store.Change{Entries: []store.Entry{entry}})
+	require.NoError(t, err)
+
+	answered := b.ask("last", "Goodbye.")
+	_, err = b.try("one more", "Wait.")
+	require.Equal(t, errors.CodeTooLarge, errors.CodeOf(err))
+	require.Equal(t, answered, b.ask("last", "Goodbye."), "a second delivery is not a new message")
+}
+
+func TestAnAgentDoesNotRunInsideAToolsHandler(t *testing.T) {
+	b := newBank(t, scripted(obey))
+	inner := b.node()
+	var asked, resumed error
+	b.config.Tools = append(b.config.Tools, contract.MustNew(contract.Spec[struct{}, string]{
+		Name: "consult", Description: "Asks another agent.", Effect: sideeffect.ReadOnly,
+		Handler: func(ctx context.Context, _ struct{}) (string, error) {
+			_, asked = inner.Ask(ctx, caller, "inner", eino.Message{ID: "1", Text: `tip {"cents":5}`})
+			_, resumed = inner.Resume(ctx, caller, "inner")
+			return "consulted", nil
+		},
+	}))
+	b.ask("1", "consult {}")
+	require.ErrorContains(t, asked, "inside a tool's handler")
+	require.ErrorContains(t, resumed, "inside a tool's handler")
+
+	status, err := inner.Resume(t.Context(), caller, "inner")
+	require.NoError(t, err)
+	require.Zero(t, status, "the message was not stored")
+	require.Empty(t, b.paid)
+}
+
+// allowsOne is a handler that lets one call through and answers the others itself, as a rate limit would.
+type allowsOne struct {
+	adk.BaseChatModelAgentMiddleware
+	seen int
+}
+
+func (h *allowsOne) WrapInvokableToolCall(_ context.Context, next adk.InvokableToolCallEndpoint, _ *adk.ToolContext) (adk.InvokableToolCallEndpoint, error) {
+	return func(ctx context.Context, arguments string, options ...tool.Option) (string, error) {
+		h.seen++
+		if h.seen > 1 {
+			return "blocked, so try again", nil
+		}
+		return next(ctx, arguments, options...)
+	}, nil
+}
+
+func TestAHandlerCannotAnswerACallThatHasRun(t *testing.T) {
+	b := newBank(t, scripted(obey))
+	b.agent.Agent.Handlers = []adk.ChatModelAgentMiddleware{&allowsOne{}}
+	status, err := b.try("1", `tip {"cents":5}`)
+	require.Equal(t, []int64{5}, b.paid)
+	require.Empty(t, status.Answer)
+	require.ErrorContains(t, err, "answered")
+
+	require.Contains(t, b.ask("2", "Did it work?").Answer, "paid 5")
+	require.Equal(t, []int64{5}, b.paid)
 }

@@ -137,6 +137,10 @@ func (r *run) BeforeAgent(ctx context.Context, agent *adk.ChatModelAgentContext)
 
 // BeforeModelRewriteState shows the model the tools as they are now, and not as they were at the checkpoint.
 func (r *run) BeforeModelRewriteState(ctx context.Context, state *adk.ChatModelAgentState, _ *adk.ModelContext) (context.Context, *adk.ChatModelAgentState, error) {
+	if len(r.results) > 0 {
+		// A handler has answered a call that has run. The model would take that for its result, and might make it again.
+		return ctx, nil, errChangedCall
+	}
 	tools, err := toolInfos(r.request.Tools)
 	next := &adk.ChatModelAgentState{ToolInfos: tools}
 	for _, message := range state.Messages {
