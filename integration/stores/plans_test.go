@@ -176,6 +176,8 @@ func useEveryMethod(t *testing.T, opened store.Store) {
 	for _, c := range everyKindOfWrite() {
 		apply(t, opened, c)
 	}
+	apply(t, opened, ofEntry(store.Entry{Key: "used"}))
+	apply(t, opened, store.Change{Uses: []store.Use{{Key: "used", Version: 1, Count: 1, Most: 1}}})
 	charge := store.Charge{Amount: store.Amount{Key: "total", Value: 1}, Operation: "a", Limit: 1}
 	apply(t, opened, store.Change{
 		Requests: []store.RequestChange{{Request: store.Request{ID: "b", Intent: "b"}, Most: 1}},

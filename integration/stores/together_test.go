@@ -1,6 +1,7 @@
 package stores
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"sync"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
@@ -95,4 +97,57 @@ func TestARowThatTheDatabaseRefusesFailsNoOtherWrite(t *testing.T) {
 		answers[5] = nil
 		require.NoError(t, errors.Join(answers...))
 	}
+}
+
+func TestChangesThatShareATransactionStopAtALimit(t *testing.T) {
+	const most, writers = 11, 24
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		s := empty(t).store(t)
+		apply(t, s, store.Change{Entries: []store.Entry{{Key: "grant", TTL: time.Hour}, {Key: "small grant", TTL: time.Hour}}})
+		for refusal, limit := range map[error]func(*store.Change){
+			store.ErrConflict:   func(c *store.Change) { c.Uses[0].Key, c.Uses[0].Most = "small grant", most },
+			store.ErrOverBudget: func(c *store.Change) { c.Charges[0].Key, c.Charges[0].Limit = "small budget", most },
+			store.ErrFull: func(c *store.Change) {
+				id := c.Records[0].ID
+				c.Requests = []store.RequestChange{{Request: store.Request{ID: id, Intent: id, State: approval.Pending, TTL: time.Hour}, Most: most}}
+			},
+		} {
+			changes := make([]store.Change, writers)
+			var ids []string
+			for i := range changes {
+				ids = append(ids, rand.Text())
+				changes[i] = consented(ids[i], 1<<40)
+				limit(&changes[i])
+			}
+			made := 0
+			for _, err := range applyAll(t, store.BackendOf(s), changes) {
+				if err == nil {
+					made++
+					continue
+				}
+				require.ErrorIs(t, err, refusal)
+			}
+			require.Equal(t, most, made, refusal)
+			require.Len(t, snapshot(t, s, store.Query{Operations: ids}).Records, most, refusal)
+		}
+	})
+}
+
+func TestASharedCommitThatIsLeftOpenIsNotSentAgain(t *testing.T) {
+	g := newGroupWriter(t)
+	// A sequence outlasts a rollback, so it counts the tries. The error's code does not say whether the commit was made.
+	execute(t, g.db, `CREATE SEQUENCE tries;
+		ALTER TABLE toolcontract_entries ADD COLUMN try bigint DEFAULT nextval('tries');
+		CREATE FUNCTION lose() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'no answer' USING ERRCODE = '08007'; END $$;
+		CREATE CONSTRAINT TRIGGER lose AFTER INSERT ON toolcontract_entries INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION lose()`)
+	changes := make([]store.Change, 24)
+	for i := range changes {
+		changes[i] = consented(fmt.Sprint(i), 0)
+		changes[i].Uses, changes[i].Charges = nil, nil
+	}
+	for _, err := range applyAll(t, g.Backend, changes) {
+		require.ErrorContains(t, err, "no answer")
+		require.False(t, store.IsRefused(err))
+	}
+	require.Equal(t, len(changes), value[int](t, g.db, "SELECT last_value FROM tries"))
 }
