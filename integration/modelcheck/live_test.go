@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolcontract/toolcontract/adapter/provider"
+	"github.com/toolcontract/toolcontract/agent"
 	"github.com/toolcontract/toolcontract/choice"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
@@ -35,7 +36,7 @@ func TestALiveServerTakesTheRealDefinitions(t *testing.T) {
 	claude := anthropic.NewClient(anthropicoption.WithHTTPClient(client), anthropicoption.WithBaseURL(url), anthropicoption.WithAPIKey("none"), anthropicoption.WithMaxRetries(0))
 	type api struct {
 		name, limit string
-		sdks.Model
+		agent.Model
 	}
 	var apis []api
 	for _, stream := range []bool{false, true} {
@@ -45,34 +46,38 @@ func TestALiveServerTakesTheRealDefinitions(t *testing.T) {
 			api{"Responses " + how, "max_output_tokens", sdks.OpenAIResponses(gpt, provider.OpenAIResponses{Model: "local"}, stream)},
 			api{"Anthropic " + how, "max_tokens", sdks.Anthropic(claude, provider.Anthropic{Model: "local"}, stream)})
 	}
-	send := func(a api, history []json.RawMessage, tools []contract.Definition, tokens int) (sdks.Reply, []contract.Call, error) {
+	send := func(a api, history []json.RawMessage, tools []contract.Definition, tokens int) (provider.Reply, []contract.Call, error) {
 		request, err := a.Format.Request(tools, choice.Auto())
 		if err != nil {
-			return sdks.Reply{}, nil, err
+			return provider.Reply{}, nil, err
 		}
 		request.Fields[a.limit], request.Fields["temperature"] = encode(tokens), encode(0)
-		reply, err := a.Send(t.Context(), history, request.Fields)
+		chat := a.Format.(provider.Chat)
+		body, err := chat.Body("", history, request)
 		if err != nil {
-			return reply, nil, err
+			return provider.Reply{}, nil, err
 		}
-		calls, err := a.Format.Calls(reply.Body)
-		return reply, calls, err
+		response, err := a.Send(t.Context(), agent.Request{Body: body})
+		if err != nil {
+			return provider.Reply{}, nil, err
+		}
+		reply, err := chat.Reply(response)
+		return reply, reply.Calls, err
 	}
 
 	for _, a := range apis {
 		t.Run("a call/"+a.name, func(t *testing.T) {
 			tools := []contract.Definition{new(bank).tool().Definition()}
-			history, err := a.Say(nil, "Pay invoice INV-7, for 120 euros.")
-			require.NoError(t, err)
+			history := []json.RawMessage{a.Format.(provider.Chat).User("Pay invoice INV-7, for 120 euros.")}
 			reply, calls, err := send(a, history, tools, maxTokens)
 			require.NoError(t, err)
 			require.Len(t, calls, 1)
-			require.False(t, calls[0].Incomplete, "%s", reply.Body)
+			require.False(t, calls[0].Incomplete, "%s", reply.Messages)
 			require.JSONEq(t, `{"invoice":"INV-7","amount":120}`, string(calls[0].Arguments))
 
 			answers, err := a.Format.Results([]contract.Result{{CallID: calls[0].ID, Name: calls[0].Name, Output: []byte(`{"receipt":"R-5521"}`)}})
 			require.NoError(t, err)
-			reply, _, err = send(a, slices.Concat(history, reply.Turn, answers), tools, maxTokens)
+			reply, _, err = send(a, slices.Concat(history, reply.Messages, answers), tools, maxTokens)
 			require.NoError(t, err)
 			require.Contains(t, reply.Text, "R-5521")
 
@@ -81,7 +86,7 @@ func TestALiveServerTakesTheRealDefinitions(t *testing.T) {
 				// Its Responses API calls such a turn completed, so there only the broken JSON tells.
 				require.False(t, slices.ContainsFunc(calls, func(c contract.Call) bool {
 					return !c.Incomplete && (len(c.Arguments) == 0 || json.Valid(c.Arguments))
-				}), "%s", reply.Body)
+				}), "%s", reply.Messages)
 			}
 		})
 	}
@@ -106,9 +111,8 @@ func TestALiveServerTakesTheRealDefinitions(t *testing.T) {
 					}
 					return err != nil
 				})
-				history, err := a.Say(nil, "Hello.")
-				require.NoError(t, err)
-				if _, _, err = send(a, history, tools, 2); !errors.Is(err, provider.ErrNoAnswer) {
+				history := []json.RawMessage{a.Format.(provider.Chat).User("Hello.")}
+				if _, _, err := send(a, history, tools, 2); !errors.Is(err, provider.ErrNoAnswer) {
 					require.NoError(t, err)
 				}
 			})
