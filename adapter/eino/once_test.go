@@ -3,6 +3,7 @@ package eino_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -132,6 +133,22 @@ func TestAStepDoesNotBringBackAnErasedConversation(t *testing.T) {
 	require.NotErrorIs(t, err, errDown)
 	require.Zero(t, status)
 	require.Zero(t, b.resume())
+	require.Empty(t, b.paid)
+}
+
+func TestAnErasureJustBeforeATurnIsExecutedStopsIt(t *testing.T) {
+	b := newBank(t, scripted(obey))
+	eraser, isErased := b.executor(), false
+	b.config.Store = store.Intercept(b.config.Store, func(ctx context.Context, _ string, in any, call func(context.Context) (any, error)) (any, error) {
+		query, _ := in.(store.Query)
+		if !isErased && slices.ContainsFunc(query.Entries, func(key string) bool { return strings.HasPrefix(key, store.TurnEntry) }) {
+			isErased = true
+			require.NoError(t, eraser.Erase(t.Context(), supervisor, caller.Subject))
+		}
+		return call(ctx)
+	})
+	_, _ = b.try("1", `tip {"cents":5}`)
+	require.True(t, isErased)
 	require.Empty(t, b.paid)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/guard"
+	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // step finishes the saved turn, calls the model once, and saves its response.
@@ -52,7 +53,8 @@ func (a *Agent) step(ctx context.Context, caller contract.Caller, id string) (*S
 		}
 		err = r.start(ctx, append(messages, a.takeInbox(ctx, c, s.Inbox)...))
 	case s.Turn != "":
-		results := c.Execute(ctx, s.Turn, callsOf(last(messages)))
+		// If the subject has been erased since the conversation was read, the turn runs nothing.
+		results := c.Execute(store.WithSubject(ctx, s.subject), s.Turn, callsOf(last(messages)))
 		if contract.AnyWaiting(results) {
 			return waitingFor(results), ctx.Err()
 		}
