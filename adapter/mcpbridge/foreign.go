@@ -19,7 +19,7 @@ func mendInput(s tree.Object, at tree.Place) tree.Object {
 	if string(s.Get("default")) == "null" {
 		s = s.Delete("default")
 	}
-	return admitNull(s, at)
+	return schema.AdmitNull(s, at)
 }
 
 // mendOutput also drops formats. The call has happened by then, and servers
@@ -31,34 +31,7 @@ func mendOutput(s tree.Object, at tree.Place) tree.Object {
 	if !slices.Contains(at.Under, "not") && !slices.Contains(at.Under, "if") {
 		s = s.Delete("format")
 	}
-	return admitNull(s, at)
-}
-
-func admitNull(s tree.Object, at tree.Place) tree.Object {
-	if string(s.Get("nullable")) != "true" || at.Parent == nil {
-		return s
-	}
-	s = s.Delete("nullable")
-	for _, list := range [][2]string{{"type", `"null"`}, {"enum", "null"}} {
-		value, null := s.Get(list[0]), []byte(list[1])
-		items, isList := tree.Items(value)
-		if !isList {
-			items = [][]byte{value}
-		}
-		if value != nil && !slices.ContainsFunc(items, func(item []byte) bool { return bytes.Equal(item, null) }) {
-			s = s.Set(list[0], tree.List(append(items, null)...))
-		}
-	}
-	var others tree.Object // The keywords that could still refuse null.
-	for _, name := range []string{"$ref", "const", "allOf", "anyOf", "oneOf", "not"} {
-		if value := s.Get(name); value != nil {
-			s, others = s.Delete(name), others.Set(name, value)
-		}
-	}
-	if others != nil {
-		s = s.Set("anyOf", tree.List(others.JSON(), []byte(`{"type":"null"}`)))
-	}
-	return s
+	return schema.AdmitNull(s, at)
 }
 
 // showClosed writes "additionalProperties":false wherever that plainly says what

@@ -235,7 +235,8 @@ func TestAnOutputSchemaThatJavaScriptCannotCompileIsNotListed(t *testing.T) {
 		`{"pattern":"a{"}`:                                            false,
 		`{"patternProperties":{"\\Aa":{}}}`:                           false,
 		`{"enum":[]}`:                                                 false,
-		`{"nullable":true}`:                                           false,
+		`{"nullable":true}`:                                           true,
+		`{"nullable":false}`:                                          false,
 		`{"prefixItems":[{}],"items":false}`:                          false,
 	} {
 		server, _ := serve(t, echo("a", func(s *rawSpec) { s.OutputSchema = raw(`{"type":"object","properties":{"x":` + property + `}}`) }))
