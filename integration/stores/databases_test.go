@@ -3,9 +3,12 @@ package stores
 import (
 	"context"
 	"database/sql"
+	"flag"
 	"log"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -44,6 +47,8 @@ func TestMain(m *testing.M) {
 		work(setup)
 		return
 	}
+	// Many tests mostly wait, for a lease, a timer or the disk. The command line can still say otherwise.
+	must(flag.Set("test.parallel", strconv.Itoa(max(runtime.GOMAXPROCS(0), 4))))
 	m.Run()
 	must(postgres.Close())
 }

@@ -40,7 +40,7 @@ func tellWholeStory(t *testing.T, opened toolcontract.Store) {
 // storyWordsIn returns those of some words of the story's arguments, outputs, reasons and
 // messages that a dump holds. They are single words, since stored JSON escapes what is between.
 func storyWordsIn(dump []byte) (found, missing []string) {
-	for _, word := range []string{"broken", "euros", "RET-7001", "refunded", "example.com", "archive", "example.net", "address."} {
+	for _, word := range []string{"broken", "euros", "RET-7001", "refunded", "example.com", "archive", "example.net", "address.", "assistant"} {
 		// pg_dump writes bytes in hexadecimal.
 		if strings.Contains(string(dump), word) || strings.Contains(string(dump), hex.EncodeToString([]byte(word))) {
 			found = append(found, word)

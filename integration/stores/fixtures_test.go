@@ -155,7 +155,9 @@ func populate(t *testing.T, s source) []byte {
 }
 
 // releasedFixtures are the folders of the formats that have been released, by version.
-func releasedFixtures() map[int]string { return map[int]string{1: "testdata/v1", 2: "testdata/v2"} }
+func releasedFixtures() map[int]string {
+	return map[int]string{1: "testdata/v1", 2: "testdata/v2", 3: "testdata/v3"}
+}
 
 // The latest migration may still change until it is released, and gets its fixtures then.
 func TestEveryMigrationBeforeTheLatestHasFixtures(t *testing.T) {

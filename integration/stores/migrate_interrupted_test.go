@@ -69,6 +69,9 @@ func TestAMigrationThatIsKilledHalfWayIsFinishedByTheNextOpen(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
 		for version, dir := range releasedFixtures() {
 			s := empty(t)
+			if version == len(s.migrations(t)) {
+				continue // It has nothing to migrate.
+			}
 			s.restore(t, dir)
 			before := everyCell(t, s)
 
