@@ -7,7 +7,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/toolcontract/toolcontract"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/selftest/lifecycle"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -26,4 +29,32 @@ func TestATurnOfPlainReadsMakesNoStoreCall(t *testing.T) {
 
 func BenchmarkLookAtAWaitingTurn(b *testing.B) {
 	lifecycle.MeasureLooks(b, toolcontract.NewMemoryStore())
+}
+
+func TestAReleaseStaysTheAnswerIfItsSubjectIsErasedWhileTheTurnIsRead(t *testing.T) {
+	var exec *toolcontract.Executor
+	erasesNext := false
+	erasing := func(ctx context.Context, _ string, in any, call func(context.Context) (any, error)) (any, error) {
+		if query, _ := in.(store.Query); erasesNext && len(query.Operations) > 0 {
+			erasesNext = false
+			require.NoError(t, exec.Erase(t.Context(), contract.Caller{ID: "operator", Scopes: []string{"erase"}}, "ada"))
+		}
+		return call(ctx)
+	}
+	exec, err := toolcontract.New(toolcontract.Config{
+		Store: store.Intercept(toolcontract.NewMemoryStore(), erasing),
+		Tools: []*contract.Tool{contract.MustNew(contract.Spec[struct{}, int]{
+			Name: "book", Description: "Books.", Effect: sideeffect.Reversible, Recovery: "Cancel it.",
+			Handler: func(context.Context, struct{}) (int, error) { return 0, errors.Business("full", "It is full.") },
+		})},
+	})
+	require.NoError(t, err)
+	c, err := exec.Conversation("chat", contract.Caller{ID: "bot", Subject: "ada"})
+	require.NoError(t, err)
+	calls := []contract.Call{{Name: "book"}}
+	requireCode(t, "full", c.Execute(t.Context(), "1", calls)[0].Err)
+
+	erasesNext = true
+	requireCode(t, "full", c.Execute(t.Context(), "1", calls)[0].Err)
+	require.False(t, erasesNext)
 }

@@ -172,8 +172,9 @@ func (p Position) Follow(r *store.Reading) Claimed {
 	facts := p.entry.Value
 	record := r.Record(facts.Operation)
 	released := store.EntryOf[store.ReleasedFacts](r, store.ReleasedEntry, store.ReleasedName(facts.Operation, facts.Releases))
+	isErased := p.Reread(r).isErased() // It must be of the same moment as the record.
 	switch {
-	case record == nil && !p.isErased():
+	case record == nil && !isErased:
 		return Claimed{}
 	case record != nil && record.Releases == facts.Releases && record.State != idempotency.Released:
 		return Claimed{Record: record}
