@@ -2,6 +2,10 @@
 # under $cache, so a second run installs nothing.
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/toolcontract-ci
 
+# The linter's cached results name files by their full paths, so checkouts cannot share them.
+GOLANGCI_LINT_CACHE=$cache/lint-$(cksum <<<"$PWD" | cut -d' ' -f1)
+export GOLANGCI_LINT_CACHE
+
 # tool PACKAGE VERSION builds a Go program once, outside go.mod, and prints its path.
 tool() {
 	local dir="$cache/$(go env GOVERSION)/$2"
