@@ -48,7 +48,7 @@
 // cannot have another. Its events, budgets and "ready" go by the outermost conversation. The parent's
 // result names the approval that a child waits for, and the parent's UnderwayFor stands still
 // meanwhile. A write whose children had effects never answers that nothing changed. Calls nest 16 deep,
-// and a deeper one is refused with too_deep.
+// and a deeper one is refused with too_deep. So is a write that is the same operation as one above it.
 //
 // # Subjects and staff
 //

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -9,14 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/agent/internal/saved"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/digest"
-	"github.com/toolcontract/toolcontract/internal/invoke"
 	"github.com/toolcontract/toolcontract/internal/pipeline"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/store"
@@ -141,41 +136,11 @@ func obey(h *saved.Head, o order) {
 	}
 }
 
-// findCircle returns the index of a call in the turn that repeats a delegation above it, or -1.
-// That is the same operation, so the call would wait for it, and it for the call, for ever.
-func (w *worker) findCircle(ctx context.Context) (int, error) {
-	above, calls := invoke.FamilyOf(ctx).Inherit().Operations, w.callsOf(w.head.Turn.TurnName)
-	return read(ctx, w.Agent, func(r *store.Reading) int {
-		found := -1
-		for _, id := range above {
-			if record := r.Record(id); record != nil && record.CallerID == w.head.Caller.ID {
-				found = max(found, slices.IndexFunc(calls, func(call contract.Call) bool { return isCallOf(*record, call) }))
-			}
-		}
-		return found
-	})
-}
-
-func isCallOf(r store.Record, call contract.Call) bool {
-	stored, sent := jsontext.Value(r.Arguments).Clone(), jsontext.Value(call.Arguments).Clone()
-	return r.Tool == call.Name && stored.Canonicalize() == nil && sent.Canonicalize() == nil && bytes.Equal(stored, sent)
-}
-
-// breakCircle ends the turn, and tells the model why the call at an index has not run.
-func (w *worker) breakCircle(ctx context.Context, c *toolcontract.Conversation, index int) error {
-	results := c.End(ctx, w.head.Turn.Name, w.callsOf(w.head.Turn.TurnName))
-	if err := troubleIn(results); err != nil {
-		return err
-	}
-	refusal := errors.Conflict(errors.CodeNotRun, "This call was not run, because it is the very task that you are working on. Do the task yourself.")
-	results[index] = contract.Result{CallID: results[index].CallID, Name: results[index].Name, Err: refusal}
-	return w.closeTurn(ctx, c, results, nil)
-}
-
 // conclude returns the answer of a sub-agent that has nothing to do now.
 func (w *worker) conclude(ctx context.Context, operation string) (string, error) {
 	h := w.head
-	isBusy := func(f saved.Followed) bool { return f.Turn.Name != "" && isAtWork(f.Code) }
+	// Only this conversation can take further what is at work, or what has succeeded and is not recorded yet.
+	isBusy := func(f saved.Followed) bool { return f.Turn.Name != "" && (isAtWork(f.Code) || f.Code == "") }
 	if stateOf(h) == Working || h.Turn != nil || slices.ContainsFunc(h.Followed, isBusy) {
 		if h.Due.IsZero() {
 			return "", contract.ErrUnderway

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/consent"
 	"github.com/toolcontract/toolcontract/internal/digest"
+	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/safetext"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
@@ -22,21 +24,27 @@ import (
 // maxArgumentBytes bounds the arguments that a notice repeats.
 const maxArgumentBytes = 8 << 10
 
+// shortPause puts off a look that no wake would bring.
+const shortPause = 5 * time.Second
+
 // toFollow returns what is unfinished of a call: the call itself, or what its sub-agents have left.
 func toFollow(r *store.Reading, turn saved.TurnName, index int, call contract.Call, result contract.Result) []saved.Followed {
 	f := followedCall(call)
 	f.Wait = waitOf(index, result)
+	left, _ := saved.IsDelegation(r, result.Operation)
+	// A success that is not recorded yet becomes an unknown outcome if its node dies first.
+	record := r.Record(result.Operation)
+	isUnrecorded := result.Err == nil && record != nil && !record.Settled()
 	switch {
 	case call.Duplicate:
 		return nil
-	case result.Operation != "" && (result.Waiting || isUnknown(result)):
+	case result.Operation != "" && (result.Waiting || isUnknown(result) || isUnrecorded):
 		f.Turn, f.Told = turn, digest.Of(result.Text())
 		return []saved.Followed{f}
 	case awaitsApproval(result):
 		f.Operation = ""
 		return []saved.Followed{f}
 	}
-	left, _ := saved.IsDelegation(r, result.Operation)
 	return left.Followed
 }
 
@@ -138,27 +146,33 @@ func (w *worker) lookAtRequest(ctx context.Context, f saved.Followed) (finding, 
 	return finding{line: requestNotice(f, now.state, now.reason)}, nil
 }
 
-// lookAtOperation looks at a call that had begun. An outcome that the model knows to be unknown is not run again from here.
+// lookAtOperation looks at a call that had begun. An outcome that the model knows to be unknown
+// is not run again from here, unless it is a delegation or has since proved to be underway.
 func (w *worker) lookAtOperation(ctx context.Context, f saved.Followed) (finding, error) {
 	type standing struct {
-		state        idempotency.State
-		isDelegation bool
-		left         saved.Bequest
+		state idempotency.State
+		// isLeased says that it is running, and that its lease holds.
+		isLeased, isUnderway, isDelegation bool
+		left                               saved.Bequest
 	}
 	now, err := read(ctx, w.Agent, func(r *store.Reading) (s standing) {
 		s.left, s.isDelegation = saved.IsDelegation(r, f.Operation)
 		if record := r.Record(f.Operation); record != nil {
-			s.state = record.State
+			s.state, s.isUnderway = record.State, operation.IsUnderway(*record)
+			s.isLeased = record.State == idempotency.Running && !record.Expired()
 		}
 		return s
 	})
 	isOpen := now.state == idempotency.Running || now.state == idempotency.Unknown
-	mayRun := isOpen && f.Turn.Name != "" && (isAtWork(f.Code) || now.isDelegation)
+	mayRun := isOpen && f.Turn.Name != "" && (isAtWork(f.Code) || now.isUnderway || now.isDelegation)
 	withoutOutput := finding{line: stateNotice(f, now.state), still: inheriting(f, now.left.Followed)}
 	switch {
 	case err != nil:
 		return finding{}, err
+	case now.isLeased && f.Code == "":
+		return lookAgain(f, shortPause), nil // Its success is being recorded, which wakes nobody.
 	case isOpen && !mayRun:
+		f.Code = cmp.Or(f.Code, errors.CodeOutcomeUnknown)
 		return finding{still: []saved.Followed{f}}, nil
 	case f.Turn.Name == "":
 		return withoutOutput, nil
@@ -171,7 +185,7 @@ func (w *worker) lookAtOperation(ctx context.Context, f saved.Followed) (finding
 	case ctx.Err() != nil:
 		return finding{}, ctx.Err()
 	case errors.KindOf(refusal) == errors.KindDependency:
-		return lookAgain(f, 5*time.Second), nil
+		return lookAgain(f, shortPause), nil
 	case isOpen:
 		return lookAgain(f, time.Hour), nil
 	default:
@@ -187,6 +201,9 @@ func (w *worker) lookAtOperation(ctx context.Context, f saved.Followed) (finding
 	}
 	if result.Waiting {
 		f.Approval = result.Approval
+		if code := errors.CodeOf(result.Err); isAtWork(code) {
+			f.Code = code
+		}
 		return finding{still: []saved.Followed{f}, result: result}, nil
 	}
 	return w.findingOf(ctx, f, result, isOpen)
@@ -207,9 +224,14 @@ func (w *worker) orderFor(f saved.Followed) order {
 
 // lookAgain puts off the look at a call.
 func lookAgain(f saved.Followed, pause time.Duration) finding {
-	later := errors.Dependency(CodeRefused, "The step was refused.")
+	return finding{still: []saved.Followed{f}, result: comeBackIn(pause)}
+}
+
+// comeBackIn returns a result that only sets the alarm.
+func comeBackIn(pause time.Duration) contract.Result {
+	later := errors.Dependency(CodeRefused, "The look was put off.")
 	later.RetryAfter = pause
-	return finding{still: []saved.Followed{f}, result: contract.Result{Waiting: true, Err: later}}
+	return contract.Result{Waiting: true, Err: later}
 }
 
 // inheriting returns the calls that take a followed call's place. They are cancelled if it is.
@@ -233,5 +255,8 @@ func (w *worker) findingOf(ctx context.Context, f saved.Followed, result contrac
 		return toFollow(r, f.Turn, f.Index, w.callsOf(f.Turn)[f.Index], result)
 	})
 	found.still = inheriting(f, still)
+	if result.Err == nil && len(still) > 0 {
+		found.result = comeBackIn(shortPause)
+	}
 	return found, err
 }

@@ -273,7 +273,7 @@ func TestASubAgentThatDelegatesItsOwnTaskDoesNotWaitForItself(t *testing.T) {
 		}
 		r.serve(r.start())
 		r.send("delegate think")
-		require.Contains(r, r.after(time.Minute).Answer, "Do the task yourself")
+		require.Contains(r, r.after(time.Minute).Answer, errors.CodeTooDeep)
 		r.requireNothingPending()
 	})
 }

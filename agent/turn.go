@@ -25,13 +25,6 @@ func (w *worker) executeTurn(ctx context.Context) error {
 	if isWanted, err := w.mayExecute(ctx); !isWanted {
 		return err
 	}
-	circle, err := w.findCircle(ctx)
-	if err != nil {
-		return err
-	}
-	if circle >= 0 {
-		return w.breakCircle(ctx, c, circle)
-	}
 	turn, wakes := *w.head.Turn, w.head.Wakes
 	results := w.execute(ctx, c, turn.TurnName, goOn)
 	held, err := w.heldUnknowns(ctx, c, results)

@@ -231,8 +231,9 @@ func TestATurnIsNotRunAnewHoweverLongItWasLeft(t *testing.T) {
 		r.config.Retention, r.config.ApprovalTTL = time.Hour, time.Hour
 		r.ask("pay bob 5; pay eve 500")
 		time.Sleep(6 * time.Hour)
+		r.send("hello")
 		r.serve(r.agent)
-		require.Contains(r, r.ask("hello").Answer, `"paid"`)
+		require.Contains(r, r.after(time.Minute).Answer, `"paid"`)
 		require.Equal(r, []payment{{"bob", 5}}, r.payments())
 	})
 }

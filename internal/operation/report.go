@@ -29,7 +29,8 @@ func (p report) apply(r store.Record, attempt string, retention time.Duration) (
 	r.Underway = nextUnderway(r, p.plan.Tool, p.Outcome, p.at)
 	if p.callerWasToldUnknown {
 		r.Underway.Only, r.WasUnknown, r.Doubted = false, true, true
-	} else if r.Underway.Now {
+	}
+	if r.Underway.Now {
 		r.Waiters = events.WithWaiter(r.Waiters, p.plan.Waiter)
 	}
 	r, err := r.Finish(attempt, p.State, retention)

@@ -9,6 +9,7 @@ import (
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/invoke"
+	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
@@ -40,6 +41,19 @@ func (c *call) checkDepth() *errors.Error {
 	}
 	refusal := errors.Business(errors.CodeTooDeep, fmt.Sprintf("Calls may be nested %d deep, and this one is deeper. Nothing ran.", maxDepth))
 	return invoke.WithNext(refusal, errors.NextStop)
+}
+
+// meetsAncestor reports whether the call is the same operation as one that it is made under. Each would wait for the other.
+func (l *loop) meetsAncestor(step operation.Step) bool {
+	r := step.Record
+	if r == nil || r.Settled() || step.Action == operation.RefuseReused || l.mode.follows != "" {
+		return false
+	}
+	return slices.Contains(l.inherited.Operations, r.ID)
+}
+
+func repeatsAncestor() *errors.Error {
+	return errors.Business(errors.CodeTooDeep, "This call is the very task that it is made for, so it could never finish. Nothing ran. Do the task itself.")
 }
 
 // beginAsChild tells the call's parent, if it has one, that a write may be about to have an effect.

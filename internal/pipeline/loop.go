@@ -109,6 +109,9 @@ func (l *loop) isKeyless() bool { return l.names.key() == "" && l.mode.follows =
 
 // take takes one step. A read has no record, so its step is always Start.
 func (l *loop) take(step operation.Step, s snapshot, args *arguments) (Answer, error) {
+	if l.meetsAncestor(step) {
+		return refuse(repeatsAncestor()), nil
+	}
 	l.record = step.Record
 	if step.Action == operation.Join {
 		// The call has joined only once its key is stored.

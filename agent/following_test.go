@@ -1,0 +1,84 @@
+package agent_test
+
+import (
+	"context"
+	"io"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/toolcontract/toolcontract/agent"
+	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
+)
+
+// loseOutcomes makes the store fail every write that records a success of the tool, while the result is set.
+func (r *rig) loseOutcomes(tool string) *atomic.Bool {
+	isLosing := new(atomic.Bool)
+	isLosing.Store(true)
+	isSuccess := func(record store.Record) bool { return record.Tool == tool && record.State == idempotency.Done }
+	r.config.Store = store.Intercept(r.config.Store, func(ctx context.Context, _ string, in any, call func(context.Context) (any, error)) (any, error) {
+		if change, _ := in.(store.Change); isLosing.Load() && slices.ContainsFunc(change.Records, isSuccess) {
+			return nil, io.EOF
+		}
+		return call(ctx)
+	})
+	return isLosing
+}
+
+func TestAnUnknownOutcomeThatProvesToBeUnderwayIsTakenToItsEnd(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		var runs atomic.Int32
+		r.pay.Idempotent, r.pay.Timeout, r.main.HoldUnknown = true, time.Second, time.Nanosecond
+		r.pay.Handler = func(_ context.Context, p payment) (string, error) {
+			if runs.Add(1) > 1 {
+				return r.makePayment(p), nil
+			}
+			time.Sleep(time.Minute)
+			return "", contract.ErrUnderway
+		}
+		r.serve(r.start())
+		r.send("pay bob 5")
+		r.send("any news?")
+		require.Len(r, r.after(30*time.Second).Unknown, 1)
+
+		s := r.after(10 * time.Minute)
+		require.Contains(r, s.Answer, "paid")
+		require.Len(r, r.payments(), 1)
+		r.requireNothingPending()
+	})
+}
+
+func TestASuccessThatWasNeverRecordedIsInTheStatus(t *testing.T) {
+	for _, text := range []string{"pay bob 5", "delegate pay bob 5"} {
+		inBubble(t, func(r *rig) {
+			r.loseOutcomes("pay")
+			r.serve(r.start())
+			r.send(text)
+			s := r.after(10 * time.Minute)
+			require.Equal(r, agent.Idle, s.State)
+			require.Contains(r, s.Answer, "paid")
+			require.Len(r, s.Unknown, 1)
+			require.Len(r, r.payments(), 1)
+		})
+	}
+}
+
+func TestADelegationWhoseSuccessWasNotRecordedIsSettledWithoutAnOperator(t *testing.T) {
+	for _, text := range []string{"delegate pay bob 5", "delegate delegate pay bob 5"} {
+		inBubble(t, func(r *rig) {
+			isLosing := r.loseOutcomes("delegate")
+			r.serve(r.start())
+			r.send(text)
+			r.after(10 * time.Minute)
+			isLosing.Store(false)
+			require.Contains(r, r.after(10*time.Minute).Answer, "paid")
+			require.Len(r, r.payments(), 1)
+			r.requireNothingPending()
+		})
+	}
+}
