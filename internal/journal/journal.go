@@ -7,8 +7,8 @@
 // over an answer. An empty position is stored too if its call waits.
 //
 // A write claims its position in the transaction that claims its operation. From
-// then on the position follows that operation's record. Every other final answer
-// is put into its position by [Journal.Record].
+// then on the position follows that operation's record. A final answer that names a new
+// request is stored with that request. Every other is put into its position by [Journal.Record].
 package journal
 
 import (

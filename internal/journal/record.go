@@ -19,6 +19,18 @@ type Final struct {
 	Answer   store.Answer
 }
 
+// AfterEffect returns a refusal such that it no longer says that nothing changed. See [Position.WaitsForEffect].
+func (f Final) AfterEffect() Final {
+	f.Verdict.Kind, f.Answer.Next = errors.KindUnknown, errors.NextDoNotRetry
+	f.Answer.Message = "The same operation was begun by an earlier call, and may have taken effect. This call was refused: " + f.Answer.Message
+	return f
+}
+
+// Change returns the change that puts the answer into its position.
+func (f Final) Change() store.Change {
+	return f.Position.answered(f.Verdict, f.Answer).change(f.Answer)
+}
+
 // Outcome is what came of offering a [Final]. It is zero if the answer was recorded as it was offered.
 type Outcome struct {
 	// Instead is set if the position holds something else, which is then the call's answer.
@@ -83,7 +95,7 @@ func (j *Journal) plan(r *store.Reading, finals []Final, isEnding bool) recordin
 		p := final.Position.Reread(r)
 		request := r.RequestFor(p.entry.Value.Request)
 		isWaiting := consent.IsOpen(request) && slices.Contains(request.Positions, p.Key())
-		deniesEffect := p.waitsForEffect(r) && !isEnding && saysNothingChanged(final.Verdict)
+		deniesEffect := p.WaitsForEffect(r) && !isEnding && saysNothingChanged(final.Verdict)
 		switch {
 		case p.IsRecorded():
 			plan.outcomes[i].Instead = &p
@@ -98,8 +110,7 @@ func (j *Journal) plan(r *store.Reading, finals []Final, isEnding bool) recordin
 			plan.outcomes[i].IsPostponed = true
 		default:
 			if deniesEffect {
-				final.Verdict.Kind, final.Answer.Next = errors.KindUnknown, errors.NextDoNotRetry
-				final.Answer.Message = "The same operation was begun by an earlier call, and may have taken effect. This call was refused: " + final.Answer.Message
+				final = final.AfterEffect()
 				plan.outcomes[i].Instead = &p
 			}
 			if isWaiting {
@@ -122,8 +133,8 @@ func (j *Journal) plan(r *store.Reading, finals []Final, isEnding bool) recordin
 	return plan
 }
 
-// waitsForEffect reports whether an empty position has waited for another call's operation that is done or unsettled.
-func (p Position) waitsForEffect(r *store.Reading) bool {
+// WaitsForEffect reports whether an empty position has waited for another call's operation that is done or unsettled.
+func (p Position) WaitsForEffect(r *store.Reading) bool {
 	return slices.ContainsFunc(p.entry.Value.Life.Waits, func(w store.Wait) bool {
 		record := r.Record(w.Operation)
 		return record != nil && record.State != idempotency.Released

@@ -117,6 +117,7 @@ func (c *call) recallAnswer(position journal.Position) Answer {
 	a := Answer{failure: position.Failure(), isFinal: true, Report: invoke.Report{Marked: position.Facts().Verdict.Marked}}
 	if a.failure != nil {
 		a.Result.Operation, a.Result.Approval = stored.Operation, stored.Approval
+		a.approval = stored.Approval
 		return a
 	}
 	a.HasSucceeded = true

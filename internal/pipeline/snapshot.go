@@ -35,6 +35,8 @@ type snapshot struct {
 	bareKey string
 	// isRecorded says that the journal has come to hold the call's final answer.
 	isRecorded bool
+	// waitsForEffect says that the call's position has waited for another call's operation, which may have had its effect.
+	waitsForEffect bool
 	// isUndoable says that the operation which the call takes back is still whole.
 	isUndoable bool
 }
@@ -113,6 +115,7 @@ func (l *loop) look(r *store.Reading) snapshot {
 		if s.amended != nil {
 			arguments = s.amended
 		}
+		s.waitsForEffect = s.position.WaitsForEffect(r)
 		s.repeats = consent.LookForRepeats(r, l.comparison(store.Repeats{Origin: l.conversationKey(), SameCall: l.sameCall(arguments)}))
 	}
 	return s

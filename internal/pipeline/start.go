@@ -8,6 +8,7 @@ import (
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/consent"
 	"github.com/toolcontract/toolcontract/internal/invoke"
+	"github.com/toolcontract/toolcontract/internal/journal"
 	"github.com/toolcontract/toolcontract/internal/operation"
 	"github.com/toolcontract/toolcontract/internal/spend"
 	"github.com/toolcontract/toolcontract/internal/store"
@@ -172,15 +173,32 @@ func (l *loop) waitForApproval(request store.Request, change store.Change, need 
 	a := Answer{failure: consent.Required(request), approval: request.ID}
 	a.failure.Message += need.Warning
 	a.Result.Approval = request.ID
-	if !need.IsRepeatAlone() {
-		change.Add(s.position.Wait(consent.WaitFor(request), request.Intent))
-		a.Result.Waiting, a.IsJournaled = true, true
-	}
 	if l.isRerun() {
 		a.Result.Operation = l.record.ID
 		a.failure.Message += " An earlier attempt may have taken effect; this one would find out."
 	}
+	if need.IsRepeatAlone() && s.position.Exists() {
+		return l.recordWith(change, a, s)
+	}
+	if !need.IsRepeatAlone() {
+		change.Add(s.position.Wait(consent.WaitFor(request), request.Intent))
+		a.Result.Waiting, a.IsJournaled = true, true
+	}
 	return a, l.apply(change, s)
+}
+
+// recordWith stores a refusal in the call's position, in one change with the request that it names.
+// If a worker died between the two and the turn was then ended, no result would name the request.
+func (l *loop) recordWith(change store.Change, a Answer, s snapshot) (Answer, error) {
+	a = l.asked.noted(a)
+	a.Result.Err = l.cutToSize(a.failure)
+	final := journal.Final{Position: s.position}
+	final.Verdict, final.Answer = a.Stored()
+	if s.waitsForEffect {
+		final = final.AfterEffect()
+	}
+	change.Add(final.Change())
+	return Answer{}, cmp.Or(l.apply(change, s), errRecorded)
 }
 
 // commitInDoubt returns a channel if this Executor is still finding out whether an identical atomic call has committed.

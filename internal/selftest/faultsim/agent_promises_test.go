@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/toolcontract/toolcontract/agent"
-	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/store"
@@ -133,7 +132,7 @@ func (s *agency) statusFault(d dice) string {
 		status := s.statusOf(d, c)
 		var approvals, unknown []string
 		for _, request := range pending {
-			if request.Subject == c.user.Subject && (slices.Contains(status.Approvals, request.ID) || !s.mayBeUnheard(request)) {
+			if request.Subject == c.user.Subject {
 				approvals = append(approvals, request.ID)
 			}
 		}
@@ -150,17 +149,6 @@ func (s *agency) statusFault(d dice) string {
 		}
 	}
 	return ""
-}
-
-// mayBeUnheard reports whether the agent may never have heard of a request. One that is only about a possible repeat
-// is stored before its call's answer. If the worker fails between the two and the turn is then ended, no result names it.
-func (s *agency) mayBeUnheard(request approval.Request) bool {
-	var in payment
-	assert.NoError(s.t, json.Unmarshal(request.Arguments, &in))
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	untold := s.countCalls(in, func(m *madeCall) bool { return m.told != errors.CodeApprovalRequired })
-	return !s.plan.approval && len(request.Earlier) > 0 && untold > 0
 }
 
 func haveSameMembers(a, b []string) bool {

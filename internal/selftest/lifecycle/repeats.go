@@ -3,12 +3,14 @@ package lifecycle
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -59,6 +61,29 @@ func (s *Shop) TestARewordedRetryAsksAnApproverWhoSeesTheEarlierCall() {
 	s.approve("max", asked)
 	s.turn("4", reworded, "")
 	s.requirePaid(5, 6, 5)
+}
+
+// TestAPossibleRepeatIsAnsweredWithItsRequest in one change, so that a turn which is ended after a crash still names it.
+func (s *Shop) TestAPossibleRepeatIsAnsweredWithItsRequest() {
+	s.open(unasked)
+	same := calls(refundCall("", "o", 5))
+	s.turn("1", same, "")
+
+	var isDead atomic.Bool
+	s.setFault(func(ctx context.Context, _ string, argument any, call func(context.Context) (any, error)) (any, error) {
+		if isDead.Load() {
+			return nil, errors.New("the worker is gone")
+		}
+		change, _ := argument.(store.Change)
+		isDead.Store(len(change.Requests) > 0)
+		return call(ctx)
+	})
+	s.turn("2", same, errors.CodeStoreUnavailable)
+	s.setFault(nil)
+
+	ended := s.want(required, s.talk("ticket", bot("ada")).End(s.ctx, "2", same)[0])
+	s.Equal(approval.Pending, s.requestOf(ended).State)
+	s.requirePaid(5)
 }
 
 // TestAReleasedOperationIsNoCauseToAsk since it had no effect.
