@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // The forms in this file are stored, so they never change.
@@ -127,21 +125,6 @@ func lookup(name string) any {
 		return nil
 	}
 	return name
-}
-
-// nameList returns the names that a row could have, as a JSON array. Every driver can send that.
-func nameList(names []string) string {
-	list := []byte{'['}
-	for _, name := range names {
-		if !isName(name) {
-			continue
-		}
-		if len(list) > 1 {
-			list = append(list, ',')
-		}
-		list, _ = jsontext.AppendQuote(list, name) // ASCII is valid UTF-8.
-	}
-	return string(append(list, ']'))
 }
 
 // textFields reads a [textList] into its places. Those that the list lacks stay empty.

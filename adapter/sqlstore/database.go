@@ -18,11 +18,14 @@ type dialect struct {
 	name string
 	// macros are pairs of a word in the statements and what it stands for.
 	macros []string
-	// listValues is a format for a FROM clause, with a row for each string in the JSON array %s, in the column "value".
-	listValues string
-	// joinByName is a format that joins to each row of "wanted" the row of the table %s whose column %s is wanted.name.
-	// Other conditions may come before the column, each followed by AND.
-	joinByName string
+	// listMembers is a format for a FROM clause, with a row for each member of the JSON object %s, in the columns "key" and "value".
+	listMembers string
+	// joinEach is a format that joins to each row of "wanted" the rows of the table %s that meet the condition %s.
+	joinEach string
+	// joinRange is like joinEach, for a condition that selects a range of entry_key.
+	joinRange string
+	// hasServer says that each statement costs a round trip.
+	hasServer bool
 	// hasManyWriters says that transactions which write can overlap.
 	hasManyWriters bool
 	// nestsWrites says that one statement can write to two tables.
@@ -74,9 +77,11 @@ type database struct {
 	connection
 	keys keyring
 	// groupers has the statements that concurrent writes may share. A transaction has none.
-	groupers map[statement]*grouper
+	groupers map[statement]*grouper[*nestedWrite]
 	// transactions lets concurrent changes share one.
-	transactions *grouper
+	transactions *grouper[*store.Change]
+	// reads lets concurrent reads share a statement. It is nil if there is no round trip to save.
+	reads *grouper[*reading]
 	// hasStrictIsolation is set once a connection's default isolation level is found to be above READ COMMITTED.
 	hasStrictIsolation *atomic.Bool
 }
@@ -115,10 +120,13 @@ func open(ctx context.Context, db *sql.DB, d dialect, opts []Option) (*Store, er
 	}
 	opened.transactions = newGrouper(togetherWait, opened.sendTogether)
 	if d.nestsWrites {
-		opened.groupers = map[statement]*grouper{
+		opened.groupers = map[statement]*grouper[*nestedWrite]{
 			claimWithEvent: newGrouper(groupWait, opened.groupSender(claimGroup)),
 			swapWithEvent:  newGrouper(groupWait, opened.groupSender(swapGroup)),
 		}
+	}
+	if d.hasServer {
+		opened.reads = newGrouper(groupWait, opened.sendReads)
 	}
 	handle := store.NewHandle(backend{opened})
 	if !keys.encrypts() && !s.allowsPlainSecrets {

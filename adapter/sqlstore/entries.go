@@ -7,6 +7,8 @@ import (
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
+const insertEntry = `INSERT INTO toolcontract_entries AS old (entry_key, subject_key, keeps, facts, personal, due, key_id, version) `
+
 // entryColumns are in the order that a snapshot needs.
 const entryColumns = `entry_key, {now}, key_id, subject_key, keeps, version, due, facts, personal, CAST(uses AS text)`
 
@@ -34,8 +36,7 @@ func addEntryStatements(t *statementTexts) {
 	t[listDueEntries] = selectEntries + `WHERE due <= {now} ORDER BY due LIMIT $1`
 	t[getEntryVersion] = `SELECT version FROM toolcontract_entries WHERE entry_key = $1`
 
-	const insert = `INSERT INTO toolcontract_entries AS old (entry_key, subject_key, keeps, facts, personal, due, key_id, version)
-		VALUES ($1, $2, $3, $4, $5, {now} + $6, $7, {one}) `
+	const insert = insertEntry + `VALUES ($1, $2, $3, $4, $5, {now} + $6, $7, {one}) `
 	t[createEntry] = insert + `ON CONFLICT DO NOTHING RETURNING 1`
 	t[overwriteEntry] = insert + `ON CONFLICT (entry_key) DO UPDATE SET
 		subject_key = excluded.subject_key, keeps = excluded.keeps, facts = excluded.facts, personal = excluded.personal,
@@ -48,8 +49,8 @@ func addEntryStatements(t *statementTexts) {
 		WHERE entry_key = $1 AND (version = $2 OR $2 < 0) RETURNING 1`
 }
 
-// prefixEnd is greater than every key that starts with the prefix, since no key has a '~'.
-func prefixEnd(prefix string) string { return prefix + "~" }
+// A prefix with prefixEnd after it is greater than every key that starts with the prefix, since no key has a '~'.
+const prefixEnd = "~"
 
 func (b backend) Entries(ctx context.Context, p store.EntryPage) ([]store.Entry, error) {
 	if p.Due {
@@ -63,7 +64,7 @@ func (b backend) Entries(ctx context.Context, p store.EntryPage) ([]store.Entry,
 	if p.After >= from {
 		from = p.After + " " // No key lies between the two.
 	}
-	return query(ctx, b.db, listEntries, []any{from, prefixEnd(p.Prefix), p.Limit}, b.db.keys.scanEntry)
+	return query(ctx, b.db, listEntries, []any{from, p.Prefix + prefixEnd, p.Limit}, b.db.keys.scanEntry)
 }
 
 func (b backend) putEntry(ctx context.Context, e store.Entry) error {

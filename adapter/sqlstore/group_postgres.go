@@ -30,6 +30,7 @@ func forGroup(write, condition string, types []string) string {
 		"WHERE id = $1 AND version = $28", "FROM given WHERE id = ANY (ARRAY[p1]) AND version = ANY (ARRAY[p28])",
 		"RETURNING ", "RETURNING id, ",
 		"FROM changed)", "FROM changed JOIN given ON id = p1)",
+		"FROM changed WHERE", "FROM changed JOIN given ON id = p1 WHERE",
 		"$", "p",
 	).Replace(write)
 }
@@ -43,36 +44,47 @@ func givenRows(types []string) string {
 	return `json_to_recordset($1::text::json) AS writes (` + strings.Join(columns, ", ") + `)`
 }
 
-// groupSender returns what sends a group by the statement s. As with a write
-// that is made alone, a row that is not returned has met a conflict.
-func (db *database) groupSender(s statement) func(context.Context, []*groupedWrite) {
-	return func(ctx context.Context, writes []*groupedWrite) {
-		stamps := make(map[string]stamp, len(writes))
-		given := make([][]any, len(writes))
-		for i, w := range writes {
-			given[i] = w.args
+// groupSender returns what sends a group by the statement s.
+func (db *database) groupSender(s statement) func(context.Context, []*member[*nestedWrite]) {
+	return func(ctx context.Context, members []*member[*nestedWrite]) {
+		writes := make([]*nestedWrite, len(members))
+		for i, m := range members {
+			writes[i] = m.job
 		}
-		err := db.runOnce(ctx, s, []any{groupArgument(given)}, func(rows *sql.Rows) error {
-			var id string
-			var s stamp
-			err := rows.Scan(&id, &s.version, (*instant)(&s.since), (*instant)(&s.asOf))
-			stamps[id] = s
-			return err
-		})
-		for _, w := range writes {
-			var isWritten bool
-			switch w.stamp, isWritten = stamps[w.rows[0]]; {
+		err := db.writeAll(ctx, s, writes)
+		for _, m := range members {
+			switch {
 			case err != nil && db.mayLieWithOneRow(err):
-				w.err = errGoAlone
+				m.err = errGoAlone
 			case err != nil:
-				w.err = fmt.Errorf("sqlstore: %w", err)
-			case isWritten:
-				w.err = nil
+				m.err = fmt.Errorf("sqlstore: %w", err)
+			case m.job.isMade():
+				m.err = nil
 			default:
-				w.err = store.ErrConflict
+				m.err = store.ErrConflict
 			}
 		}
 	}
+}
+
+// writeAll makes the writes by a statement of [forGroup]. One that gets no stamp has met a conflict.
+func (db *database) writeAll(ctx context.Context, s statement, writes []*nestedWrite) error {
+	given := make([][]any, len(writes))
+	for i, w := range writes {
+		given[i] = w.args
+	}
+	stamps := make(map[string]stamp, len(writes))
+	err := db.runOnce(ctx, s, []any{groupArgument(given)}, func(rows *sql.Rows) error {
+		var id string
+		var s stamp
+		err := rows.Scan(&id, &s.version, (*instant)(&s.since), (*instant)(&s.asOf))
+		stamps[id] = s
+		return err
+	})
+	for _, w := range writes {
+		w.stamp = stamps[w.id]
+	}
+	return err
 }
 
 // mayLieWithOneRow reports whether a group failed whole for a reason that may not hold for all its writes.
@@ -93,17 +105,23 @@ func groupArgument(rows [][]any) string {
 	text := make([]byte, 0, 2048*len(rows))
 	for _, args := range rows {
 		text = append(text, ',')
+		separator := `{"p`
 		for n, value := range args {
-			separator := `,"p`
-			if n == 0 {
-				separator = `{"p`
+			if n > 0 && isNull(value) {
+				continue // A member that is missing is NULL, and costs the server less.
 			}
 			text = appendValue(append(strconv.AppendInt(append(text, separator...), int64(n+1), 10), `":`...), value)
+			separator = `,"p`
 		}
 		text = append(text, '}')
 	}
 	text[0] = '['
 	return string(append(text, ']'))
+}
+
+func isNull(value any) bool {
+	bytes, isBytes := value.([]byte)
+	return value == nil || isBytes && bytes == nil
 }
 
 func appendValue(text []byte, value any) []byte {
@@ -116,7 +134,11 @@ func appendValue(text []byte, value any) []byte {
 	case string:
 		text, _ = jsontext.AppendQuote(text, value) // Users' text comes as bytes, so this is valid UTF-8.
 		return text
-	default: // An integer or a boolean.
+	case bool:
+		return strconv.AppendBool(text, value)
+	case int64:
+		return strconv.AppendInt(text, value, 10)
+	default: // An integer of another type.
 		return fmt.Append(text, value)
 	}
 	return append(text, "null"...)

@@ -14,7 +14,7 @@ import (
 
 // crowd is a grouper behind a statement that is stuck, so that writes gather until groupWait has passed.
 type crowd struct {
-	*grouper
+	*grouper[string]
 	running sync.WaitGroup
 
 	mu      sync.Mutex
@@ -26,11 +26,11 @@ var errWentAlone = errors.New("it went alone")
 
 func newCrowd(during func(context.Context)) *crowd {
 	c := new(crowd)
-	c.grouper = newGrouper(groupWait, func(ctx context.Context, writes []*groupedWrite) {
+	c.grouper = newGrouper(groupWait, func(ctx context.Context, writes []*member[string]) {
 		during(ctx)
 		var ids []string
 		for _, w := range writes {
-			ids, w.err = append(ids, w.rows[0]), ctx.Err()
+			ids, w.err = append(ids, w.job), ctx.Err()
 		}
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -44,7 +44,7 @@ func (c *crowd) start(ctx context.Context, ids ...string) {
 	for _, id := range ids {
 		c.running.Go(func() {
 			defer func() { _ = recover() }()
-			_, err := c.write(&groupedWrite{ctx: ctx, rows: []string{id}}, func() (stamp, error) { return stamp{}, errWentAlone })
+			err := c.do(ctx, id, []string{id}, func() error { return errWentAlone })
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			c.answers = append(c.answers, err)
@@ -55,9 +55,9 @@ func (c *crowd) start(ctx context.Context, ids ...string) {
 
 func TestALoneWriteDoesNotWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g, began := newGrouper(groupWait, nil), time.Now()
+		g, began := newGrouper[string](groupWait, nil), time.Now()
 		for range 3 {
-			_, err := g.write(&groupedWrite{ctx: t.Context()}, func() (stamp, error) { return stamp{}, errWentAlone })
+			err := g.do(t.Context(), "", nil, func() error { return errWentAlone })
 			require.ErrorIs(t, err, errWentAlone)
 		}
 		require.Zero(t, time.Since(began))

@@ -52,10 +52,15 @@ func postgres() dialect {
 			"{row by row}", "OFFSET 0",
 			"{keys readable}", "key_list ~ E'" + strings.ReplaceAll(keyListPattern, `\`, `\\`) + "'",
 		},
-		listValues: "json_array_elements_text(%s::text::json)",
+		// The condition always holds. It makes the planner expect one row in place of a hundred, and so a cost
+		// at which it neither builds a cache for each join nor compiles the statement to machine code.
+		listMembers: "json_each_text(%s::text::json) WHERE length(key) * 0 = 0",
 		// OFFSET 0 keeps a subquery from becoming a join. A join that was planned
 		// for an empty table would go on scanning it, however large it grew.
-		joinByName:     "CROSS JOIN LATERAL (SELECT * FROM %s WHERE %s = wanted.name OFFSET 0) AS found",
+		joinEach: "CROSS JOIN LATERAL (SELECT * FROM %s WHERE %s OFFSET 0) AS found",
+		// The planner takes any range to hold a fixed share of the table. This limit is none, but makes it expect few rows.
+		joinRange:      "CROSS JOIN LATERAL (SELECT * FROM %s WHERE %s ORDER BY entry_key LIMIT (SELECT NULL::bigint)) AS found",
+		hasServer:      true,
 		hasManyWriters: true,
 		nestsWrites:    true,
 		limitLockWaits: "SET LOCAL lock_timeout = '" + groupLockWait + "'",

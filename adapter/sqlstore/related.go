@@ -31,8 +31,7 @@ func relatedConditions() []string {
 	}
 }
 
-// relatedNames has a list for each of [relatedConditions]. Even one name is sent as a
-// list, so that no plan depends on its value, and PostgreSQL keeps the one that it made.
+// relatedNames has a list for each of [relatedConditions].
 func relatedNames(q store.Query) [][]string {
 	return [][]string{q.Aliases, q.Aliases, q.Parents, {q.Repeats.Origin}, {q.Repeats.Holder}, {q.Repeats.SameCall}}
 }
@@ -61,22 +60,34 @@ func setOf(names []string) map[string]bool {
 
 // checkRepeats refuses a change that would pass over a possible repeat. It needs no lock:
 // a record that comes into doubt after this read has done so after the claim was made.
-func (b backend) checkRepeats(ctx context.Context, c store.Change) error {
-	if c.Repeats == (store.Repeats{}) {
+func (b backend) checkRepeats(ctx context.Context, changes ...store.Change) error {
+	if !slices.ContainsFunc(changes, func(c store.Change) bool { return c.Repeats != (store.Repeats{}) }) {
 		return nil
 	}
-	found, err := b.Read(ctx, store.Query{Repeats: c.Repeats})
-	if err != nil {
+	readings := make([]*reading, len(changes))
+	for i, c := range changes {
+		readings[i] = &reading{query: store.Query{Repeats: c.Repeats}}
+	}
+	if err := b.db.readAll(ctx, readings...); err != nil {
 		return err
 	}
-	isKnown := setOf(c.KnownRepeats)
-	for _, own := range c.Records {
-		isKnown[own.ID] = true
-	}
-	for _, r := range found.Records {
-		if !isKnown[r.ID] {
+	for i, c := range changes {
+		found, err := readings[i].result()
+		if err != nil {
+			return err
+		}
+		if !areKnown(found.Records, c) {
 			return store.ErrConflict
 		}
 	}
 	return nil
+}
+
+// areKnown reports whether each record is among the change's known repeats, or its own.
+func areKnown(records []store.Record, c store.Change) bool {
+	isKnown := setOf(c.KnownRepeats)
+	for _, own := range c.Records {
+		isKnown[own.ID] = true
+	}
+	return !slices.ContainsFunc(records, func(r store.Record) bool { return !isKnown[r.ID] })
 }

@@ -1,25 +1,26 @@
 package sqlstore
 
 import (
-	"context"
-	"database/sql"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
-	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
 // A snapshot is read by one statement, since both databases answer a statement
 // from one moment. It is a UNION ALL of the parts that the query needs, and of a
-// last row that has only the clock.
+// last row that has only the clock. Several queries can share it, since each row
+// names the reader that asked for it.
 //
 // So that one result can hold rows of three tables, the columns of an entry have
 // the same types as the first columns of a request, and those of a request as the
 // first of a record. The shorter rows are filled up with NULL.
 
-// snapshotParts is a set of the parts of a [store.Query]. Each row of the result starts with its part.
+// snapshotParts is a set of the parts of a [store.Query]. Each row of the result starts with its part and its reader.
 type snapshotParts int
 
 const (
@@ -46,16 +47,15 @@ func addSnapshotStatements(t *statementTexts, d dialect) {
 // snapshotStatement takes the parameters that [snapshotArguments] returns.
 func snapshotStatement(d dialect, parts snapshotParts) string {
 	parameters := 0
-	nextParameter := func() string {
-		parameters++
-		return fmt.Sprint("$", parameters)
-	}
-	// names selects an expression for each value in the next list.
+	// names selects an expression for each value in the next parameter.
 	names := func(expression string) string {
-		return `SELECT ` + expression + ` AS name FROM ` + fmt.Sprintf(d.listValues, nextParameter())
+		parameters++
+		return `SELECT key AS reader, ` + expression + ` AS name FROM ` + fmt.Sprintf(d.listMembers, fmt.Sprint("$", parameters))
 	}
+	wanted := func(names ...string) string { return ` FROM (` + strings.Join(names, ` UNION ALL `) + `) AS wanted ` }
+	// Other conditions may come before the column, each followed by AND.
 	lookUp := func(table, column string, names ...string) string {
-		return ` FROM (` + strings.Join(names, ` UNION ALL `) + `) AS wanted ` + fmt.Sprintf(d.joinByName, table, column)
+		return wanted(names...) + fmt.Sprintf(d.joinEach, table, column+` = wanted.name`)
 	}
 
 	var selects []string
@@ -64,7 +64,7 @@ func snapshotStatement(d dialect, parts snapshotParts) string {
 	add := func(part snapshotParts, columns, from string) {
 		count := strings.Count(columns, ",") + 1
 		width = max(width, count)
-		selects = append(selects, fmt.Sprintf(`SELECT %d, %s%s%s`, part, columns, strings.Repeat(", NULL", width-count), from))
+		selects = append(selects, fmt.Sprintf(`SELECT %d, reader, %s%s%s`, part, columns, strings.Repeat(", NULL", width-count), from))
 	}
 	if parts&recordsPart != 0 {
 		add(recordsPart, recordColumns, lookUp("toolcontract_operations", "id",
@@ -75,7 +75,7 @@ func snapshotStatement(d dialect, parts snapshotParts) string {
 	if parts&relatedPart != 0 {
 		var ids []string
 		for _, condition := range relatedConditions() {
-			ids = append(ids, `SELECT id AS name`+lookUp("toolcontract_operations", condition, names(`value`)))
+			ids = append(ids, `SELECT reader, id AS name`+lookUp("toolcontract_operations", condition, names(`value`)))
 		}
 		add(relatedPart, recordColumns, lookUp("toolcontract_operations", "id", ids...))
 	}
@@ -88,139 +88,62 @@ func snapshotStatement(d dialect, parts snapshotParts) string {
 		add(entriesPart, entryColumns, lookUp("toolcontract_entries", "entry_key", names(`value`)))
 	}
 	if parts&prefixPart != 0 {
-		add(prefixPart, entryColumns, ` FROM toolcontract_entries WHERE entry_key >= `+nextParameter()+` AND entry_key < `+nextParameter())
+		const hasPrefix = `entry_key >= wanted.name AND entry_key < wanted.name || '` + prefixEnd + `'`
+		add(prefixPart, entryColumns, wanted(names(`value`))+fmt.Sprintf(d.joinRange, "toolcontract_entries", hasPrefix))
 	}
-	add(clockPart, clockColumns, "")
+	add(clockPart, clockColumns, ` FROM (SELECT '0' AS reader) AS wanted`)
 	return strings.Join(selects, "\nUNION ALL ")
 }
 
-// snapshotArguments returns the parts that q needs, and their parameters.
-func snapshotArguments(q store.Query) (parts snapshotParts, args []any) {
-	add := func(part snapshotParts, lists ...[]string) {
-		isNeeded := slices.ContainsFunc(lists, func(list []string) bool { return slices.ContainsFunc(list, isName) })
-		if !isNeeded {
-			return
+// namesOf returns a list of names for each parameter of a part.
+func namesOf(q store.Query, part snapshotParts) [][]string {
+	switch part {
+	case recordsPart:
+		return [][]string{q.Operations, q.Keys, q.Intents}
+	case relatedPart:
+		return relatedNames(q)
+	case requestsPart:
+		return [][]string{q.Requests, q.RequestIntents}
+	case entriesPart:
+		return [][]string{q.Entries}
+	default:
+		return [][]string{{q.Prefix}}
+	}
+}
+
+// snapshotArguments returns the parts that the readings need, and their parameters. Each is a JSON object,
+// which every driver can send. Its values are names, each under the index of the reading that wants it.
+// Even one name is sent so, in order that no plan depends on its value, and PostgreSQL keeps the one that it made.
+func snapshotArguments(readings []*reading) (parts snapshotParts, args []any) {
+	for part := recordsPart; part <= prefixPart; part <<= 1 {
+		members := make([][]byte, len(namesOf(store.Query{}, part)))
+		for reader, r := range readings {
+			for i, names := range namesOf(r.query, part) {
+				members[i] = appendMembers(members[i], reader, names)
+			}
+		}
+		if !slices.ContainsFunc(members, func(text []byte) bool { return len(text) > 0 }) {
+			continue
 		}
 		parts |= part
-		for _, list := range lists {
-			args = append(args, nameList(list))
+		for _, text := range members {
+			args = append(args, "{"+string(text)+"}")
 		}
-	}
-	add(recordsPart, q.Operations, q.Keys, q.Intents)
-	add(relatedPart, relatedNames(q)...)
-	add(requestsPart, q.Requests, q.RequestIntents)
-	add(entriesPart, q.Entries)
-	if isName(q.Prefix) {
-		parts |= prefixPart
-		args = append(args, q.Prefix, prefixEnd(q.Prefix))
 	}
 	return parts, args
 }
 
-func (b backend) Read(ctx context.Context, q store.Query) (store.Snapshot, error) {
-	parts, args := snapshotArguments(q)
-	var reader snapshotReader
-	err := b.db.whileBusy(ctx, func() error {
-		reader = snapshotReader{keys: b.db.keys}
-		return b.db.runOnce(ctx, readSnapshot+statement(parts), args, reader.scan)
-	})
-	if err != nil {
-		return store.Snapshot{}, fmt.Errorf("sqlstore: %w", err)
-	}
-	return reader.finish(q), nil
-}
-
-// snapshotReader gathers the rows of a snapshot's statement.
-type snapshotReader struct {
-	keys  keyring
-	found store.Snapshot
-	// related are the rows of [relatedPart], of which the query may not select all.
-	related []store.Record
-	// targets has a place for each column of the result.
-	targets []any
-}
-
-func (s *snapshotReader) scan(rows *sql.Rows) error {
-	if s.targets == nil {
-		columns, err := rows.Columns()
-		if err != nil {
-			return err
+// appendMembers leaves out the names that no row could have.
+func appendMembers(text []byte, reader int, names []string) []byte {
+	for _, name := range names {
+		if !isName(name) {
+			continue
 		}
-		s.targets = make([]any, len(columns))
-	}
-	// The row is scanned twice: for its part, and then as a row of that part.
-	var part int64
-	var clock instant
-	if err := s.scanStart(rows, &part, ignored{}, &clock); err != nil {
-		return err
-	}
-	rest := func(targets ...any) error {
-		return s.scanStart(rows, append([]any{ignored{}}, targets...)...)
-	}
-	switch snapshotParts(part) {
-	case recordsPart:
-		r, err := s.keys.scanRecord(rest)
-		s.found.Records = append(s.found.Records, r)
-		return err
-	case relatedPart:
-		r, err := s.keys.scanRecord(rest)
-		s.related = append(s.related, r)
-		return err
-	case requestsPart:
-		r, err := s.keys.scanRequest(rest)
-		s.found.Requests = append(s.found.Requests, r)
-		return err
-	case entriesPart, prefixPart:
-		e, err := s.keys.scanEntry(rest)
-		s.found.Entries = append(s.found.Entries, e)
-		return err
-	default:
-		s.found.AsOf = time.Time(clock)
-		return nil
-	}
-}
-
-// scanStart scans the first columns of the row, and ignores the others.
-func (s *snapshotReader) scanStart(rows *sql.Rows, targets ...any) error {
-	for i := copy(s.targets, targets); i < len(s.targets); i++ {
-		s.targets[i] = ignored{}
-	}
-	return rows.Scan(s.targets...)
-}
-
-// finish returns each row once, though several names may have led to it.
-// It gives all rows one time, because SQLite reads its clock anew for each.
-func (s *snapshotReader) finish(q store.Query) store.Snapshot {
-	found := s.found
-	found.Records = append(found.Records, selectRelated(q, s.related, found.AsOf)...)
-	found.Records = distinct(found.Records, func(r *store.Record) string { return r.ID })
-	found.Requests = distinct(found.Requests, func(r *store.Request) string { return r.ID })
-	found.Entries = distinct(found.Entries, func(e *store.Entry) string { return e.Key })
-	for i := range found.Records {
-		found.Records[i].AsOf = found.AsOf
-	}
-	for i := range found.Requests {
-		found.Requests[i].AsOf = found.AsOf
-	}
-	for i := range found.Entries {
-		found.Entries[i].AsOf = found.AsOf
-	}
-	return found
-}
-
-// distinct keeps the first row of each name, in place.
-func distinct[Row any](rows []Row, name func(*Row) string) []Row {
-	if len(rows) < 2 {
-		return rows
-	}
-	seen := make(map[string]bool, len(rows))
-	kept := rows[:0]
-	for i := range rows {
-		key := name(&rows[i])
-		if !seen[key] {
-			seen[key] = true
-			kept = append(kept, rows[i])
+		if len(text) > 0 {
+			text = append(text, ',')
 		}
+		text = strconv.AppendInt(append(text, '"'), int64(reader), 10)
+		text, _ = jsontext.AppendQuote(append(text, `":`...), name) // ASCII is valid UTF-8.
 	}
-	return kept
+	return text
 }

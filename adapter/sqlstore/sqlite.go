@@ -50,9 +50,10 @@ func sqlite() dialect {
 			"{row by row}", "",
 			"{keys readable}", "json_valid(key_list)",
 		},
-		listValues: "json_each(%s)",
+		listMembers: "json_each(%s)",
 		// SQLite never reorders the tables of a CROSS JOIN.
-		joinByName:     "CROSS JOIN %s ON %s = wanted.name",
+		joinEach:       "CROSS JOIN %s ON %s",
+		joinRange:      "CROSS JOIN %s ON %s",
 		hasMigrations:  "SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name = 'toolcontract_migrations'",
 		beginMigration: "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
 		// Drivers share no error type, but all include SQLite's message.

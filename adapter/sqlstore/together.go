@@ -22,31 +22,27 @@ const (
 	maxTogetherBytes = 16 << 10
 )
 
-// createEntriesTypes are those of [backend.entryArguments].
-const createEntriesTypes = "text text text bytea bytea bigint text"
-
 func addTogetherStatements(t *statementTexts) {
 	t[waitLongerForLocks] = `SELECT set_config('lock_timeout', '500ms', true)`
-	t[createEntries] = `INSERT INTO toolcontract_entries (entry_key, subject_key, keeps, facts, personal, due, key_id, version)
-		SELECT p1, p2, p3, p4, p5, {now} + p6, p7, 1 FROM ` + givenRows(strings.Fields(createEntriesTypes)) + ` ON CONFLICT DO NOTHING RETURNING 1`
+	t[createEntries] = insertEntry + `SELECT p1, p2, p3, p4, p5, {now} + p6, p7, 1 FROM ` + givenRows(strings.Fields(entryTypes)) + ` ON CONFLICT DO NOTHING RETURNING 1`
 	t[addCharges] = `INSERT INTO toolcontract_charges (budget_key, operation, amount, ends)
 		SELECT p1, p2, p3, {now} + p4 FROM ` + givenRows([]string{"text", "text", "bigint", "bigint"}) + ` ON CONFLICT DO NOTHING RETURNING 1`
 }
 
 // applyInTransaction makes the change in a transaction, if it can together with concurrent ones.
 func (b backend) applyInTransaction(ctx context.Context, c store.Change) (stored store.Change, err error) {
-	alone := func() (stamp, error) {
-		return stamp{}, b.db.transact(ctx, func(tx *database) (err error) {
+	alone := func() error {
+		return b.db.transact(ctx, func(tx *database) (err error) {
 			stored, err = backend{tx}.apply(ctx, c)
 			return err
 		})
 	}
-	if b.db.transactions == nil || !isSmallChange(c) {
-		_, err = alone()
-		return stored, err
-	}
 	stored = c
-	_, err = b.db.transactions.write(&groupedWrite{ctx: ctx, rows: rowsOf(c), change: &stored}, alone)
+	if b.db.transactions != nil && isSmallChange(c) {
+		err = b.db.transactions.do(ctx, &stored, rowsOf(c), alone)
+	} else {
+		err = alone()
+	}
 	return stored, err
 }
 
@@ -82,43 +78,37 @@ func rowsOf(c store.Change) (rows []string) {
 }
 
 // sendTogether makes the changes of a group in one transaction.
-func (db *database) sendTogether(ctx context.Context, writes []*groupedWrite) {
-	answer := func(err error) {
-		for _, w := range writes {
-			w.err = err
-		}
-	}
+func (db *database) sendTogether(ctx context.Context, members []*member[*store.Change]) {
 	tx, err := db.begin(ctx, ownLimit, db.ownOptions, db.limitLockWaits)
 	if err != nil {
-		answer(errGoAlone)
+		answerAll(members, errGoAlone)
 		return
 	}
 	defer tx.end()
 
 	// Those that have given up while the transaction waited to begin are left out.
-	var waiting []*groupedWrite
+	var waiting []*member[*store.Change]
 	var changes []store.Change
-	for _, w := range writes {
-		if w.ctx.Err() != nil {
-			w.err = errGoAlone
+	for _, m := range members {
+		if m.ctx.Err() != nil {
+			m.err = errGoAlone
 			continue
 		}
-		waiting, changes = append(waiting, w), append(changes, *w.change)
+		waiting, changes = append(waiting, m), append(changes, *m.job)
 	}
-	writes = waiting
 	if err := (backend{db.inside(tx.run)}).applyTogether(ctx, changes); err != nil {
-		answer(errGoAlone)
+		answerAll(waiting, errGoAlone)
 		return
 	}
 	switch err := tx.Commit(); {
 	case err == nil:
-		for i, w := range writes {
-			*w.change, w.err = changes[i], nil
+		for i, m := range waiting {
+			*m.job, m.err = changes[i], nil
 		}
 	case db.mayLieWithOneRow(err):
-		answer(errGoAlone)
+		answerAll(waiting, errGoAlone)
 	default:
-		answer(fmt.Errorf("sqlstore: %w", err))
+		answerAll(waiting, fmt.Errorf("sqlstore: %w", err))
 	}
 }
 
@@ -137,7 +127,7 @@ func (b backend) applyTogether(ctx context.Context, changes []store.Change) erro
 	}
 	for i, c := range left {
 		shared.Add(store.Change{Uses: c.Uses, Charges: c.Charges})
-		c.Uses, c.Charges = nil, nil
+		c.Uses, c.Charges, c.Repeats = nil, nil, store.Repeats{}
 		stored, err := b.apply(ctx, c)
 		if err != nil {
 			return err
@@ -146,6 +136,9 @@ func (b backend) applyTogether(ctx context.Context, changes []store.Change) erro
 		if len(stored.Records) > 0 {
 			changes[i].Records = stored.Records
 		}
+	}
+	if err := b.checkRepeats(ctx, changes...); err != nil {
+		return err
 	}
 	if b.db.nestsWrites && !shared.IsEmpty() {
 		// Others hold these rows for a whole commit. To give up and go alone would only lengthen their queue.
@@ -157,27 +150,31 @@ func (b backend) applyTogether(ctx context.Context, changes []store.Change) erro
 	return err
 }
 
-// putRecordsTogether writes each change's one record with its first event, and takes both out of what is left.
+// putRecordsTogether writes each change's one record as [backend.nestedWriteOf] does, and takes that out of what is left.
 func (b backend) putRecordsTogether(ctx context.Context, changes, left []store.Change) error {
 	for _, s := range []statement{claimGroup, swapGroup} {
-		var writes []*groupedWrite
+		var writes []*nestedWrite
 		var indexes []int
 		for i, c := range left {
 			if len(c.Records) == 1 && len(c.Events) > 0 && (c.Records[0].Version == 0) == (s == claimGroup) {
-				writes, indexes = append(writes, &groupedWrite{rows: []string{c.Records[0].ID}, args: b.nestedArguments(c)}), append(indexes, i)
+				writes, indexes = append(writes, b.nestedWriteOf(c)), append(indexes, i)
 			}
 		}
 		if len(writes) == 0 {
 			continue
 		}
-		b.db.groupSender(s)(ctx, writes)
+		if err := b.db.writeAll(ctx, s, writes); err != nil {
+			return err
+		}
 		for n, i := range indexes {
-			if writes[n].err != nil {
-				return writes[n].err
+			if !writes[n].isMade() {
+				return store.ErrConflict
 			}
 			c := &left[i]
 			changes[i].Records = []store.Record{stampedRecord(c.Records[0], writes[n].stamp)}
-			c.KnownRepeats = append(slices.Clip(c.KnownRepeats), c.Records[0].ID)
+			if isClaimWithEntry(*c) {
+				c.Entries = nil
+			}
 			c.Records, c.Events, c.Subject = nil, c.Events[1:], store.SubjectVersion{}
 		}
 	}

@@ -27,7 +27,7 @@ const ownLimit = 5 * time.Second
 func (db *database) inside(run runner) *database {
 	tx := *db
 	tx.runOnce, tx.busy = run, func(error) bool { return false }
-	tx.groupers, tx.transactions = nil, nil
+	tx.groupers, tx.transactions, tx.reads = nil, nil, nil
 	return &tx
 }
 

@@ -2,11 +2,14 @@ package stores
 
 import (
 	"fmt"
+	"log/slog"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/approval"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/store"
@@ -103,6 +106,59 @@ func TestDamagedRequestsDoNotHideThoseThatExpiredLater(t *testing.T) {
 		require.Equal(t, []string{"a", "b", "c"}, damagedIDs(t, err))
 		require.Len(t, page, 2)
 		require.Equal(t, []string{"d", "e"}, []string{page[0].ID, page[1].ID})
+	})
+}
+
+func TestADamagedRowFailsOnlyTheReadsThatWantIt(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		s := empty(t)
+		opened := s.store(t)
+		records := manyRunning(0, 24)
+		for _, r := range records {
+			apply(t, opened, store.Change{Records: []store.Record{r}, Entries: []store.Entry{{Key: r.ID + " entry"}}})
+		}
+		execute(t, s.db(t), "UPDATE toolcontract_operations SET scopes = 'cut short' WHERE id = '0-5'")
+
+		for range 10 { // On PostgreSQL these share statements.
+			found, failures := make([]store.Snapshot, len(records)), make([]error, len(records))
+			var readers sync.WaitGroup
+			for i, r := range records {
+				readers.Go(func() {
+					found[i], failures[i] = store.BackendOf(opened).Read(t.Context(), store.Query{Keys: r.Keys, Prefix: r.ID + " "})
+				})
+			}
+			readers.Wait()
+			for i, r := range records {
+				if r.ID == "0-5" {
+					require.ErrorIs(t, failures[i], store.ErrUnreadable)
+					continue
+				}
+				require.NoError(t, failures[i])
+				require.Len(t, found[i].Records, 1)
+				require.Len(t, found[i].Entries, 1)
+				require.Equal(t, []string{r.ID, r.ID + " entry"}, []string{found[i].Records[0].ID, found[i].Entries[0].Key})
+				require.NotZero(t, found[i].AsOf)
+			}
+		}
+	})
+}
+
+func TestAnEntryWhoseOwnerIsDamagedIsKeptAndHoldsUpNoOther(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		s := empty(t)
+		opened := store.WithManualSweeps(s.store(t))
+		claim(t, opened, "damaged")
+		execute(t, s.db(t), "UPDATE toolcontract_operations SET scopes = 'cut short'")
+		for _, owner := range []string{"a", "b", "damaged", "y", "z"} {
+			apply(t, opened, ofEntry(store.Overwrite("of "+owner, store.LinkFacts{Life: store.Lifetime{Owner: owner}}, -time.Second)))
+		}
+
+		exec, err := toolcontract.New(toolcontract.Config{Store: opened, Logger: slog.New(slog.DiscardHandler)})
+		require.NoError(t, err)
+		require.NoError(t, exec.Sweep(t.Context()))
+		left := snapshot(t, opened, store.Query{Prefix: "of "})
+		require.Len(t, left.Entries, 1)
+		require.Greater(t, left.Entry("of damaged").Due, left.AsOf)
 	})
 }
 

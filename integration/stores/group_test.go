@@ -117,6 +117,37 @@ func TestOfRivalsInAGroupOnlyOneWins(t *testing.T) {
 	require.Equal(t, written, value[int](t, g.db, "SELECT count(*) FROM toolcontract_events"))
 }
 
+func TestAClaimWhosePositionIsTakenWritesNothing(t *testing.T) {
+	g := newGroupWriter(t)
+	for round := 0; round < 3 || sharedCommits(t, g.db, "TRUE") == 0; round++ {
+		require.Less(t, round, 100, "no writes were grouped")
+		var changes []store.Change
+		for i, r := range manyRunning(round, 12) {
+			c := withEvent(r)
+			position := i
+			if round%2 == 1 {
+				position = i / 2 // Two claims want each.
+			}
+			c.Entries = []store.Entry{{Key: fmt.Sprint(round, " ", position), Facts: []byte(r.ID), Keeps: r.ID, TTL: time.Hour}}
+			changes = append(changes, c)
+		}
+		for i, err := range applyAll(t, g.Backend, changes) {
+			id, key := changes[i].Records[0].ID, changes[i].Entries[0].Key
+			found, readErr := g.Read(t.Context(), store.Query{Operations: []string{id}, Entries: []string{key}})
+			require.NoError(t, readErr)
+			require.EqualValues(t, 1, found.Entry(key).Version)
+			if string(found.Entry(key).Facts) == id {
+				require.NoError(t, err)
+				require.Len(t, found.Records, 1)
+			} else {
+				require.ErrorIs(t, err, store.ErrConflict)
+				require.Empty(t, found.Records)
+			}
+		}
+	}
+	require.Zero(t, value[int](t, g.db, "SELECT (SELECT count(*) FROM toolcontract_events) - count(*) FROM toolcontract_entries"))
+}
+
 func TestWritesForSubjectsShareCommitsAndOnlyTheErasedAreRefused(t *testing.T) {
 	g := newGroupWriter(t)
 	noEvents := func([]store.Request, []store.Entry) []store.Event { return nil }

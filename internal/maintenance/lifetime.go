@@ -7,13 +7,36 @@ import (
 	"time"
 
 	"github.com/toolcontract/toolcontract/approval"
+	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/consent"
 	"github.com/toolcontract/toolcontract/internal/guard"
 	"github.com/toolcontract/toolcontract/internal/store"
 )
 
+// damagePause is how long an entry is kept, each time that its lifetime cannot be worked out.
+const damagePause = time.Hour
+
 // renewOrDelete gives each due entry the time that is left of its lifetime, or deletes it.
+// An entry whose lifetime rests on a row that cannot be read is kept, and holds up no other.
 func (k *Keeper) renewOrDelete(ctx context.Context, due []store.Entry) error {
+	err := k.renewOrDeleteTogether(ctx, due)
+	if !errors.Is(err, store.ErrUnreadable) {
+		return err
+	}
+	if half := len(due) / 2; half > 0 {
+		return errors.Join(k.renewOrDelete(ctx, due[:half]), k.renewOrDelete(ctx, due[half:]))
+	}
+	kept := due[0]
+	guard.Log(ctx, k.Log, slog.LevelError, "damaged rows passed over", "ids", []string{kept.Key}, "error", err)
+	kept.TTL = damagePause
+	_, err = store.Limited(ctx, k.Backend.Apply, store.Change{Entries: []store.Entry{kept}})
+	if errors.Is(err, store.ErrConflict) {
+		return nil // It has been written since it was listed.
+	}
+	return err
+}
+
+func (k *Keeper) renewOrDeleteTogether(ctx context.Context, due []store.Entry) error {
 	_, err := store.Retry(func() (store.Change, error) {
 		journals, err := k.readJournals(ctx, due)
 		if err != nil {
@@ -80,7 +103,7 @@ func (k *Keeper) renewals(r *store.Reading, due []store.Entry, journals map[stri
 			continue
 		}
 		if damage != nil {
-			end = r.AsOf().Add(time.Hour)
+			end = r.AsOf().Add(damagePause)
 		}
 		e.TTL, e.Delete = max(end.Sub(r.AsOf()), time.Millisecond), !end.After(r.AsOf())
 		change.Entries = append(change.Entries, e)

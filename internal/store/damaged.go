@@ -1,6 +1,12 @@
 package store
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrUnreadable is wrapped by the error of a Read that has met a row which is damaged, or under a key that this node lacks.
+var ErrUnreadable = errors.New("a row cannot be read")
 
 // Damaged is the error of a listing that passed over rows which it could not
 // read. The listing still returns a full page of the other rows, so that one bad
