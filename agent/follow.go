@@ -151,6 +151,7 @@ func (w *worker) lookAtRequest(ctx context.Context, f saved.Followed) (finding, 
 func (w *worker) lookAtOperation(ctx context.Context, f saved.Followed) (finding, error) {
 	type standing struct {
 		state idempotency.State
+		age   time.Duration
 		// isLeased says that it is running, and that its lease holds.
 		isLeased, isUnderway, isDelegation bool
 		left                               saved.Bequest
@@ -159,6 +160,7 @@ func (w *worker) lookAtOperation(ctx context.Context, f saved.Followed) (finding
 		s.left, s.isDelegation = saved.IsDelegation(r, f.Operation)
 		if record := r.Record(f.Operation); record != nil {
 			s.state, s.isUnderway = record.State, operation.IsUnderway(*record)
+			s.age = record.AsOf.Sub(record.Since)
 			s.isLeased = record.State == idempotency.Running && !record.Expired()
 		}
 		return s
@@ -187,7 +189,7 @@ func (w *worker) lookAtOperation(ctx context.Context, f saved.Followed) (finding
 	case errors.KindOf(refusal) == errors.KindDependency:
 		return lookAgain(f, shortPause), nil
 	case isOpen:
-		return lookAgain(f, time.Hour), nil
+		return lookAgain(f, min(max(now.age, shortPause), time.Hour)), nil // The pauses double, in case access comes back.
 	default:
 		return withoutOutput, nil // The caller has lost access.
 	}

@@ -82,3 +82,27 @@ func TestADelegationWhoseSuccessWasNotRecordedIsSettledWithoutAnOperator(t *test
 		})
 	}
 }
+
+func TestWorkThatIsUnderwayGoesOnSoonAfterARefusalHasPassed(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		var isFinished atomic.Bool
+		r.pay.Idempotent = true
+		r.pay.Handler = func(_ context.Context, p payment) (string, error) {
+			if !isFinished.Load() {
+				return "", contract.ErrUnderway
+			}
+			return r.makePayment(p), nil
+		}
+		begin := r.onBegin()
+		r.serve(r.start())
+		r.ask("pay bob 5")
+		r.ask("any news?")
+		begin.Store(new(func() error { return io.EOF }))
+		r.after(time.Minute)
+
+		begin.Store(nil)
+		isFinished.Store(true)
+		require.Contains(r, r.after(2*time.Minute).Answer, "paid")
+		r.requireNothingPending()
+	})
+}
