@@ -18,7 +18,7 @@ debian() {
 	local as_root=()
 	[ "$(id -u)" = 0 ] || as_root=(sudo)
 	"${as_root[@]}" apt-get update -qq
-	"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y "$1"
+	"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$1" >/dev/null
 }
 
 # conda_forge PACKAGE VERSION installs a package of conda-forge once, and prints the folder of its programs.

@@ -71,7 +71,10 @@ func Keep(ctx context.Context, span time.Duration, f func(context.Context) error
 			time.AfterFunc(t.pause(), try)
 		}
 	}
-	go try()
+	go func() {
+		growStack()
+		try()
+	}()
 	return tried
 }
 
@@ -88,6 +91,7 @@ func Await[T any](ctx context.Context, f func() (T, error), late func()) (T, err
 	}
 	answers := make(chan answer)
 	go func() {
+		growStack()
 		var a answer
 		a.err = guard.Do(func() (err error) {
 			a.value, err = f()

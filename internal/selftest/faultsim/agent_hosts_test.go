@@ -87,6 +87,9 @@ func (s *agency) storeOf(n *node, h *host) store.Store {
 			defer s.mu.Unlock()
 			answer, err := call(context.Background())
 			if change, isWrite := answer.(store.Change); isWrite && err == nil {
+				if s.plan.detailed {
+					s.note(e.name, "%s", storelog.Line(method, argument, answer, err))
+				}
 				s.applied(e, change)
 			}
 			return answer, err

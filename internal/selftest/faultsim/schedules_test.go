@@ -47,8 +47,8 @@ type plan struct {
 	keys                        keySource
 	reconcile                   inquiry
 	approval, idempotent, check bool
-	// detailed puts every store call and warning into the trace. It changes nothing else.
-	detailed bool
+	// detailed puts every store call and warning into the trace, and quiet keeps no trace. They change nothing else.
+	detailed, quiet bool
 	// tickets says that the callers are hosts with conversations, and turns that they are workers who share turns.
 	tickets, turns bool
 	// rewording says that they are models which reword their retries.
@@ -101,9 +101,12 @@ func play(t *testing.T, p plan) *world {
 // explain says how a schedule broke a promise. It runs it again for the details.
 func explain(t *testing.T, w *world, run func(*testing.T, plan) *world) string {
 	p := w.plan
-	p.detailed = true
-	if again := run(t, p); len(again.violations) > 0 {
-		w = again
+	p.detailed, p.quiet = true, false
+	for range 20 { // A schedule of agents may take another course.
+		if again := run(t, p); len(again.violations) > 0 {
+			w = again
+			break
+		}
 	}
 	return fmt.Sprintf("%s\nseed %d breaks a promise: %s", w.story(), p.seed, w.violations[0])
 }
@@ -135,7 +138,9 @@ func (c campaign) run(t *testing.T) {
 	seen, played := map[string]int{}, 0
 	playNext := func() {
 		played++
-		w := c.simulate(t, planOf(skip+played))
+		p := planOf(skip + played)
+		p.quiet = true
+		w := c.simulate(t, p)
 		for event, n := range w.seen {
 			seen[event] += n
 		}

@@ -131,6 +131,9 @@ func (w *world) locked(f func()) {
 
 // note and violated need the lock.
 func (w *world) note(who, format string, args ...any) {
+	if w.plan.quiet {
+		return
+	}
 	w.trace = append(w.trace, fmt.Sprintf("%7d %-12s ", time.Since(w.began)/tick, who)+fmt.Sprintf(format, args...))
 }
 

@@ -45,11 +45,12 @@ func newRecords() records {
 
 func (t *records) read(q store.Query, now time.Time) (found []store.Record) {
 	seen := map[*store.Record]bool{nil: true}
+	var stored []*store.Record
 	look := func(index map[string]*store.Record, names []string) {
 		for _, name := range names {
 			if r := index[name]; !seen[r] {
 				seen[r] = true
-				found = append(found, recordAsOf(r, now))
+				stored = append(stored, r)
 			}
 		}
 	}
@@ -63,6 +64,10 @@ func (t *records) read(q store.Query, now time.Time) (found []store.Record) {
 		look(t.byID, slices.Collect(t.byParent.After(id, "")))
 	}
 	look(t.byID, t.repeats(q.Repeats, now))
+	found = slices.Grow(found, len(stored))
+	for _, r := range stored {
+		found = append(found, recordAsOf(r, now))
+	}
 	return found
 }
 
