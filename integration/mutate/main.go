@@ -39,6 +39,7 @@ var (
 	again   = flag.String("again", "", "try only the survivors that this file, the output of an earlier run, lists")
 	run     = flag.String("run", "", "use only the tests whose names match this expression")
 	slowest = flag.Duration("slowest", 10*time.Second, "leave out the tests that take longer than this")
+	budget  = flag.Duration("budget", time.Minute, "count a mutant as a survivor once tests of this length in all have passed with it")
 )
 
 func main() {
@@ -73,6 +74,8 @@ func mutate(scratch string) error {
 			return fmt.Errorf("%s: %w", dir, err)
 		}
 	}
+	log.Printf("%d mutants, of which tests reach %d", len(mutants), len(reaching))
+
 	var trials errgroup.Group
 	trials.SetLimit(runtime.GOMAXPROCS(0))
 	var tried, killed atomic.Int64
@@ -86,7 +89,7 @@ func mutate(scratch string) error {
 				killed.Add(1)
 				fmt.Printf("%s: killed by %s\n", m, killer)
 			} else {
-				fmt.Printf("%s: survives %d tests\n", m, len(reaching[i+1]))
+				fmt.Printf("%s: survives, reached by %d tests\n", m, len(reaching[i+1]))
 			}
 			return nil
 		})
@@ -98,7 +101,12 @@ func mutate(scratch string) error {
 
 // findKiller returns the name of the quickest test that fails with the mutant, or nothing.
 func findKiller(mutant int, tests []test) string {
+	var spent time.Duration
 	for _, t := range slices.SortedFunc(slices.Values(tests), func(a, b test) int { return cmp.Compare(a.took, b.took) }) {
+		spent += t.took
+		if spent > *budget {
+			break
+		}
 		if _, err := t.run(mutant, 5*t.took+2*time.Second); errors.Is(err, context.DeadlineExceeded) {
 			return t.name + ", which hangs"
 		} else if err != nil {
