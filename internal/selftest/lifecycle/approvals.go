@@ -220,3 +220,16 @@ func (s *Shop) pass(days int) {
 		s.sweep()
 	}
 }
+
+// TestARerunUnderAnotherGrantIsOneOfThatGrantsUses although the first grant has counted it.
+func (s *Shop) TestARerunUnderAnotherGrantIsOneOfThatGrantsUses() {
+	s.open(irreversible, grantable, func(t *spec) { t.Idempotent = true })
+	first := s.grant(s.refund("a", "a", 5, required), 1)
+	s.will(lost())
+	s.refund("b", "b", 5, errors.CodeOutcomeUnknown)
+	s.NoError(s.exec.Revoke(s.ctx, staff("max"), first.ID))
+
+	s.grant(s.refund("c", "c", 5, required), 1)
+	s.refund("b", "b", 5, "")
+	s.refund("d", "d", 5, required)
+}

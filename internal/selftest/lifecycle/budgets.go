@@ -177,3 +177,12 @@ func (s *Shop) TestOppositeOrdersOfChargingDoNotDeadlock() {
 		s.EqualValues(840, left)
 	}
 }
+
+// TestAnOperationThatStartsAgainAfterARefusalIsChargedAgain since its first charge was given back.
+func (s *Shop) TestAnOperationThatStartsAgainAfterARefusalIsChargedAgain() {
+	s.open(s.daily(0))
+	s.will(declined())
+	s.refund("k", "o", 60, "declined")
+	s.refund("k", "o", 60, "")
+	s.requireLeft(40)
+}

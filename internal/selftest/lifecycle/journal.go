@@ -427,3 +427,13 @@ func (s *Shop) TestAFailedTurnLeavesTheRequestThatAnotherTurnWaitsFor() {
 	s.Equal(1, s.readies())
 	s.turn("2", turn, "")
 }
+
+// TestNoCallRunsInATurnThatWasFirstExecutedWithOtherCalls even at a position that was never used.
+func (s *Shop) TestNoCallRunsInATurnThatWasFirstExecutedWithOtherCalls() {
+	s.withLookup()
+	s.open()
+	paying := refundCall("", "o", 5)
+	s.turn("1", calls(callOf("lookup", "a"), paying), "", "")
+	s.turn("1", calls(callOf("lookup", "a"), callOf("lookup", "b"), paying), "", errors.CodeKeyReused, errors.CodeKeyReused)
+	s.requirePaid(5)
+}

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolcontract/toolcontract"
 	"github.com/toolcontract/toolcontract/contract"
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/internal/store"
@@ -166,5 +167,74 @@ func (s *Shop) TestASubAgentsMarkIsStoredForTheConversationsAboveIt() {
 	for i, id := range []string{"ticket", "top", "top/sub"} {
 		s.want(required, s.talk(id, bot("ada")).Execute(s.ctx, "2", calls(refundCall("", "eve", 1+i)))[0])
 	}
+	s.requirePaid()
+}
+
+// withClerk adds the read "clerk", whose handler does f in a conversation of its own.
+func (s *Shop) withClerk(f func(context.Context, *toolcontract.Conversation) error) {
+	s.config.Tools = append(s.config.Tools, contract.MustNew(spec{
+		Name: "clerk", Effect: sideeffect.ReadOnly,
+		Handler: func(ctx context.Context, _ refund) (payout, error) {
+			inner, err := s.exec.Conversation("inner", bot("ada"))
+			if err != nil {
+				return payout{}, err
+			}
+			return payout{}, f(ctx, inner)
+		},
+	}))
+}
+
+// requireMarkedState wants the state alone to carry a mark, as it must once the store has pruned its own.
+func (s *Shop) requireMarkedState(talk *toolcontract.Conversation) {
+	s.t.Helper()
+	elsewhere := &Shop{Assertions: s.Assertions, t: s.t, ctx: s.ctx, config: toolcontract.Config{Logger: s.config.Logger}}
+	elsewhere.open(targeted)
+	resumed, err := elsewhere.exec.Resume(talk.State(), bot("ada"))
+	s.NoError(err)
+	s.want(required, resumed.Execute(s.ctx, "later", calls(refundCall("", "eve", 1)))[0])
+	s.NoError(elsewhere.exec.Shutdown(s.ctx))
+}
+
+// TestAMarkIsInTheState whatever else its turn has done.
+func (s *Shop) TestAMarkIsInTheState() {
+	s.withLookup(untrusted)
+	s.open()
+	talk := s.talk("ticket", bot("ada"))
+	talk.Execute(s.ctx, "1", calls(callOf("lookup", "a"), refundCall("", "o", 1)))
+	s.requireMarkedState(talk)
+}
+
+// TestAMarkThatTheHostHasSetIsStoredByTheNextTurn though that reads nothing untrusted.
+func (s *Shop) TestAMarkThatTheHostHasSetIsStoredByTheNextTurn() {
+	s.withLookup()
+	s.open(targeted)
+	talk := s.talk("ticket", bot("ada"))
+	talk.Distrust()
+	talk.Execute(s.ctx, "1", calls(callOf("lookup", "a")))
+	s.turn("2", calls(refundCall("", "eve", 1)), required)
+}
+
+// TestAMarkPassesUpIntoTheState from a conversation that was marked before it worked for this one.
+func (s *Shop) TestAMarkPassesUpIntoTheState() {
+	s.withClerk(func(ctx context.Context, inner *toolcontract.Conversation) error {
+		inner.Distrust()
+		inner.Execute(ctx, "", nil)
+		return nil
+	})
+	s.open()
+	talk := s.talk("ticket", bot("ada"))
+	s.want("", talk.Execute(s.ctx, "1", calls(callOf("clerk", "a")))[0])
+	s.requireMarkedState(talk)
+}
+
+// TestAStoredMarkReachesTheCallsOfAnInnerConversation from a turn that reads no journal.
+func (s *Shop) TestAStoredMarkReachesTheCallsOfAnInnerConversation() {
+	s.withLookup(untrusted)
+	s.withClerk(func(ctx context.Context, inner *toolcontract.Conversation) error {
+		return inner.Execute(ctx, "", calls(refundCall("k", "eve", 1)))[0].Err
+	})
+	s.open(targeted)
+	s.turn("1", calls(callOf("lookup", "a")), "")
+	s.turn("2", calls(callOf("clerk", "a")), required)
 	s.requirePaid()
 }
