@@ -106,3 +106,53 @@ func TestWorkThatIsUnderwayGoesOnSoonAfterARefusalHasPassed(t *testing.T) {
 		r.requireNothingPending()
 	})
 }
+
+func TestACallAfterADelegationDoesNotBeginWhenTheTurnIsEnded(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		r.model = func(ctx context.Context, sent request) (reply, error) {
+			if len(sent.Messages) > 1 {
+				return obedient(ctx, sent)
+			}
+			return reply{Calls: slices.Concat(callsIn("delegate pay bob 500"), callsIn("pay eve 5"))}, nil
+		}
+		r.serve(r.start())
+		require.Equal(r, agent.Waiting, r.ask("do both").State)
+		r.ask("stop")
+		r.after(time.Minute)
+		require.Empty(r, r.payments())
+	})
+}
+
+func TestTheModelIsNotToldThatACallHasNotRunOnceItsApprovalIsSpent(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		r.ask("pay bob 500")
+		r.approve(r.ask("any news?"))
+		elsewhere := contract.Call{Name: "pay", Key: "k", Arguments: []byte(`{"to":"bob","cents":500}`)}
+		require.NoError(r, r.exec.Execute(r.Context(), ada, elsewhere).Err)
+
+		calls := r.modelCalls()
+		r.serve(r.agent)
+		require.Empty(r, r.after(time.Minute).Approvals)
+		require.Equal(r, calls, r.modelCalls())
+		require.Len(r, r.payments(), 1)
+	})
+}
+
+func TestAnUnknownOutcomeStaysInTheStatusWhileItIsRunAgain(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		var runs atomic.Int32
+		r.pay.Idempotent, r.pay.Timeout = true, time.Minute
+		r.pay.Handler = func(_ context.Context, p payment) (string, error) {
+			if runs.Add(1) == 1 {
+				return "", io.EOF
+			}
+			time.Sleep(30 * time.Second)
+			return r.makePayment(p), nil
+		}
+		r.serve(r.start())
+		r.send("pay bob 5")
+		require.Len(r, r.after(10*time.Second).Unknown, 1)
+		require.EqualValues(r, 2, runs.Load())
+		require.Empty(r, r.after(time.Minute).Unknown)
+	})
+}

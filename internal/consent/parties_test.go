@@ -44,3 +44,16 @@ func TestAnAmendmentStillShowsTargetsAndRepeats(t *testing.T) {
 	causes := AmendmentNeed(Rules{}.Draft(store.Request{}, need), "sue", []byte(`{"cents":1}`)).Causes
 	require.Equal(t, shown, causes[:len(causes)-1])
 }
+
+func TestACallerWhoWorksForOneSubjectCannotConfirmAsAnother(t *testing.T) {
+	request := store.Request{Tool: "pay", CallerID: "clerk", Subject: "ada", Consent: sideeffect.Confirmation}
+	require.Nil(t, MayDecide(contract.Caller{ID: "ada"}, request))
+	require.NotNil(t, MayDecide(contract.Caller{ID: "ada", Subject: "bob"}, request))
+}
+
+func TestAGrantCoversOnlyTheArgumentsThatItWasFoundBy(t *testing.T) {
+	need := RuleNeed(approval.Requirement{Consent: sideeffect.Approval})
+	v := View{Call: Call{Intent: "as sent"}, grants: []Grant{{Grant: store.Grant{Consent: sideeffect.Approval, Left: 1}}}}
+	require.Equal(t, UseGrant, Weigh(need, v.Under(nil, nil, "as sent"), nil).Action)
+	require.Equal(t, Describe, Weigh(need, v.Under(nil, nil, "as amended"), nil).Action)
+}

@@ -233,3 +233,15 @@ func (s *Shop) TestARerunUnderAnotherGrantIsOneOfThatGrantsUses() {
 	s.refund("b", "b", 5, "")
 	s.refund("d", "d", 5, required)
 }
+
+// TestADenialEndsItsGrantOnANodeWhoseToolHasNoGrants as during a deploy.
+func (s *Shop) TestADenialEndsItsGrantOnANodeWhoseToolHasNoGrants() {
+	s.open(irreversible, grantable)
+	asked := s.refund("a", "a", 5, required)
+	s.grant(asked, 3)
+
+	s.open(irreversible)
+	s.NoError(s.exec.Deny(s.ctx, staff("max"), asked.Approval, "No."))
+	s.open(irreversible, grantable)
+	s.refund("b", "b", 5, required)
+}

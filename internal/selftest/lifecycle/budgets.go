@@ -3,8 +3,10 @@ package lifecycle
 import (
 	"context"
 	"fmt"
+	"io"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -185,4 +187,22 @@ func (s *Shop) TestAnOperationThatStartsAgainAfterARefusalIsChargedAgain() {
 	s.refund("k", "o", 60, "declined")
 	s.refund("k", "o", 60, "")
 	s.requireLeft(40)
+}
+
+// TestNothingRunsWhileATotalCannotBeRead whether that is today's or the one that format 2 kept.
+func (s *Shop) TestNothingRunsWhileATotalCannotBeRead() {
+	charging := s.daily(0)
+	s.config.Budgets[0].Per = budget.PerConversation
+	s.open(charging)
+	for failing := range int32(2) {
+		var quotes atomic.Int32
+		s.setFault(func(ctx context.Context, method string, _ any, call func(context.Context) (any, error)) (any, error) {
+			if method == "Quote" && quotes.Add(1) == failing+1 {
+				return nil, io.EOF
+			}
+			return call(ctx)
+		})
+		s.turn("1", calls(refundCall("", "o", 5)), errors.CodeStoreUnavailable)
+	}
+	s.requirePaid()
 }

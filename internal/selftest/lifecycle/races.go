@@ -169,3 +169,17 @@ func (s *Shop) TestACallThatHasWaitedForItsDoubleIsNotToldThatNothingChangedInTi
 	s.Equal(errors.KindUnknown, errors.KindOf(s.turn("2", same, required)[0].Err))
 	s.requirePaid(5)
 }
+
+// TestADenialJustBeforeAClaimCoversThatCallToo since both are for one Identity.
+func (s *Shop) TestADenialJustBeforeAClaimCoversThatCallToo() {
+	s.open(tiered, byOrder)
+	asked := s.want(required, s.exec.Execute(s.ctx, bot("bob"), refundCall("", "o", 300)))
+	s.insteadOfClaim(func(claim store.Change, apply func(store.Change) (store.Change, error)) (store.Change, error) {
+		if err := s.exec.Deny(s.ctx, staff("max"), asked.Approval, "No."); err != nil {
+			return store.Change{}, err
+		}
+		return apply(claim)
+	})
+	s.refund("", "o", 5, required)
+	s.requirePaid()
+}
