@@ -183,3 +183,24 @@ func (s *Shop) TestADenialJustBeforeAClaimCoversThatCallToo() {
 	s.refund("", "o", 5, required)
 	s.requirePaid()
 }
+
+// TestARefusalThatIsNotRecordedIsNotFinalInTime since another worker would find the outcome unknown, and might run it again.
+func (s *Shop) TestARefusalThatIsNotRecordedIsNotFinalInTime() {
+	s.open(func(t *spec) { t.Idempotent = true })
+	s.will(declined())
+	s.setFault(func(ctx context.Context, _ string, argument any, call func(context.Context) (any, error)) (any, error) {
+		if change, _ := argument.(store.Change); len(change.Records) > 0 && change.Records[0].State == idempotency.Released {
+			return nil, io.EOF
+		}
+		return call(ctx)
+	})
+	s.True(s.turn("1", calls(refundCall("", "o", 5)), "declined")[0].Waiting)
+}
+
+// TestAPauseStopsAWriteThatReadsNothingBeforeItsClaim as one without a subject, a check or a rule does.
+func (s *Shop) TestAPauseStopsAWriteThatReadsNothingBeforeItsClaim() {
+	s.open()
+	s.NoError(s.exec.Pause(s.ctx, contract.Caller{ID: "max", Tenant: "shop", Scopes: []string{"pause:refund"}}, "refund", "An audit."))
+	s.want(errors.CodePaused, s.exec.Execute(s.ctx, bot(""), refundCall("k", "o", 5)))
+	s.requirePaid()
+}
