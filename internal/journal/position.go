@@ -71,7 +71,7 @@ func (p Position) Failure() *errors.Error {
 }
 
 func failureOf(verdict store.Verdict, answer store.Answer) *errors.Error {
-	answer.Message = cmp.Or(answer.Message, "The call failed, and the text of that failure is no longer kept.")
+	answer.Message = cmp.Or(answer.Message, "The text of this answer is no longer kept.")
 	return store.JoinFailure(verdict, answer)
 }
 
@@ -83,6 +83,7 @@ func (p Position) Reread(r *store.Reading) Position {
 	fresh := Position{journal: p.journal, call: p.call}
 	fresh.entry = store.EntryOf[store.PositionFacts](r, store.TurnEntry, p.Turn()+" "+strconv.Itoa(p.call.Index))
 	r.Fail(store.Decode(fresh.entry.Personal, &fresh.Answer))
+	fresh.Answer.Operation = cmp.Or(fresh.Answer.Operation, fresh.entry.Value.Verdict.Operation)
 	return fresh
 }
 

@@ -101,7 +101,7 @@ func (j *Journal) plan(r *store.Reading, finals []Final, isEnding bool) recordin
 			plan.outcomes[i].Instead = &p
 		case isErased:
 			verdict, _ := store.SplitFailure(p.Erased())
-			p = p.answered(verdict, store.Answer{})
+			p = p.answered(verdict, store.Answer{Next: verdict.Next})
 			plan.change.Entries = append(plan.change.Entries, p.put())
 			plan.outcomes[i].Instead = &p
 		case isWaiting && final.Verdict.Kind == errors.KindDependency:
@@ -147,6 +147,7 @@ func saysNothingChanged(v store.Verdict) bool {
 }
 
 func (p Position) answered(verdict store.Verdict, answer store.Answer) Position {
+	verdict.Next, verdict.Operation = answer.Next, answer.Operation
 	p.entry.Value.IsAnswered, p.entry.Value.Verdict = true, verdict
 	p.entry.Value.Life.Waits = nil
 	p.Answer = answer

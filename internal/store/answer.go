@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
 	"strconv"
 	"time"
@@ -13,6 +14,9 @@ type Verdict struct {
 	// Kind and Code are empty for a success.
 	Kind errors.Kind `json:"Kind"`
 	Code string      `json:"Code"`
+	// Next and Operation repeat those of the [Answer]. An erasure must not turn "do not retry" into other advice.
+	Next      errors.Next `json:"Next"`
+	Operation string      `json:"Operation"`
 	// Marked says that the answer may hold outsiders' text.
 	Marked bool `json:"Marked"`
 }
@@ -50,7 +54,7 @@ type Repair struct {
 
 // SplitFailure returns the stored form of a failure, which leaves out its cause.
 func SplitFailure(e *errors.Error) (Verdict, Answer) {
-	return Verdict{Kind: e.Kind, Code: e.Code},
+	return Verdict{Kind: e.Kind, Code: e.Code, Next: e.Next},
 		Answer{Message: e.Message, Next: e.Next, Violations: e.Violations, Omitted: e.Omitted, RetryAfter: e.RetryAfter}
 }
 
@@ -60,7 +64,7 @@ func JoinFailure(v Verdict, a Answer) *errors.Error {
 		return nil
 	}
 	return &errors.Error{
-		Kind: v.Kind, Code: v.Code, Message: a.Message, Next: a.Next,
+		Kind: v.Kind, Code: v.Code, Message: a.Message, Next: cmp.Or(a.Next, v.Next),
 		Violations: a.Violations, Omitted: a.Omitted, RetryAfter: a.RetryAfter,
 	}
 }

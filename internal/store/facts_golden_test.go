@@ -89,9 +89,9 @@ func TestAnAnswerKeepsItsStoredForm(t *testing.T) {
 
 // Format 3 brought these.
 func TestTheJournalKeepsItsStoredForm(t *testing.T) {
-	const storedVerdict = `"Verdict":{"Kind":"business","Code":"declined","Marked":true}`
+	const storedVerdict = `"Verdict":{"Kind":"business","Code":"declined","Next":"stop","Operation":"earlier","Marked":true}`
 	storedLife := `"Life":` + lifeOfFormat2[:len(lifeOfFormat2)-1] + addedToLife + `}`
-	verdict := store.Verdict{Kind: errors.KindBusiness, Code: "declined", Marked: true}
+	verdict := store.Verdict{Kind: errors.KindBusiness, Code: "declined", Next: errors.NextStop, Operation: "earlier", Marked: true}
 
 	storetest.RequireGolden(t, store.PositionFacts{
 		Life: life(), Call: "call", Tool: "pay", Scopes: []string{"pay:*"}, IsWrite: true, Request: "intent",

@@ -165,3 +165,18 @@ func (s *Shop) TestTheLastConversationToFailWithdrawsASharedRequest() {
 		s.Equal(name != "fails", slices.Contains(s.pending(), asked.Approval), name)
 	}
 }
+
+// TestAnErasedFailureKeepsItsAdviceAndItsOperation so that "already done" does not become a reason to try again.
+func (s *Shop) TestAnErasedFailureKeepsItsAdviceAndItsOperation() {
+	s.open(byOrder)
+	first := s.refund("", "o", 5, "")
+	s.NoError(s.exec.Erase(s.ctx, staff("max"), "ada"))
+
+	again := calls(refundCall("", "o", 5))
+	before := s.turn("1", again, errors.CodeKeyReused)[0]
+	s.NoError(s.exec.Erase(s.ctx, staff("max"), "ada"))
+	after := s.turn("1", again, errors.CodeKeyReused)[0]
+	s.Equal(errors.EnvelopeOf(before.Err).Next, errors.EnvelopeOf(after.Err).Next)
+	s.Equal(before.Operation, after.Operation)
+	s.Equal(first.Operation, after.Operation)
+}
