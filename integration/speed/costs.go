@@ -45,7 +45,7 @@ func callJobs() []job {
 
 // writer writes under a new key each time, and prunes after every 10,000.
 func writer() func() bool {
-	exec := quiet(toolcontract.Config{Tools: newTools(1, sideeffect.Reversible), Retention: time.Nanosecond})
+	exec := quiet(toolcontract.Config{Tools: newTools(1, sideeffect.Reversible), Retention: time.Nanosecond, HistoryRetention: time.Nanosecond})
 	small, n := document(smallLines), 0
 	return func() bool {
 		if n++; n%10_000 == 0 {
