@@ -217,8 +217,9 @@ func TestConflictsAreLeftToTheOneLoop(t *testing.T) {
 	}
 	slices.Sort(uses)
 	require.Equal(t, []string{
-		"internal/operation/claim.go",  // It notes that there is no claim to give up, and returns the error.
-		"internal/pipeline/attempt.go", // It notes the lost claim, and returns the error.
-		"internal/turn/trust.go",       // A mark is written once, so a conflict is a success.
+		"internal/maintenance/lifetime.go", // An entry that another has written needs no postponing.
+		"internal/operation/claim.go",      // It notes that there is no claim to give up, and returns the error.
+		"internal/pipeline/attempt.go",     // It notes the lost claim, and returns the error.
+		"internal/turn/trust.go",           // A mark is written once, so a conflict is a success.
 	}, slices.Compact(uses), "to go round on a conflict, use store.Retry or store.Update")
 }
