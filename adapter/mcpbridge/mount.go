@@ -72,6 +72,7 @@ type served struct {
 //
 // The server follows Executor.Replace, and tells its clients. A role's Searchable
 // tools are not listed. It gets search_tools, and a proxy tool for each of their classes.
+// If the Executor may at times have no tools, declare them in mcp.ServerOptions.Capabilities, with ListChanged.
 //
 // A role with First is refused, because MCP has no conversation in which to
 // remember that those tools ran.

@@ -65,10 +65,11 @@ func (m *mounts) put(server *mcp.Server, b *bridge, isUpdate bool) bool {
 			kept = append(kept, old)
 		}
 	}
-	server.RemoveTools(revoked...)
+	// The new tools come first. A client that connects while a server has none is never told of changes.
 	for _, s := range b.tools {
 		server.AddTool(s.tool, b.call)
 	}
+	server.RemoveTools(revoked...)
 	m.bridges.Store(new(append(kept, b)))
 	return true
 }

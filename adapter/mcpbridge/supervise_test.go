@@ -141,7 +141,8 @@ func TestAMountedServerFollowsReplace(t *testing.T) {
 		server, exec := serve(t, echo("old"))
 		changed := make(chan bool, 10)
 		session := l.connect(t, server, &mcp.ClientOptions{ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { changed <- true }})
-		for told := false; !told; { // A client may still be opening its stream.
+		for told, tries := false, 0; !told; tries++ { // A client may still be opening its stream.
+			require.Less(t, tries, 30, "the client was never told")
 			require.NoError(t, exec.Replace([]*contract.Tool{echo("new")}, nil))
 			select {
 			case told = <-changed:
@@ -153,6 +154,25 @@ func TestAMountedServerFollowsReplace(t *testing.T) {
 		require.Len(t, listed.Tools, 1)
 		require.False(t, call(t, session, params("new", `{}`)).IsError)
 	})
+}
+
+func TestAClientThatConnectsDuringReplaceFindsAServerWithTools(t *testing.T) {
+	versions := []*contract.Tool{echo("old"), echo("new")}
+	server, exec := serve(t, versions[0])
+	var isOver atomic.Bool
+	var replacing sync.WaitGroup
+	defer replacing.Wait()
+	defer isOver.Store(true)
+	replacing.Go(func() {
+		for i := 1; !isOver.Load(); i++ {
+			assert.NoError(t, exec.Replace([]*contract.Tool{versions[i%2]}, nil))
+		}
+	})
+	for range 100 {
+		session := link{revision: "2025-11-25"}.connect(t, server, nil)
+		require.NotNil(t, session.InitializeResult().Capabilities.Tools)
+		require.NoError(t, session.Close())
+	}
 }
 
 // cacheForADay has the server allow that for its listings. It returns a function that changes its first tool in silence.
