@@ -57,7 +57,9 @@ func (l *loop) run() Answer {
 	defer l.cleanUp()
 	l.beginAsChild()
 	a, err := store.Retry(l.round)
-	if errors.Is(err, errRecorded) {
+	// A subject is erased only once its operations are settled, so the one that the position follows now has its answer.
+	isSettled := l.mode.follows != "" && errors.Is(err, store.ErrErased)
+	if isSettled || errors.Is(err, errRecorded) {
 		l.hadNoEffectAsChild() // The recall tells the parent anew.
 		return l.recallAgain()
 	}

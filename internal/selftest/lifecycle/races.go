@@ -204,3 +204,29 @@ func (s *Shop) TestAPauseStopsAWriteThatReadsNothingBeforeItsClaim() {
 	s.want(errors.CodePaused, s.exec.Execute(s.ctx, bot(""), refundCall("k", "o", 5)))
 	s.requirePaid()
 }
+
+// TestAnErasureDoesNotMakeAWaiterSayThatNothingRanInTime when it comes just after the operation is done.
+func (s *Shop) TestAnErasureDoesNotMakeAWaiterSayThatNothingRanInTime() {
+	s.open(func(t *spec) {
+		t.Handler = func(ctx context.Context, in refund) (payout, error) {
+			time.Sleep(2 * time.Second)
+			return s.pay(ctx, in)
+		}
+	})
+	turn := calls(refundCall("", "o", 5))
+	first := make(chan []contract.Result)
+	paying := s.talk("ticket", bot("ada"))
+	go func() { first <- paying.Execute(s.ctx, "1", turn) }()
+	time.Sleep(time.Second)
+
+	var paid contract.Result
+	s.insteadOfClaim(func(waiter store.Change, apply func(store.Change) (store.Change, error)) (store.Change, error) {
+		paid = (<-first)[0]
+		if err := s.exec.Erase(s.ctx, staff("max"), "ada"); err != nil {
+			return store.Change{}, err
+		}
+		return apply(waiter)
+	})
+	ended := s.end("1", turn, errors.CodeKeyReused)[0]
+	s.Equal(s.want("", paid).Operation, ended.Operation)
+}
