@@ -243,7 +243,12 @@ func (s *agency) eventually(d dice, promise string, find func(dice) string, help
 		}
 		wasWell = fault == ""
 	}
-	s.locked(func() { s.violated(promise, "%s", latest) })
+	s.locked(func() {
+		s.violated(promise, "%s", latest)
+		for _, e := range slices.Concat(s.storedEntries(store.AgentEntry+"head "), s.storedEntries(store.AgentEntry+"queue ")) {
+			s.note("stored", "%s: %s %s", e.Key, e.Facts, e.Personal)
+		}
+	})
 	return false
 }
 
@@ -298,5 +303,5 @@ func TestAgentSchedulesKeepEveryPromise(t *testing.T) {
 	for format := range fakemodel.Formats() {
 		wanted = append(wanted, "format: "+format)
 	}
-	campaign{simulate: simulateAgents, tenths: 1, wanted: wanted, often: 1500}.run(t)
+	campaign{simulate: simulateAgents, tenths: 1, wanted: wanted, often: 1500, varies: true}.run(t)
 }

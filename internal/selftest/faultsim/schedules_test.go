@@ -98,17 +98,14 @@ func play(t *testing.T, p plan) *world {
 	return w
 }
 
-// explain says how a schedule broke a promise. It runs it again for the details.
+// explain says how a schedule broke a promise. Unless it has the details, it runs it again for them.
 func explain(t *testing.T, w *world, run func(*testing.T, plan) *world) string {
-	p := w.plan
-	p.detailed, p.quiet = true, false
-	for range 20 { // A schedule of agents may take another course.
-		if again := run(t, p); len(again.violations) > 0 {
-			w = again
-			break
-		}
+	p, violation := w.plan, w.violations[0]
+	if !p.detailed {
+		p.detailed, p.quiet = true, false
+		w = run(t, p)
 	}
-	return fmt.Sprintf("%s\nseed %d breaks a promise: %s", w.story(), p.seed, w.violations[0])
+	return fmt.Sprintf("%s\nseed %d breaks a promise: %s", w.story(), p.seed, violation)
 }
 
 // campaign is a run of many schedules of one sort.
@@ -119,6 +116,8 @@ type campaign struct {
 	// wanted are events that some schedule must reach. So is every fault on a kind of store call that is made often.
 	wanted []string
 	often  int
+	// varies says that a seed may take another course each time, so that every run must keep its details.
+	varies bool
 }
 
 // mostExtra is how many schedules a campaign may add, to reach a rare event.
@@ -139,7 +138,7 @@ func (c campaign) run(t *testing.T) {
 	playNext := func() {
 		played++
 		p := planOf(skip + played)
-		p.quiet = true
+		p.quiet, p.detailed = !c.varies, c.varies
 		w := c.simulate(t, p)
 		for event, n := range w.seen {
 			seen[event] += n
