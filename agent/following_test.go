@@ -12,8 +12,10 @@ import (
 
 	"github.com/toolcontract/toolcontract/agent"
 	"github.com/toolcontract/toolcontract/contract"
+	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/store"
+	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
 // loseOutcomes makes the store fail every write that records a success of the tool, while the result is set.
@@ -154,5 +156,23 @@ func TestAnUnknownOutcomeStaysInTheStatusWhileItIsRunAgain(t *testing.T) {
 		require.Len(r, r.after(10*time.Second).Unknown, 1)
 		require.EqualValues(r, 2, runs.Load())
 		require.Empty(r, r.after(time.Minute).Unknown)
+	})
+}
+
+func TestCallsThatKeepWakingAConversationDoNotHoldUpItsAnswers(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		r.pay.Effect, r.pay.Consent, r.pay.Idempotent = sideeffect.Reversible, nil, true
+		r.pay.Handler = func(context.Context, payment) (string, error) {
+			time.Sleep(2 * time.Second)
+			later := errors.Dependency("busy", "It is not finished.")
+			later.RetryAfter = time.Millisecond
+			return "", later.Wrap(contract.ErrUnderway)
+		}
+		r.serve(r.start())
+		for _, text := range []string{"pay bob 5", "pay eve 7", "any news?"} {
+			r.send(text)
+			r.after(time.Minute)
+		}
+		require.Contains(r, r.after(time.Minute).Answer, "any news?")
 	})
 }

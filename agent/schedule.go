@@ -41,7 +41,14 @@ func nextStep(h *saved.Head) step {
 		return stop
 	case len(h.Followed) > 0 && rings(h.Follow, h):
 		return follow
-	case h.Turn != nil && (!isWaiting || rings(h.Turn.Alarm, h)):
+	}
+	return stepToAnswer(h)
+}
+
+// stepToAnswer is the rest of [nextStep]: what brings the conversation nearer to its next answer.
+func stepToAnswer(h *saved.Head) step {
+	switch {
+	case h.Turn != nil && (!h.IsWaiting() || rings(h.Turn.Alarm, h)):
 		return executeTurn
 	case h.Turn != nil || h.Stopped != "":
 		return rest

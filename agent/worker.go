@@ -42,6 +42,8 @@ type worker struct {
 	order order
 	// mayGoOn, unless it is nil, is asked before each step.
 	mayGoOn func() bool
+	// lastStep is the one that this worker took last.
+	lastStep step
 	// cause is the error behind a failure that this worker recorded.
 	cause error
 	// damage is set once a line has proved to be missing or unreadable.
@@ -101,7 +103,13 @@ func (w *worker) takeStep(ctx, modelCtx context.Context) error {
 		return err
 	}
 	ctx = w.head.Guard(ctx)
-	switch nextStep(w.head) {
+	next := nextStep(w.head)
+	if next == follow && w.lastStep == follow {
+		// Looks at followed calls can wake each other without end, and must not keep the user waiting.
+		next = cmp.Or(stepToAnswer(w.head), follow)
+	}
+	w.lastStep = next
+	switch next {
 	case endTurn:
 		return w.endTurn(ctx)
 	case stop:
