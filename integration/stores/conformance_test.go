@@ -23,16 +23,19 @@ func pooled(t *testing.T, s source, connections int, opts ...sqlstore.Option) *s
 func TestSQLiteConforms(t *testing.T) {
 	t.Parallel()
 	t.Run("no settings", func(t *testing.T) {
-		storetest.Run(t, func(t *testing.T) store.Store { return newSQLite(t).store(t) })
+		empty := recycled(t, newSQLite(t))
+		storetest.Run(t, func(t *testing.T) store.Store { return empty(t).store(t) })
 	})
 	t.Run("one connection", func(t *testing.T) {
-		storetest.Run(t, func(t *testing.T) store.Store { return pooled(t, newSQLite(t), 1) })
+		empty := recycled(t, newSQLite(t))
+		storetest.Run(t, func(t *testing.T) store.Store { return pooled(t, empty(t), 1) })
 	})
 }
 
 func TestAStoreWithKeysConforms(t *testing.T) {
 	t.Parallel()
 	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
+		empty = recycled(t, empty(t))
 		storetest.Run(t, func(t *testing.T) store.Store { return pooled(t, empty(t), 8, onlyUnder(newKey())...) })
 	})
 }
@@ -45,11 +48,10 @@ func TestPostgresConforms(t *testing.T) {
 		"no prepared statements": "&default_query_exec_mode=exec",
 	} {
 		t.Run(name, func(t *testing.T) {
-			storetest.Run(t, func(t *testing.T) store.Store {
-				s := newPostgres(t)
-				s.DSN += settings
-				return pooled(t, s, 8)
-			})
+			s := newPostgres(t)
+			s.DSN += settings
+			empty := recycled(t, s)
+			storetest.Run(t, func(t *testing.T) store.Store { return pooled(t, empty(t), 8) })
 		})
 	}
 }

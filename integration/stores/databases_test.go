@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -70,6 +71,33 @@ func onEachDatabase(t *testing.T, test func(t *testing.T, empty func(testing.TB)
 		t.Parallel()
 		test(t, newPostgres)
 	})
+}
+
+// recycled returns a maker that gives the same database each time, with the rows of the test before deleted.
+// It is for a suite of tests that run one after another, since making the tables takes longer than most of them.
+func recycled(t *testing.T, s source) func(testing.TB) source {
+	db := s.db(t)
+	_, err := s.open(t.Context(), db)
+	require.NoError(t, err)
+	tables := s.tables(t, db)
+	return func(t testing.TB) source {
+		var statements strings.Builder
+		for _, table := range tables {
+			if table != "toolcontract_migrations" && table != "toolcontract_positions" {
+				statements.WriteString("DELETE FROM " + table + "; ")
+			}
+		}
+		execute(t, db, statements.String()+"UPDATE toolcontract_positions SET latest = 0")
+		return s
+	}
+}
+
+func (s source) tables(t *testing.T, db *sql.DB) []string {
+	list := "SELECT name FROM sqlite_master WHERE type = 'table'"
+	if s.Driver == "pgx" {
+		list = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
+	}
+	return strings.Fields(lastColumn(t, db, list, nil))
 }
 
 func (s source) db(t testing.TB) *sql.DB {

@@ -13,28 +13,23 @@ import (
 	"github.com/toolcontract/toolcontract/internal/selftest/lifecycle"
 )
 
-func TestLifecycle(t *testing.T) {
-	t.Parallel()
-	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
-		lifecycle.Run(t, false, func(t *testing.T) toolcontract.Store { return empty(t).store(t, sqlstore.WithPlainSecrets()) })
-	})
-}
+func TestLifecycle(t *testing.T) { runLifecycle(t, sqlstore.WithPlainSecrets()) }
 
-func TestLifecycleWithKeys(t *testing.T) {
+func TestLifecycleWithKeys(t *testing.T) { runLifecycle(t, onlyUnder(newKey())...) }
+
+func runLifecycle(t *testing.T, opts ...sqlstore.Option) {
 	t.Parallel()
 	onEachDatabase(t, func(t *testing.T, empty func(testing.TB) source) {
-		lifecycle.Run(t, false, func(t *testing.T) toolcontract.Store { return empty(t).store(t, onlyUnder(newKey())...) })
+		empty = recycled(t, empty(t))
+		lifecycle.Run(t, false, func(t *testing.T) toolcontract.Store { return pooled(t, empty(t), 16, opts...) })
 	})
 }
 
 // everyCell returns all that the store's tables hold, as text.
 func everyCell(t *testing.T, s source) string {
-	db, list := s.db(t), "SELECT name FROM sqlite_master WHERE type = 'table'"
-	if s.Driver == "pgx" {
-		list = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
-	}
+	db := s.db(t)
 	var text strings.Builder
-	for table := range strings.FieldsSeq(lastColumn(t, db, list, nil)) {
+	for _, table := range s.tables(t, db) {
 		rows, err := db.Query("SELECT * FROM " + table)
 		require.NoError(t, err)
 		columns, err := rows.Columns()

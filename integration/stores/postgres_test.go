@@ -28,6 +28,7 @@ func reconfigure(t *testing.T, db *sql.DB, name, setting string) {
 }
 
 func TestWritesSurviveACrashAfterSynchronousCommitIsTurnedOff(t *testing.T) {
+	t.Parallel()
 	cluster := pgtest.Start(t)
 	s := source{"pgx", cluster.URL()}
 	db := s.db(t)
