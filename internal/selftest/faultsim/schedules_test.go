@@ -22,7 +22,7 @@ import (
 
 var (
 	schedules = flag.Int("schedules", 500, "how many schedules to run, of all sorts together")
-	skipped   = flag.Int("skip", 0, "how many schedules to pass over, so that processes can share a long run")
+	skipped   = flag.Int("after", 0, "how many schedules to pass over, so that processes can share a long run")
 	onlySeed  = flag.Int("seed", 0, "run this schedule alone, and print it")
 )
 
