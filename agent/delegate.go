@@ -48,6 +48,8 @@ func withParent(ctx context.Context, p parent) context.Context {
 // returns contract.ErrUnderway, and goes on when the tool is run again. The tool's Timeout must be longer than a model call.
 //
 // If the sub-agent is stopped, or fails after it may have changed something, the answer says so, and lists its calls.
+// If the handler's process dies before the task is stored, and the turn is then ended, nothing shows that the
+// tool delegates. Its outcome is then unknown like any other write's, and is in [Status.Unknown] until it is settled.
 func (a *Agent) Delegate(ctx context.Context, caller contract.Caller, task string) (string, error) {
 	operation := contract.OperationFrom(ctx)
 	if operation == "" {

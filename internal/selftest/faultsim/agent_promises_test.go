@@ -63,6 +63,13 @@ func (s *agency) applied(by *errand, change store.Change) {
 			s.claimed(r)
 		}
 	}
+	for _, e := range change.Entries {
+		id, isDelegation := strings.CutPrefix(e.Key, delegationEntry)
+		if r := s.records[id]; isDelegation && e.Version == 0 && r.State == idempotency.Unknown {
+			s.notedLate[id] = r.Attempt
+			s.seen["a delegation is noted late"]++
+		}
+	}
 }
 
 func (s *agency) claimed(r record) {

@@ -44,6 +44,8 @@ type agency struct {
 	made map[string]*madeCall
 	// claims has each first attempt of a payment, in order.
 	claims []claim
+	// notedLate has the attempts of delegations whose first write for the clerk landed when they had been given up, by operation.
+	notedLate map[string]string
 	// replies counts the model's.
 	replies int
 }
@@ -160,13 +162,18 @@ func (s *agency) approver(d dice) {
 	}
 }
 
-// releaseUnbegun is the operator of delegations whose node died before they reached the clerk. All others must settle by themselves.
+// delegationEntry starts the key of the entry which says that an operation has reached the clerk.
+const delegationEntry = store.AgentEntry + "delegation "
+
+// releaseUnbegun is the operator of delegations that were given up before they reached the clerk. All others must settle by themselves.
 func (s *agency) releaseUnbegun(d dice) {
 	ctx, e := s.errand(d, "operator")
 	operator := caller("max", "resolve:delegate")
 	unsettled, _ := e.node.Unsettled(ctx, operator) // What is missed now is found the next time.
 	for _, r := range unsettled {
-		if len(s.storedEntries(store.AgentEntry+"delegation "+r.ID)) == 0 {
+		var isLate bool
+		s.locked(func() { isLate = s.notedLate[r.ID] == r.Attempt })
+		if isLate || len(s.storedEntries(delegationEntry+r.ID)) == 0 {
 			_ = e.node.Resolve(ctx, operator, r.ID, toolcontract.Resolution{Outcome: idempotency.Released, Attempt: r.Attempt}) // It may have moved on.
 		}
 	}
@@ -267,7 +274,7 @@ func simulateAgents(t *testing.T, p plan) *world {
 		s = &agency{
 			helpdesk: &helpdesk{world: newWorld(t, p), built: map[naming][]*contract.Tool{}, shown: map[string]approval.Request{}},
 			format:   formats[format], chance: d.split(), modelFaults: pick(d, 0, 10, 30),
-			hosts: map[*node]*host{}, notes: map[int]*note{}, made: map[string]*madeCall{},
+			hosts: map[*node]*host{}, notes: map[int]*note{}, made: map[string]*madeCall{}, notedLate: map[string]string{},
 		}
 		s.seen["format: "+format]++
 		for i := range p.models {
