@@ -154,6 +154,9 @@ func (b *belief) draw(random *rand.Rand, fresh *int) (name, arguments, want stri
 }
 
 func TestRandomConversationsAskExactlyAfterAMark(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this takes one caller through many inputs")
+	}
 	asked := 0
 	for seed := range uint64(300) {
 		d, random, fresh := newMailroom(t, toolcontract.Config{}), rand.New(rand.NewPCG(seed, 0)), 0

@@ -22,6 +22,9 @@ import (
 // success, and a host that sometimes sends a call twice at once. The bank
 // commits at once, late or never, and deduplicates nothing.
 func TestRandomRetriesNeverSeeASecondOrAHiddenEffect(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this takes one caller through many inputs")
+	}
 	seen := map[string]int{}
 	for seed := range uint64(400) {
 		bubble(t, fmt.Sprint(seed), func(t *testing.T) {

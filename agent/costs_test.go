@@ -13,6 +13,9 @@ import (
 )
 
 func TestALateStepWritesNoMoreThanAnEarlyOne(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this takes one caller through many inputs")
+	}
 	inBubble(t, func(r *rig) {
 		r.main.MaxSteps = 300
 		var written []int64

@@ -126,6 +126,9 @@ func TestABadMessageIsRefusedWithItsCause(t *testing.T) {
 }
 
 func TestAConversationThatIsTooLongTakesNoMore(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this takes one caller through many inputs")
+	}
 	inBubble(t, func(r *rig) {
 		r.model = func(context.Context, request) (reply, error) {
 			return reply{Text: strings.Repeat("a", 8<<20)}, nil

@@ -11,6 +11,9 @@ import (
 )
 
 func TestACutResultIsJSONThatSaysWhatIsMissing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this takes one caller through many inputs")
+	}
 	items := "[" + strings.Repeat(`{"id":12345},`, 4999) + `{"id":1}]`
 	for output, says := range map[string]string{
 		`{"items":` + items + `,"next":"page 2"}`: `/items shows \d+ of 5,000 items.*"next":"page 2"`,

@@ -29,6 +29,9 @@ func FuzzRefund(f *testing.F) {
 }
 
 func TestRealSchemasConformWithAHandlerThatEchoes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this takes one caller through many inputs")
+	}
 	for _, row := range shareddata.Lines[struct {
 		Name        string
 		InputSchema json.RawMessage

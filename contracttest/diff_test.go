@@ -151,6 +151,9 @@ func TestReferencesThatMultiplyAreGivenUpOn(t *testing.T) {
 }
 
 func TestRealChangesThatAreCalledCompatibleRefuseNothingNew(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this takes one caller through many inputs")
+	}
 	type tool struct {
 		Name        string
 		InputSchema json.RawMessage

@@ -106,6 +106,9 @@ func hostileInputs() []hostile {
 const explosive = `"aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa!"`
 
 func TestHostileInputIsAnsweredOrRefusedBriefly(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this takes one caller through many inputs")
+	}
 	for _, c := range hostileInputs() {
 		t.Run(c.name, func(t *testing.T) {
 			err := compile(t, c.schema, validate.WithLimits(validate.Limits{PatternTime: 20 * time.Millisecond})).Validate([]byte(c.document))

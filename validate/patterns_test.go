@@ -39,6 +39,9 @@ func schemaOfPatterns(patterns []string) []byte {
 }
 
 func TestCostlyPatternsAreRefusedInASchemaAndAsValues(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this takes one caller through many inputs")
+	}
 	values, err := validate.Compile([]byte(`{"items":{"format":"regex"}}`))
 	require.NoError(t, err)
 	for name, patterns := range costlyPatterns() {

@@ -57,6 +57,9 @@ func everyView(yield func(View) bool) {
 }
 
 func TestEveryDecisionIsSafe(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this takes one caller through many inputs")
+	}
 	reached := map[Action]int{}
 	for view := range everyView {
 		for bits := range 1 << 8 {

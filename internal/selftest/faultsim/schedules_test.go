@@ -111,7 +111,7 @@ func explain(t *testing.T, w *world, run func(*testing.T, plan) *world) string {
 // campaign is a run of many schedules of one sort.
 type campaign struct {
 	simulate func(*testing.T, plan) *world
-	// tenths is its share of -schedules and -skip.
+	// tenths is its share of -schedules and -after.
 	tenths int
 	// wanted are events that some schedule must reach. So is every fault on a kind of store call that is made often.
 	wanted []string
@@ -134,6 +134,9 @@ func (c campaign) run(t *testing.T) {
 		return
 	}
 	skip, count := *skipped*c.tenths/10, *schedules*c.tenths/10
+	if testing.Short() {
+		count /= 5
+	}
 	seen, played := map[string]int{}, 0
 	playNext := func() {
 		played++
@@ -154,7 +157,7 @@ func (c campaign) run(t *testing.T) {
 	for range count {
 		playNext()
 	}
-	if t.Failed() {
+	if t.Failed() || testing.Short() {
 		return
 	}
 
@@ -302,6 +305,9 @@ func TestSchedulesKeepEveryPromise(t *testing.T) {
 }
 
 func TestEachStoreCallMayFailBeforeOrAfterItsEffect(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this takes one caller through many inputs")
+	}
 	seed := 0
 	for _, keys := range []keySource{identityKeys, callKeys, noKeys} {
 		for _, approval := range []bool{false, true} {
