@@ -66,6 +66,7 @@ func (l *loop) run() Answer {
 	if err != nil {
 		a = l.storeFailure(err)
 	}
+	a.Result.Operation = cmp.Or(a.Result.Operation, l.mode.follows)
 	l.endAsChild(&a)
 	a.FollowUp.UsedStore = l.names.intent != "" || l.tool.Charges != nil
 	return a
@@ -91,6 +92,10 @@ func (l *loop) round() (Answer, error) {
 	}
 	step := operation.Decide(l.describeForDecision(s), s.records, l.progress)
 	a, err := l.take(step, s, args)
+	if step.Action == operation.Start && l.isRerun() {
+		// Whatever has stopped the rerun, the caller must go on following the earlier attempt.
+		a.Result.Operation = cmp.Or(a.Result.Operation, l.record.ID)
+	}
 	return l.withAmendment(a, args), err
 }
 

@@ -174,7 +174,6 @@ func (l *loop) waitForApproval(request store.Request, change store.Change, need 
 	a.failure.Message += need.Warning
 	a.Result.Approval = request.ID
 	if l.isRerun() {
-		a.Result.Operation = l.record.ID
 		a.failure.Message += " An earlier attempt may have taken effect; this one would find out."
 	}
 	if need.IsRepeatAlone() && s.position.Exists() {

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"sync/atomic"
 	"time"
@@ -229,4 +230,50 @@ func (s *Shop) TestAnErasureDoesNotMakeAWaiterSayThatNothingRanInTime() {
 	})
 	ended := s.end("1", turn, errors.CodeKeyReused)[0]
 	s.Equal(s.want("", paid).Operation, ended.Operation)
+}
+
+// TestAWorkerWhoseWaitRunsOutIsToldTheOperationInTime whichever of its store calls was slow. Its host must go on following that.
+func (s *Shop) TestAWorkerWhoseWaitRunsOutIsToldTheOperationInTime() {
+	s.open(func(t *spec) {
+		t.Idempotent, t.Timeout = true, time.Second
+		t.Handler = func(context.Context, refund) (payout, error) {
+			time.Sleep(time.Second / 2)
+			return payout{}, lost()
+		}
+	})
+	var codes []string
+	for step := int32(2); step <= 6; step++ { // The first call reads the journal.
+		for _, delay := range []time.Duration{time.Second + time.Millisecond, time.Minute} {
+			name := fmt.Sprint(step, delay)
+			turn := calls(refundCall("", name, 5))
+			first := make(chan contract.Result)
+			go func() { first <- s.talk(name, bot("ada")).Execute(s.ctx, "1", turn)[0] }()
+			time.Sleep(time.Millisecond)
+
+			s.beforeStoreCall(step, func() { time.Sleep(delay) })
+			second := s.talk(name, bot("ada")).Execute(s.ctx, "1", turn)[0]
+			s.setFault(nil)
+			s.Equal((<-first).Operation, second.Operation, "%s: %v", name, second.Err)
+			codes = append(codes, errors.CodeOf(second.Err))
+		}
+	}
+	s.Contains(codes, errors.CodeInProgress)
+}
+
+// TestARetryWhoseWaitRunsOutIsToldTheOperationInTime although it has no time left to run that again.
+func (s *Shop) TestARetryWhoseWaitRunsOutIsToldTheOperationInTime() {
+	s.open(func(t *spec) {
+		t.Idempotent, t.Timeout = true, time.Second
+		t.Handler = func(context.Context, refund) (payout, error) {
+			time.Sleep(time.Second / 2)
+			return payout{}, lost()
+		}
+	})
+	first := make(chan contract.Result)
+	go func() { first <- s.exec.Execute(s.ctx, bot("ada"), refundCall("k", "o", 5)) }()
+	time.Sleep(time.Millisecond)
+
+	s.beforeStoreCall(3, func() { time.Sleep(time.Second) }) // The second records the outcome, and this one looks at it.
+	retry := s.refund("k", "o", 5, errors.CodeInProgress)
+	s.Equal((<-first).Operation, retry.Operation)
 }
