@@ -141,8 +141,11 @@ func obey(h *saved.Head, o order) {
 // conclude returns the answer of a sub-agent that has nothing to do now.
 func (w *worker) conclude(ctx context.Context, operation string) (string, error) {
 	h := w.head
-	// Only this conversation can take further what is at work, or what has succeeded and is not recorded yet.
-	isBusy := func(f saved.Followed) bool { return f.Turn.Name != "" && (isAtWork(f.Code) || f.Code == "") }
+	// Only this conversation can take further what is at work, what has succeeded and is not recorded yet, or what it means to run again.
+	willLookAgain := !h.Follow.At.IsZero()
+	isBusy := func(f saved.Followed) bool {
+		return f.Turn.Name != "" && (isAtWork(f.Code) || f.Code == "" || willLookAgain)
+	}
 	if stateOf(h) == Working || h.Turn != nil || slices.ContainsFunc(h.Followed, isBusy) {
 		if h.Due.IsZero() {
 			return "", contract.ErrUnderway

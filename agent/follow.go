@@ -27,6 +27,9 @@ const maxArgumentBytes = 8 << 10
 // shortPause puts off a look that no wake would bring.
 const shortPause = 5 * time.Second
 
+// maxReruns is how often a delegation whose outcome stays unknown is run again with no wake. It is then left to an operator.
+const maxReruns = 3
+
 // toFollow returns what is unfinished of a call: the call itself, or what its sub-agents have left.
 func toFollow(r *store.Reading, turn saved.TurnName, index int, call contract.Call, result contract.Result) []saved.Followed {
 	f := followedCall(call)
@@ -208,7 +211,14 @@ func (w *worker) lookAtOperation(ctx context.Context, f saved.Followed) (finding
 		}
 		return finding{still: []saved.Followed{f}, result: result}, nil
 	}
-	return w.findingOf(ctx, f, result, isOpen)
+	found, err := w.findingOf(ctx, f, result, isOpen)
+	if mayRun && now.isDelegation && isUnknown(result) && len(found.still) == 1 {
+		found.still[0].Reruns = f.Reruns + 1
+		if f.Reruns < maxReruns {
+			found.result = comeBackIn(shortPause)
+		}
+	}
+	return found, err
 }
 
 // orderFor returns what is wanted of the sub-agents of a followed call. They do no work while the user waits for an answer.

@@ -3,6 +3,7 @@ package agent_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"slices"
 	"strings"
@@ -55,6 +56,8 @@ type rig struct {
 	main     agent.Config
 	// model and subModel answer the two agents. Both are obedient unless a test replaces them.
 	model, subModel func(context.Context, request) (reply, error)
+	// losesResult, if it is set, says whether the delegating handler fails once its sub-agent has returned.
+	losesResult func(task) bool
 
 	once  sync.Once
 	exec  *toolcontract.Executor
@@ -184,7 +187,11 @@ func (r *rig) node() (*toolcontract.Executor, *agent.Agent) {
 	var sub *agent.Agent
 	delegate := r.delegate
 	delegate.Handler = func(ctx context.Context, t task) (string, error) {
-		return sub.Delegate(ctx, contract.Caller{ID: "clerk", Tenant: "shop", Scopes: []string{"pay"}}, t.Task)
+		answer, err := sub.Delegate(ctx, contract.Caller{ID: "clerk", Tenant: "shop", Scopes: []string{"pay"}}, t.Task)
+		if r.losesResult != nil && r.losesResult(t) {
+			return "", io.EOF
+		}
+		return answer, err
 	}
 	config := r.config
 	config.Tools = append(slices.Clip(config.Tools), contract.MustNew(r.pay), contract.MustNew(delegate))

@@ -126,6 +126,8 @@ type Followed struct {
 	Told string `json:"Told"`
 	// IsCancelled says that its request is to be withdrawn, and that its end deserves no answer.
 	IsCancelled bool `json:"IsCancelled"`
+	// Reruns counts the looks that have run it again, and left its outcome unknown.
+	Reruns int `json:"Reruns"`
 }
 
 // Failure is an errors.Error without its cause.

@@ -14,7 +14,7 @@ var (
 	noon     = time.Date(2026, 1, 2, 12, 0, 0, 0, time.UTC)
 	wait     = Wait{Index: 1, Code: "underway", Approval: "request-1", Operation: "operation-1"}
 	turnName = TurnName{Name: "turn-1", Line: 3}
-	followed = Followed{Wait: wait, Turn: turnName, Tool: "pay", Arguments: "{}", Told: "digest", IsCancelled: true}
+	followed = Followed{Wait: wait, Turn: turnName, Tool: "pay", Arguments: "{}", Told: "digest", IsCancelled: true, Reruns: 2}
 	life     = store.Lifetime{
 		Owner: "operation-1", Parent: "turn-1", Waits: []store.Wait{{Request: "request-1", Operation: "operation-1"}},
 		Written: noon, Retention: time.Hour, Under: "head-1", Epoch: "epoch-1",
@@ -33,7 +33,7 @@ func TestAHeadKeepsItsStoredForm(t *testing.T) {
 		Followed: []Followed{followed}, Follow: alarm, Answer: 6,
 		Failure: &Failure{Kind: errors.KindBusiness, Code: "empty_reply", Message: "Nothing."}, Stopped: "cancelled",
 	}
-	storetest.RequireGolden(t, progress, `{"ID":"chat","Caller":{"ID":"bot","Tenant":"shop","Role":"clerk","Scopes":["pay"],"Subject":"ada"},"Format":"provider.Gemini","Bytes":1,"Inbox":[2],"Told":3,"HasNews":true,"OwesAnswer":true,"Steps":4,"Failures":5,"NotBefore":"2026-01-02T12:00:00Z","Turn":{"TurnName":{"Name":"turn-1","Line":3},"Waits":[{"Index":1,"Code":"underway","Approval":"request-1","Operation":"operation-1"}],"Others":[{"Index":1,"Code":"underway","Approval":"request-1","Operation":"operation-1"}],"Alarm":{"Wakes":1,"At":"2026-01-02T12:00:00Z"},"HeldSince":"2026-01-02T12:00:00Z"},"Followed":[{"Wait":{"Index":1,"Code":"underway","Approval":"request-1","Operation":"operation-1"},"Turn":{"Name":"turn-1","Line":3},"Tool":"pay","Arguments":"%7B%7D","Told":"digest","IsCancelled":true}],"Follow":{"Wakes":1,"At":"2026-01-02T12:00:00Z"},"Answer":6,"Failure":{"Kind":"business","Code":"empty_reply","Message":"Nothing."},"Stopped":"cancelled"}`)
+	storetest.RequireGolden(t, progress, `{"ID":"chat","Caller":{"ID":"bot","Tenant":"shop","Role":"clerk","Scopes":["pay"],"Subject":"ada"},"Format":"provider.Gemini","Bytes":1,"Inbox":[2],"Told":3,"HasNews":true,"OwesAnswer":true,"Steps":4,"Failures":5,"NotBefore":"2026-01-02T12:00:00Z","Turn":{"TurnName":{"Name":"turn-1","Line":3},"Waits":[{"Index":1,"Code":"underway","Approval":"request-1","Operation":"operation-1"}],"Others":[{"Index":1,"Code":"underway","Approval":"request-1","Operation":"operation-1"}],"Alarm":{"Wakes":1,"At":"2026-01-02T12:00:00Z"},"HeldSince":"2026-01-02T12:00:00Z"},"Followed":[{"Wait":{"Index":1,"Code":"underway","Approval":"request-1","Operation":"operation-1"},"Turn":{"Name":"turn-1","Line":3},"Tool":"pay","Arguments":"%7B%7D","Told":"digest","IsCancelled":true,"Reruns":2}],"Follow":{"Wakes":1,"At":"2026-01-02T12:00:00Z"},"Answer":6,"Failure":{"Kind":"business","Code":"empty_reply","Message":"Nothing."},"Stopped":"cancelled"}`)
 }
 
 func TestALineKeepsItsStoredForm(t *testing.T) {
@@ -47,5 +47,5 @@ func TestALineKeepsItsStoredForm(t *testing.T) {
 
 func TestTheEntriesUnderAHeadKeepTheirStoredForm(t *testing.T) {
 	storetest.RequireGolden(t, lifeFacts{life}, `{"Life":{"Owner":"operation-1","Parent":"turn-1","Waits":[{"Request":"request-1","Operation":"operation-1"}],"Written":"2026-01-02T12:00:00Z","Retention":3600000000000,"Under":"head-1","Epoch":"epoch-1"}}`)
-	storetest.RequireGolden(t, Bequest{Followed: []Followed{followed}}, `{"Followed":[{"Wait":{"Index":1,"Code":"underway","Approval":"request-1","Operation":"operation-1"},"Turn":{"Name":"turn-1","Line":3},"Tool":"pay","Arguments":"%7B%7D","Told":"digest","IsCancelled":true}]}`)
+	storetest.RequireGolden(t, Bequest{Followed: []Followed{followed}}, `{"Followed":[{"Wait":{"Index":1,"Code":"underway","Approval":"request-1","Operation":"operation-1"},"Turn":{"Name":"turn-1","Line":3},"Tool":"pay","Arguments":"%7B%7D","Told":"digest","IsCancelled":true,"Reruns":2}]}`)
 }
