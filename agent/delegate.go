@@ -110,11 +110,11 @@ func beforeDeadline(ctx context.Context) (_ context.Context, hasTime func() bool
 
 // assign gives a sub-agent its task, unless it has it. One that failed without effect is given it anew.
 func (a *Agent) assign(h *saved.Head, r *store.Reading, operation string, caller contract.Caller, id, task string) error {
-	_, isNoted := saved.IsDelegation(r, operation)
+	noted, _ := saved.IsDelegation(r, operation)
 	if r.Record(operation) == nil {
 		return errors.Validation(errors.CodeInternalError, "The sub-agent does not have the same store as the tool that calls it.")
 	}
-	if !isNoted {
+	if !slices.Contains(noted.SubAgents, h.Name.Key) {
 		h.Bequeath(r, operation, nil)
 	}
 	if h.Exists() && h.Stopped != gaveUp {

@@ -231,3 +231,21 @@ func TestASubAgentKeepsADelegationThatTheStoreStopsItFromRunningAgain(t *testing
 		r.requireNothingPending()
 	})
 }
+
+func TestStatusHasARequestThatASubAgentLeftOpenInAnEarlierTurn(t *testing.T) {
+	for _, text := range []string{"delegate pay bob 6", "delegate delegate pay bob 6"} {
+		inBubble(t, func(r *rig) {
+			r.subModel = func(ctx context.Context, sent request) (reply, error) {
+				if len(sent.Last().Results) > 0 {
+					return reply{Calls: callsIn("pay eve 500")}, nil
+				}
+				return obedient(ctx, sent)
+			}
+			r.loseAnswers()
+			r.ask("pay bob 5")
+			s := r.ask(text) // The first call may be a repeat, so it asks, and does not wait. The second waits.
+			require.Equal(r, agent.Waiting, s.State)
+			require.Len(r, s.Approvals, 2, text)
+		})
+	}
+}

@@ -54,14 +54,7 @@ func (a *Agent) status(ctx context.Context, name saved.Name, cause error) (Statu
 		if s.State == Failed {
 			s.Err = &errors.Error{Kind: h.Failure.Kind, Code: h.Failure.Code, Message: h.Failure.Message, Cause: cause}
 		}
-		var operations []string
-		for _, wait := range h.Waits() {
-			s.addRequest(r, wait.Approval)
-			if wait.Operation != "" {
-				operations = append(operations, wait.Operation)
-			}
-		}
-		s.addOperations(r, operations)
+		a.addWaits(&s, r, h)
 		return s
 	})
 }
@@ -72,28 +65,48 @@ func (s *Status) addRequest(r *store.Reading, id string) {
 	}
 }
 
-// addOperations notes the unknown ones among the operations and all that is below them, and what their children wait for.
-func (s *Status) addOperations(r *store.Reading, ids []string) {
-	for len(ids) > 0 {
+// addWaits notes the pending requests and the unknown outcomes among a conversation's unfinished calls, and all that is below them.
+func (a *Agent) addWaits(s *Status, r *store.Reading, h *saved.Head) {
+	isSeen := map[string]bool{}
+	for waits := h.Waits(); len(waits) > 0; {
+		var below []saved.Wait
 		var unsettled []string
-		for _, id := range ids {
-			record := r.Record(id)
+		for _, wait := range waits {
+			s.addRequest(r, wait.Approval)
+			if wait.Operation == "" || isSeen[wait.Operation] {
+				continue
+			}
+			isSeen[wait.Operation] = true
+			record := r.Record(wait.Operation)
 			if record == nil || record.Settled() {
 				continue
 			}
-			unsettled = append(unsettled, id)
-			if isInDoubt(*record) && !slices.Contains(s.Unknown, id) {
-				s.Unknown = append(s.Unknown, id)
+			unsettled = append(unsettled, record.ID)
+			if isInDoubt(*record) {
+				s.Unknown = append(s.Unknown, record.ID)
 			}
 			for _, child := range record.Underway.Children {
 				s.addRequest(r, child.Request)
 			}
+			below = append(below, a.waitsOfSubAgents(r, h.Name, record.ID)...)
 		}
-		ids = nil
 		for _, child := range r.Children(unsettled) {
-			ids = append(ids, child.ID)
+			below = append(below, saved.Wait{Operation: child.ID})
 		}
+		waits = below
 	}
+}
+
+// waitsOfSubAgents returns the unfinished calls of those who work for an operation of the conversation, or have done.
+func (a *Agent) waitsOfSubAgents(r *store.Reading, root saved.Name, operation string) (waits []saved.Wait) {
+	noted, _ := saved.IsDelegation(r, operation)
+	for _, f := range noted.Followed {
+		waits = append(waits, f.Wait)
+	}
+	for _, key := range noted.SubAgents {
+		waits = append(waits, a.store.Read(r, saved.Name{Key: key, Tenant: root.Tenant, Subject: root.Subject}).Waits()...)
+	}
+	return waits
 }
 
 // isInDoubt reports whether an unsettled operation has lost its answer. That stays so while it is run again.

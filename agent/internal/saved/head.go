@@ -238,6 +238,9 @@ func (h *Head) Bequeath(r *store.Reading, operation string, more []Followed) {
 	e := store.EntryOf[lifeFacts](r, delegationEntry, operation)
 	b, _ := IsDelegation(r, operation)
 	b.Followed = append(b.Followed, more...)
+	if !slices.Contains(b.SubAgents, h.Name.Key) {
+		b.SubAgents = append(b.SubAgents, h.Name.Key)
+	}
 	e.Value.Life = store.Lifetime{Owner: operation, Written: h.Now, Retention: time.Hour}
 	e.SubjectKey, e.Personal = h.subject.Key, store.Encode(b)
 	h.entries = append(h.entries, e.Put(time.Hour))

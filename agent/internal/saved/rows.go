@@ -183,4 +183,6 @@ type lifeFacts struct {
 type Bequest struct {
 	// Followed are the calls that were unfinished when its sub-agents stopped.
 	Followed []Followed `json:"Followed"`
+	// SubAgents are the keys of the conversations that work for it, or have done.
+	SubAgents []string `json:"SubAgents"`
 }

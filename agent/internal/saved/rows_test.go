@@ -47,5 +47,5 @@ func TestALineKeepsItsStoredForm(t *testing.T) {
 
 func TestTheEntriesUnderAHeadKeepTheirStoredForm(t *testing.T) {
 	storetest.RequireGolden(t, lifeFacts{life}, `{"Life":{"Owner":"operation-1","Parent":"turn-1","Waits":[{"Request":"request-1","Operation":"operation-1"}],"Written":"2026-01-02T12:00:00Z","Retention":3600000000000,"Under":"head-1","Epoch":"epoch-1"}}`)
-	storetest.RequireGolden(t, Bequest{Followed: []Followed{followed}}, `{"Followed":[{"Wait":{"Index":1,"Code":"underway","Approval":"request-1","Operation":"operation-1"},"Turn":{"Name":"turn-1","Line":3},"Tool":"pay","Arguments":"%7B%7D","Told":"digest","IsCancelled":true,"Reruns":2}]}`)
+	storetest.RequireGolden(t, Bequest{Followed: []Followed{followed}, SubAgents: []string{"head-1"}}, `{"Followed":[{"Wait":{"Index":1,"Code":"underway","Approval":"request-1","Operation":"operation-1"},"Turn":{"Name":"turn-1","Line":3},"Tool":"pay","Arguments":"%7B%7D","Told":"digest","IsCancelled":true,"Reruns":2}],"SubAgents":["head-1"]}`)
 }
