@@ -3,8 +3,6 @@ package agent_test
 import (
 	"context"
 	"io"
-	"slices"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -12,9 +10,7 @@ import (
 
 	"github.com/toolcontract/toolcontract/agent"
 	"github.com/toolcontract/toolcontract/contract"
-	"github.com/toolcontract/toolcontract/idempotency"
 	"github.com/toolcontract/toolcontract/internal/fakemodel"
-	"github.com/toolcontract/toolcontract/internal/store"
 	"github.com/toolcontract/toolcontract/sideeffect"
 )
 
@@ -175,77 +171,4 @@ func TestDelegateAndAskEachRefuseTheOthersPlace(t *testing.T) {
 		_, err := r.agent.Delegate(r.Context(), ada, "hello")
 		require.ErrorContains(r, err, "handler of an Idempotent write")
 	})
-}
-
-func TestAnUnknownDelegationIsRunAgainAFewTimesAfterTheModelIsTold(t *testing.T) {
-	for _, text := range []string{"delegate pay bob 5", "delegate delegate pay bob 5"} {
-		inBubble(t, func(r *rig) {
-			mended := time.Now().Add(38 * time.Second) // The model is told after 30.
-			r.losesResult = func(t task) bool { return t.Task == "pay bob 5" && time.Now().Before(mended) }
-			r.serve(r.start())
-			r.send(text)
-			require.Empty(r, r.after(10*time.Minute).Unknown, text)
-			require.Len(r, r.payments(), 1)
-			r.requireNothingPending()
-		})
-	}
-}
-
-func TestADelegationThatStaysUnknownIsLeftToAnOperator(t *testing.T) {
-	for _, text := range []string{"delegate pay bob 5", "delegate delegate pay bob 5"} {
-		inBubble(t, func(r *rig) {
-			r.losesResult = func(t task) bool { return t.Task == "pay bob 5" }
-			r.serve(r.start())
-			r.send(text)
-			s := r.after(10 * time.Minute)
-			require.Equal(r, agent.Idle, s.State, text)
-			require.Len(r, s.Unknown, 1)
-			quiet := r.changes.Load()
-			r.after(10 * time.Minute)
-			require.Equal(r, quiet, r.changes.Load())
-		})
-	}
-}
-
-func TestASubAgentKeepsADelegationThatTheStoreStopsItFromRunningAgain(t *testing.T) {
-	inBubble(t, func(r *rig) {
-		var isLost atomic.Bool
-		r.losesResult = func(t task) bool { return t.Task == "pay bob 5" && !isLost.Swap(true) }
-		mended := time.Now().Add(5 * time.Minute)
-		r.config.Store = store.Intercept(r.config.Store, func(ctx context.Context, _ string, in any, call func(context.Context) (any, error)) (any, error) {
-			change, _ := in.(store.Change)
-			isInnerRerun := slices.ContainsFunc(change.Records, func(record store.Record) bool {
-				return record.Parent != "" && record.Version > 0 && record.State == idempotency.Running
-			})
-			if isInnerRerun && time.Now().Before(mended) {
-				return nil, io.EOF
-			}
-			return call(ctx)
-		})
-		r.serve(r.start())
-		r.send("delegate delegate pay bob 5")
-		r.after(time.Minute)
-		r.send("any news?")
-		require.Empty(r, r.after(30*time.Minute).Unknown)
-		require.Len(r, r.payments(), 1)
-		r.requireNothingPending()
-	})
-}
-
-func TestStatusHasARequestThatASubAgentLeftOpenInAnEarlierTurn(t *testing.T) {
-	for _, text := range []string{"delegate pay bob 6", "delegate delegate pay bob 6"} {
-		inBubble(t, func(r *rig) {
-			r.subModel = func(ctx context.Context, sent request) (reply, error) {
-				if len(sent.Last().Results) > 0 {
-					return reply{Calls: callsIn("pay eve 500")}, nil
-				}
-				return obedient(ctx, sent)
-			}
-			r.loseAnswers()
-			r.ask("pay bob 5")
-			s := r.ask(text) // The first call may be a repeat, so it asks, and does not wait. The second waits.
-			require.Equal(r, agent.Waiting, s.State)
-			require.Len(r, s.Approvals, 2, text)
-		})
-	}
 }

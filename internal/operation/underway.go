@@ -44,7 +44,9 @@ func nextUnderway(r store.Record, t *invoke.Runnable, out invoke.Outcome, now ti
 	}
 	u.Now, u.Children = now.Before(u.Until), out.Waits
 	u.Only = u.Only && u.Now
-	if u.Now && t.Reconcile == nil && len(u.Children) == 0 {
+	// A child's wait does not override the handler's word, since the wake for a brief one is not stored.
+	needsLook := len(u.Children) == 0 && t.Reconcile == nil || len(u.Children) > 0 && out.Err.RetryAfter > 0
+	if u.Now && needsLook {
 		// Unless the handler says when, the pauses grow with the time that the work has taken.
 		left := u.Until.Sub(now)
 		usual := min(max((u.For-left)/4, 5*time.Second), 5*time.Minute)

@@ -82,6 +82,8 @@ func stateAt(reading *store.Reading, w store.Wait, depth int) (state WaitState) 
 	case len(r.Underway.Children) == 0:
 		end := cmp.Or(r.Underway.WakeAt, r.Underway.Until)
 		return WaitState{IsOpen: r.AsOf.Before(end), Ended: end}
+	case !r.Underway.WakeAt.IsZero() && !r.AsOf.Before(r.Underway.WakeAt):
+		return WaitState{Ended: r.Underway.WakeAt}
 	}
 	// The wait is over as soon as that of any child is. Every child is looked at, so that one snapshot serves all.
 	state.IsOpen = true

@@ -92,6 +92,9 @@ func (s *Shop) delegating(ending error, turn ...contract.Call) []contract.Call {
 			if err == nil && contract.AnyWaiting(agent.Execute(ctx, "1", turn)) {
 				err = contract.ErrUnderway
 			}
+			if errors.Is(ending, contract.ErrUnderway) {
+				return "", ending
+			}
 			return "Done.", cmp.Or(err, ending)
 		},
 	})}
@@ -113,6 +116,22 @@ func (s *Shop) TestASubAgentWaitsAndCarriesOn() {
 	s.turn("1", turn, "")
 	s.requirePaid(1, 300)
 	s.Equal(s.events(history.Query{}), s.events(history.Query{Conversation: "ticket", Subject: "ada"}))
+}
+
+// TestAHandlerSaysWhenToAskAgainThoughAChildWaitsInTime since it may have work of its own.
+func (s *Shop) TestAHandlerSaysWhenToAskAgainThoughAChildWaitsInTime() {
+	later := errors.Dependency("later", "Later.").Wrap(contract.ErrUnderway)
+	later.RetryAfter = time.Minute
+	turn := s.delegating(later, refundCall("", "o", 300))
+	s.open(tiered)
+	began := time.Now()
+	waiting := s.turn("1", turn, errors.CodeUnderway)[0]
+	s.NotEmpty(waiting.Approval)
+	s.EqualValues(60, errors.EnvelopeOf(waiting.Err).RetryAfter)
+	s.NoError(s.exec.Await(s.ctx, bot("ada"), waiting))
+	s.InDelta(time.Minute, time.Since(began), float64(10*time.Second))
+	time.Sleep(time.Second)
+	s.Equal(1, s.readies())
 }
 
 // TestUnderwayForStandsStillWhileAChildWaitsInTime and starts anew afterwards.
