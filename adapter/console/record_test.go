@@ -123,6 +123,26 @@ func TestAnUndoOutlastsTheBrowsersFirstRequest(t *testing.T) {
 	require.Contains(t, o.read(o.post(path, form("sure", "on"))), "The operation is undone.")
 }
 
+// An agent runs a released call again at once, which may be before the browser has loaded the next page.
+func TestAReleasedCallThatHasRunAgainSaysSo(t *testing.T) {
+	const ranAgain = "An earlier attempt was released, and the call has run again since."
+	for ending, want := range map[error]string{io.EOF: "What you found out about that attempt says nothing of this one.", nil: "The call took effect."} {
+		o := newOffice(t)
+		operation := o.unknown(wire{Cents: 80})
+		attempt := regexp.MustCompile(`name="attempt" value="(.*?)"`).FindStringSubmatch(o.get("/unknown/" + operation))[1]
+		release := form("attempt", attempt, "released_note", "The bank says so.", "sure", "on")
+		next := o.post("/unknown/"+operation+"/released", release)
+		require.Contains(t, o.read(next), "The call had no effect, and may run again.")
+		require.NotContains(t, o.read(next), ranAgain)
+
+		o.ending = ending
+		require.Equal(t, operation, o.call(wire{Cents: 80}).Operation)
+		require.Contains(t, o.read(next), ranAgain)
+		require.Contains(t, o.read(next), want)
+		require.Contains(t, o.refused(http.StatusConflict, "/unknown/"+operation+"/released", release), ranAgain)
+	}
+}
+
 func TestNoUndoIsOfferedWithoutAResult(t *testing.T) {
 	o := newOffice(t, withUndo(canUndo))
 	o.who = staff("olga")

@@ -154,7 +154,9 @@ test("a release warns, and lets the call run again", async (t) => {
   await type(operator, "How you know that it did not", "The gateway's staff say so.");
   await tick(operator, "and never will");
   await press(operator, "button", "Release");
-  await says(operator, /The call had no effect, and may run again/);
+  // The agent runs the call again at once, so the next page may come before that or after it.
+  await says(operator, /The call had no effect, and may run again|was released, and the call has run again/);
+  await eventually(operator, operator.url(), /has run again since. What you found out about that attempt says nothing of this one/);
 });
 
 test("new requests appear without a reload, and what is typed stays", async (t) => {
@@ -205,10 +207,10 @@ for (const javaScriptEnabled of [true, false]) {
 // clickTwice lets the first click reach the server, and holds its answer back, as a slow link does.
 async function clickTwice(page, name) {
   const button = page.getByRole("button", { name, exact: true });
-  const statuses = [];
+  let first;
   await page.route("**/requests/*/*", async (route) => {
-    if (statuses.length > 0) return route.continue();
-    statuses.push((await route.fetch({ maxRedirects: 0, headers: await route.request().allHeaders() })).status());
+    if (first) return first.then(() => route.continue());
+    first = route.request().allHeaders().then((headers) => route.fetch({ maxRedirects: 0, headers }));
   });
   const loaded = page.waitForEvent("load");
   await button.evaluate((b) => {
@@ -217,7 +219,7 @@ async function clickTwice(page, name) {
   });
   await loaded;
   await page.unrouteAll();
-  assert.deepEqual(statuses, [303]);
+  assert.equal((await first).status(), 303);
   assert.equal(await page.getByRole("alert").count(), 0);
 }
 

@@ -41,6 +41,8 @@ type Operation struct {
 	idempotency.Record
 	// IsUnderway says that its outcome is unknown only because its work goes on.
 	IsUnderway bool
+	// RanAgain says that an earlier attempt was released.
+	RanAgain bool
 }
 
 func operationOf(r *store.Record) *Operation {
@@ -52,7 +54,8 @@ func operationOf(r *store.Record) *Operation {
 		record = withLapsedLease(record)
 	}
 	record.Output, record.Content = nil, nil
-	return &Operation{Record: record.View(), IsUnderway: operation.IsUnderway(record) && !operation.IsOverdue(record)}
+	isUnderway := operation.IsUnderway(record) && !operation.IsOverdue(record)
+	return &Operation{Record: record.View(), IsUnderway: isUnderway, RanAgain: record.Releases > 0}
 }
 
 // ReviewRequest is for whoever [Desk.Request] answers.
