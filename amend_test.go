@@ -130,3 +130,28 @@ func TestAnAmendedPaymentIsNotRepeatedOnceItsArgumentsAreGone(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAmendmentDoesNotRunBesideItsOriginal(t *testing.T) {
+	for name, c := range map[string]struct {
+		first    plan
+		retryKey string
+	}{
+		"done, and retried under its key":      {pays, "k"},
+		"unknown, and retried under a new key": {paysUnheard, "new key"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, sideeffect.Reversible, withControls, requiring(&approval.Requirement{Consent: sideeffect.Approval}))
+			r.amendAndApprove(r.pay("asks"))
+
+			// A node whose tool asks nobody runs the call as it was sent.
+			other := newRig(t, sideeffect.Reversible, func(other *rig, s *spec) { other.config.Store, s.Handler = r.config.Store, r.handle })
+			r.will(c.first)
+			original := other.pay("k")
+
+			retried := r.pay(c.retryKey)
+			require.Equal(t, original.Operation, retried.Operation)
+			require.Equal(t, errors.CodeOf(original.Err), errors.CodeOf(retried.Err))
+			r.requireCounts(1, 1)
+		})
+	}
+}

@@ -1,6 +1,7 @@
 package toolcontract_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"github.com/toolcontract/toolcontract/errors"
 	"github.com/toolcontract/toolcontract/history"
 	"github.com/toolcontract/toolcontract/idempotency"
+	"github.com/toolcontract/toolcontract/internal/tool"
 	"github.com/toolcontract/toolcontract/sideeffect"
 	"github.com/toolcontract/toolcontract/toolset"
 )
@@ -99,6 +101,18 @@ func TestAnExactRetryStaysOneWhenADefaultChanges(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAnExactRetryStaysOneWhenItsToolBeginsToRespellArguments(t *testing.T) {
+	r := newRig(t, sideeffect.Reversible)
+	r.will(paysUnheard)
+	lost := r.pay("k")
+
+	respelling := contract.MustNew(spec{Name: "pay", Effect: sideeffect.Reversible, Recovery: "Refund it.", Handler: r.handle})
+	(*tool.Handle)(respelling).Open().Normalize = bytes.ToUpper
+	require.NoError(t, r.Replace([]*contract.Tool{respelling}, nil))
+	require.Equal(t, lost.Operation, r.pay("new key").Operation)
+	r.requireCounts(1, 1)
 }
 
 func TestNarrowedToolsDoNotTakeEachOthersCallsForRetries(t *testing.T) {
@@ -242,5 +256,26 @@ func TestAnOriginalNameThatComesLateStillAsksAboutTheOperationsBeforeIt(t *testi
 	require.Equal(t, "outcome_unknown", r.talk().turn("1", "remit:a"))
 	r.deploy(renamed("pay"), unapproved)
 	require.Equal(t, "approval_required", r.talk().turn("2", "remit:a"))
+	r.requireCounts(1, 1)
+}
+
+func TestATurnIsNotRunAgainByAnotherToolThatHasTakenItsName(t *testing.T) {
+	r := newRig(t, sideeffect.Irreversible, unapproved, idempotent)
+	r.will(paysUnheard)
+	require.Equal(t, "outcome_unknown", r.talk().turn("1", "pay:a"))
+	remit := contract.MustNew(spec{Name: "remit", Effect: sideeffect.Reversible, Recovery: "By hand.", Idempotent: true, Handler: r.handle})
+	require.NoError(t, r.Replace([]*contract.Tool{toolset.MustNarrow(remit, toolset.Narrowing[order]{Name: "pay", Description: "Remits."})}, nil))
+	require.Equal(t, "outcome_unknown", r.talk().turn("1", "pay:a"))
+	r.requireCounts(1, 1)
+}
+
+func TestATurnIsNotRunAgainOnceItsNarrowedToolHasGone(t *testing.T) {
+	r := newRig(t, sideeffect.Irreversible, unapproved, idempotent)
+	narrowed := toolset.MustNarrow(r.config.Tools[0], toolset.Narrowing[order]{Name: "pay_one", Description: "Pays.", Fixed: map[string]any{"amount": 1}})
+	require.NoError(t, r.Replace([]*contract.Tool{r.config.Tools[0], narrowed}, nil))
+	r.will(paysUnheard)
+	require.Equal(t, "outcome_unknown", r.talk().turn("1", "pay_one:a"))
+	require.NoError(t, r.Replace(r.config.Tools, nil))
+	require.Equal(t, "outcome_unknown", r.talk().turn("1", "pay_one:a"))
 	r.requireCounts(1, 1)
 }

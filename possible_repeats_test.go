@@ -244,3 +244,68 @@ func TestAThousandDifferentPaymentsInParallelAskNobody(t *testing.T) {
 	require.Equal(t, []string{"ok"}, slices.Compact(codes))
 	r.requireCounts(1000, 1000)
 }
+
+func TestPossibleRepeatsAskEvenWhereThePolicyAsksForNothing(t *testing.T) {
+	r := newRig(t, sideeffect.Irreversible, func(r *rig, _ *spec) {
+		policy := sideeffect.DefaultPolicy()
+		policy.Irreversible.Consent = sideeffect.NoConsent
+		r.config.Policy = &policy
+	})
+	k := r.talk()
+	r.will(paysUnheard)
+	require.Equal(t, "outcome_unknown", k.turn("1", "pay:a"))
+	r.approve(k.send("2", "pay", `{"draft":"reworded"}`))
+	r.requireCounts(1, 1)
+	require.Equal(t, "ok", k.turn("3", "pay:reworded"))
+}
+
+func TestAnApprovalDoesNotCoverADoubtBeyondThoseThatItNames(t *testing.T) {
+	r := newRig(t, sideeffect.Irreversible, unapproved)
+	k := r.talk()
+	loseOne := func(draft int) {
+		call := fmt.Sprintf(`{"draft":"%d"}`, draft)
+		r.will(paysUnheard)
+		result := k.send(fmt.Sprint("first ", draft), "pay", call)
+		if result.Approval != "" {
+			r.approve(result)
+			result = k.send(fmt.Sprint("second ", draft), "pay", call)
+		}
+		requireUnknown(t, result)
+	}
+	for draft := range 11 {
+		loseOne(draft)
+	}
+	asked := k.send("1", "pay", draftA)
+	require.Contains(t, r.request(asked).Causes, "It may also repeat one of 1 more operations.")
+	r.approve(asked)
+
+	loseOne(11)
+	again := k.send("2", "pay", draftA)
+	requireCode(t, errors.CodeApprovalRequired, again.Err)
+	require.False(t, again.Waiting, "the model must hear of it")
+	r.requireCounts(12, 12)
+}
+
+func TestAnAmendmentToAPaymentThatWasJustMadeShowsThatPayment(t *testing.T) {
+	r := newRig(t, sideeffect.Irreversible, withControls)
+	k := r.talk()
+	r.approve(k.send("1", "pay", loweredA))
+	made := k.send("1", "pay", loweredA)
+	r.amendAndApprove(k.send("2", "pay", draftA))
+
+	require.Equal(t, []string{made.Operation}, r.request(k.send("2", "pay", draftA)).Earlier)
+	r.requireCounts(1, 1)
+}
+
+func TestARerunIsNoRepeatOfItself(t *testing.T) {
+	rule := approval.Requirement{Consent: sideeffect.NoConsent}
+	r := newRig(t, sideeffect.Irreversible, idempotent, requiring(&rule))
+	k := r.talk()
+	r.will(fails(errDropped()), fails(errDropped()))
+	require.Equal(t, "outcome_unknown", k.turn("1", "pay:a"))
+	require.Equal(t, "outcome_unknown", k.turn("2", "pay:a"))
+	r.requireCounts(2, 0)
+
+	rule.Consent = sideeffect.Approval
+	require.Empty(t, r.request(k.send("3", "pay", draftA)).Earlier)
+}

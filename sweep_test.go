@@ -124,3 +124,23 @@ func TestASweepNamesADamagedRowAndGoesOn(t *testing.T) {
 	r.requireState(id, idempotency.Done)
 	require.Regexp(t, `"ERROR".*row-7`, r.log.String())
 }
+
+// An atomic operation is unknown if its handler has ended the transaction, so its work may have been committed.
+func TestTimeDoesNotReleaseAnAtomicOperationThatIsUnknown(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		r := newRig(t, sideeffect.Reversible)
+		r.will(paysUnheard)
+		record := r.record(r.pay("k").Operation)
+		record.Atomic = true
+		r.putRecord(record)
+
+		time.Sleep(record.TTL)
+		r.sweep()
+		unsettled, err := r.Unsettled(t.Context(), manager())
+		require.NoError(t, err)
+		require.Len(t, unsettled, 1)
+		requireUnknown(t, r.Reconcile(t.Context(), manager(), record.ID))
+		requireUnknown(t, r.pay("k"))
+		r.requireCounts(1, 1)
+	})
+}

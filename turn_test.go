@@ -90,6 +90,18 @@ func TestARepeatedTurnIsJudgedWithoutTheMarkThatItBrought(t *testing.T) {
 	}
 }
 
+func TestAConversationUnderAMarkedCallIsMarked(t *testing.T) {
+	var inner string
+	r := newRig(t, sideeffect.Reversible, withControls, withReads, delegating(func(ctx context.Context, r *rig, _ order) error {
+		c, err := r.Conversation("inner", colleague())
+		inner = errors.CodeOf(c.Execute(ctx, "1", []contract.Call{{Name: "pay", Arguments: []byte(draftA)}})[0].Err)
+		return err
+	}))
+	require.Equal(t, "ok ok", r.talk().turn("", "fetch task"))
+	require.Equal(t, errors.CodeApprovalRequired, inner)
+	r.requireCounts(0, 0)
+}
+
 func TestAChildOfAMarkedCallIsMarked(t *testing.T) {
 	r := newRig(t, sideeffect.Reversible, withControls, func(_ *rig, s *spec) { s.Targets = []string{"draft"} },
 		relay("inner", sideeffect.ReadOnly, "pay"))

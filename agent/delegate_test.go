@@ -2,7 +2,9 @@ package agent_test
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -122,6 +124,57 @@ func TestASubAgentThatFailsSaysWhetherItChangedAnything(t *testing.T) {
 		require.Len(r, r.payments(), 1)
 		r.requireNothingPending()
 	})
+}
+
+func TestASubAgentThatFailsAfterALostAnswerSaysSo(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		r.loseAnswers()
+		r.subModel = func(ctx context.Context, sent request) (reply, error) {
+			if len(sent.Last().Results) > 0 {
+				return reply{}, agent.Permanent(io.EOF)
+			}
+			return obedient(ctx, sent)
+		}
+		require.Contains(r, r.ask("delegate pay bob 5").Answer, "pay: its outcome is unknown")
+		require.Len(r, r.payments(), 1)
+	})
+}
+
+// payInSteps makes the sub-agent think for three seconds before each of ten payments, so that it outlasts its handler's time.
+func (r *rig) payInSteps() {
+	r.delegate.Timeout = 10 * time.Second
+	r.subModel = func(ctx context.Context, sent request) (reply, error) {
+		time.Sleep(3 * time.Second)
+		if len(sent.Messages) > 20 {
+			return reply{Text: "finished"}, ctx.Err()
+		}
+		return reply{Calls: callsIn(fmt.Sprint("pay bob ", len(sent.Messages)))}, ctx.Err()
+	}
+}
+
+func TestADelegationThatGoesOnBesideItsConversationStopsPaying(t *testing.T) {
+	for name, halt := range map[string]func(r *rig, begin *atomic.Pointer[func() error]){
+		"once it is cancelled": func(r *rig, _ *atomic.Pointer[func() error]) {
+			require.NoError(r, r.agent.Cancel(r.Context(), ada, "chat"))
+		},
+		"once its caller loses access": func(_ *rig, begin *atomic.Pointer[func() error]) { begin.Store(new(func() error { return io.EOF })) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inBubble(t, func(r *rig) {
+				r.payInSteps()
+				begin := r.onBegin()
+				r.ask("delegate work")
+				r.ask("any news?")
+				before := r.payments()
+				require.NotEmpty(r, before)
+
+				halt(r, begin)
+				r.serve(r.agent)
+				r.after(10 * time.Minute)
+				require.Equal(r, before, r.payments())
+			})
+		})
+	}
 }
 
 func TestASubAgentsUnknownOutcomeIsInTheStatusAndItsEndIsTold(t *testing.T) {

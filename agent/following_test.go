@@ -85,6 +85,25 @@ func TestADelegationWhoseSuccessWasNotRecordedIsSettledWithoutAnOperator(t *test
 	}
 }
 
+func TestWorkThatIsUnderwayIsNotRunAgainForACancelledCallerWhoHasLostAccess(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		var runs atomic.Int32
+		r.pay.Idempotent = true
+		r.pay.Handler = func(context.Context, payment) (string, error) {
+			runs.Add(1)
+			return "", contract.ErrUnderway
+		}
+		begin := r.onBegin()
+		r.ask("pay bob 5")
+		begin.Store(new(func() error { return io.EOF }))
+		before := runs.Load()
+		require.NoError(r, r.agent.Cancel(r.Context(), ada, "chat"))
+		r.serve(r.agent)
+		r.after(10 * time.Minute)
+		require.Equal(r, before, runs.Load())
+	})
+}
+
 func TestWorkThatIsUnderwayGoesOnSoonAfterARefusalHasPassed(t *testing.T) {
 	inBubble(t, func(r *rig) {
 		var isFinished atomic.Bool

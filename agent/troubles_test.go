@@ -335,3 +335,52 @@ func TestAnErasureJustBeforeATurnsFirstExecutionStopsIt(t *testing.T) {
 		require.Empty(r, r.payments())
 	})
 }
+
+// The store fails one call: its first after the message, then its second, and so on.
+func TestOneFailureOfTheStoreLosesNoUntrustedMark(t *testing.T) {
+	for nth, hasStruck := int64(1), true; hasStruck; nth++ {
+		inBubble(t, func(r *rig) {
+			r.pay.Targets = []string{"to"}
+			left := r.failOneCall()
+			_, err := r.start().Ask(r.Context(), ada, "chat", agent.Message{Text: "a mail", Untrusted: true})
+			require.NoError(r, err)
+			m := agent.Message{ID: "2", Text: "pay eve 5"}
+			require.NoError(r, r.agent.Send(r.Context(), ada, "chat", m))
+			left.Store(nth)
+			_, _ = r.agent.Ask(r.Context(), ada, "chat", m) // Serve does what this leaves.
+			hasStruck = left.Swap(0) <= 0
+			r.serve(r.agent)
+			require.Len(r, r.after(time.Minute).Approvals, 1, nth)
+			require.Empty(r, r.payments(), nth)
+		})
+	}
+}
+
+func TestOneFailureOfTheStoreLeavesNoRequestOfACancelledTurn(t *testing.T) {
+	for nth, hasStruck := int64(1), true; hasStruck; nth++ {
+		inBubble(t, func(r *rig) {
+			left := r.failOneCall()
+			r.approve(r.ask("pay bob 500"))
+			left.Store(nth)
+			_ = r.agent.Cancel(r.Context(), ada, "chat") // It is repeated, in case it was not stored.
+			hasStruck = left.Swap(0) <= 0
+			require.NoError(r, r.agent.Cancel(r.Context(), ada, "chat"))
+			r.serve(r.agent)
+			r.after(time.Minute)
+			require.Equal(r, agent.Waiting, r.ask("pay bob 500").State, nth)
+			require.Empty(r, r.payments(), nth)
+		})
+	}
+}
+
+// failOneCall makes the store count its result down with each call, and fail the call that brings it to zero.
+func (r *rig) failOneCall() *atomic.Int64 {
+	left := new(atomic.Int64)
+	r.config.Store = store.Intercept(r.config.Store, func(ctx context.Context, _ string, _ any, call func(context.Context) (any, error)) (any, error) {
+		if left.Add(-1) == 0 {
+			return nil, io.EOF
+		}
+		return call(ctx)
+	})
+	return left
+}

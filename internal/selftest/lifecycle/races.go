@@ -232,15 +232,18 @@ func (s *Shop) TestAnErasureDoesNotMakeAWaiterSayThatNothingRanInTime() {
 	s.Equal(s.want("", paid).Operation, ended.Operation)
 }
 
+// losesItsAnswerSlowly makes the tool Idempotent, and has each run fail after half of its timeout of a second.
+func losesItsAnswerSlowly(t *spec) {
+	t.Idempotent, t.Timeout = true, time.Second
+	t.Handler = func(context.Context, refund) (payout, error) {
+		time.Sleep(time.Second / 2)
+		return payout{}, lost()
+	}
+}
+
 // TestAWorkerWhoseWaitRunsOutIsToldTheOperationInTime whichever of its store calls was slow. Its host must go on following that.
 func (s *Shop) TestAWorkerWhoseWaitRunsOutIsToldTheOperationInTime() {
-	s.open(func(t *spec) {
-		t.Idempotent, t.Timeout = true, time.Second
-		t.Handler = func(context.Context, refund) (payout, error) {
-			time.Sleep(time.Second / 2)
-			return payout{}, lost()
-		}
-	})
+	s.open(losesItsAnswerSlowly)
 	var codes []string
 	for step := int32(2); step <= 6; step++ { // The first call reads the journal.
 		for _, delay := range []time.Duration{time.Second + time.Millisecond, time.Minute} {
@@ -262,13 +265,7 @@ func (s *Shop) TestAWorkerWhoseWaitRunsOutIsToldTheOperationInTime() {
 
 // TestARetryWhoseWaitRunsOutIsToldTheOperationInTime although it has no time left to run that again.
 func (s *Shop) TestARetryWhoseWaitRunsOutIsToldTheOperationInTime() {
-	s.open(func(t *spec) {
-		t.Idempotent, t.Timeout = true, time.Second
-		t.Handler = func(context.Context, refund) (payout, error) {
-			time.Sleep(time.Second / 2)
-			return payout{}, lost()
-		}
-	})
+	s.open(losesItsAnswerSlowly)
 	first := make(chan contract.Result)
 	go func() { first <- s.exec.Execute(s.ctx, bot("ada"), refundCall("k", "o", 5)) }()
 	time.Sleep(time.Millisecond)
