@@ -3,6 +3,7 @@ package sqlstore
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -13,6 +14,10 @@ const (
 	groupWait = 5 * time.Millisecond
 	// groupSize is the most members that a group has.
 	groupSize = 64
+	// slowYield is the scheduler's time slice. Gathering that takes longer has waited for other work than the store's.
+	slowYield = 10 * time.Millisecond
+	// restFactor keeps the time that a busy process loses by gathering to about one part in so many.
+	restFactor = 100
 )
 
 // errGoAlone says that a job has not been done, and needs a statement of its own.
@@ -26,9 +31,15 @@ type grouper[Job any] struct {
 	turn chan struct{}
 	// patience is the longest that a group waits for its turn.
 	patience time.Duration
+	// yield lets other goroutines run.
+	yield func()
 
 	mu      sync.Mutex
 	forming *group[Job]
+	// wasShared says that the latest group had several members.
+	wasShared bool
+	// restsUntil is when groups may gather again.
+	restsUntil time.Time
 }
 
 type group[Job any] struct {
@@ -47,7 +58,7 @@ type member[Job any] struct {
 }
 
 func newGrouper[Job any](patience time.Duration, send func(context.Context, []*member[Job])) *grouper[Job] {
-	return &grouper[Job]{send: send, patience: patience, turn: make(chan struct{}, 1)}
+	return &grouper[Job]{send: send, patience: patience, yield: runtime.Gosched, turn: make(chan struct{}, 1)}
 }
 
 // do does a job, which writes the named rows, together with others or else by calling alone.
@@ -58,6 +69,7 @@ func (g *grouper[Job]) do(ctx context.Context, job Job, rows []string, alone fun
 	if own, leads := g.join(m, rows); leads {
 		giveBack := g.takeTurn()
 		defer giveBack()
+		g.gather(own)
 		g.lead(own)
 	} else {
 		<-own.sent
@@ -94,6 +106,24 @@ func (g *grouper[Job]) takeTurn() (giveBack func()) {
 	}
 }
 
+// gather lets the jobs that are on their way join the group, for as long as more come. The callers of one group
+// come back together, and otherwise the first would go alone while all the others waited for it.
+// On a busy process a yield takes longer than the statement that it saves, so groups then go without for a while.
+func (g *grouper[Job]) gather(own *group[Job]) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	began := time.Now()
+	for size := 0; g.wasShared && size < len(own.members) && !began.Before(g.restsUntil); {
+		size = len(own.members)
+		g.mu.Unlock()
+		g.yield()
+		g.mu.Lock()
+		if took := time.Since(began); took > slowYield {
+			g.restsUntil = began.Add(restFactor * took)
+		}
+	}
+}
+
 // lead closes the group to newcomers and sends it. The statement is cancelled only when all have given up.
 func (g *grouper[Job]) lead(own *group[Job]) {
 	defer close(own.sent)
@@ -101,6 +131,7 @@ func (g *grouper[Job]) lead(own *group[Job]) {
 	if g.forming == own {
 		g.forming = nil
 	}
+	g.wasShared = len(own.members) > 1
 	g.mu.Unlock()
 	members := slices.DeleteFunc(own.members, func(m *member[Job]) bool { return m.ctx.Err() != nil })
 	if len(members) < 2 {

@@ -116,3 +116,46 @@ func TestAPanicOfTheDriverLeavesTheOthersInDoubt(t *testing.T) {
 		require.ErrorContains(t, c.answers[0], "got no answer")
 	})
 }
+
+// isJoined does a job, and reports whether it shared its group with one that comes only if it yields.
+func isJoined(t *testing.T, g *grouper[string], yieldTakes time.Duration) bool {
+	var second sync.WaitGroup
+	defer second.Wait()
+	alone := func() error { return errWentAlone }
+	g.yield = sync.OnceFunc(func() {
+		second.Go(func() { _ = g.do(t.Context(), "second", nil, alone) })
+		synctest.Wait()
+		time.Sleep(yieldTakes)
+	})
+	return g.do(t.Context(), "first", nil, alone) == nil
+}
+
+func newGatherer() *grouper[string] {
+	g := newGrouper(groupWait, func(_ context.Context, jobs []*member[string]) { answerAll(jobs, nil) })
+	g.wasShared = true
+	return g
+}
+
+func TestAfterASharedGroupTheNextWaitsForJobsOnTheirWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newGatherer()
+		require.True(t, isJoined(t, g, time.Millisecond))
+		require.True(t, isJoined(t, g, time.Millisecond))
+
+		g.yield = func() {}
+		require.ErrorIs(t, g.do(t.Context(), "last", nil, func() error { return errWentAlone }), errWentAlone)
+		require.False(t, isJoined(t, g, time.Millisecond), "a lone writer does not yield")
+	})
+}
+
+func TestABusyProcessSeldomYieldsForAGroup(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, slow := newGatherer(), 2*slowYield
+		require.True(t, isJoined(t, g, slow))
+		require.False(t, isJoined(t, g, slow))
+
+		time.Sleep(restFactor * slow)
+		g.wasShared = true
+		require.True(t, isJoined(t, g, slow))
+	})
+}
