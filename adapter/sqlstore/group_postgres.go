@@ -21,11 +21,12 @@ const groupLockWait = "50ms"
 // forGroup turns claimWithEvent or swapWithEvent into the same write for the many rows that meet the condition.
 // Its one parameter is a JSON array of objects, in which p1 stands for $1, and so on.
 func forGroup(write, condition string, types []string) string {
-	// OFFSET 0 and ANY rule out hash joins. A plan that was made for an empty table would go on scanning it.
+	// A plan that was made for a small table would go on scanning it. So OFFSET 0 and ANY rule out hash joins,
+	// and the condition on p1, which always holds, makes the planner expect one row, for which it takes the index.
 	return strings.NewReplacer(
 		"WITH ", `WITH given AS MATERIALIZED (SELECT writes.* FROM set_config('lock_timeout', '`+groupLockWait+`', true),
 			`+givenRows(types)+`
-			WHERE `+strings.ReplaceAll(condition, "$", "p")+`), `,
+			WHERE length(p1) * 0 = 0 AND `+strings.ReplaceAll(condition, "$", "p")+`), `,
 		"{unless key taken}", "FROM given WHERE NOT EXISTS (SELECT FROM toolcontract_keys WHERE digest = p2::json ->> 0 OFFSET 0)",
 		"WHERE id = $1 AND version = $28", "FROM given WHERE id = ANY (ARRAY[p1]) AND version = ANY (ARRAY[p28])",
 		"RETURNING ", "RETURNING id, ",

@@ -187,17 +187,22 @@ func toolWrite(b *testing.B, s source, atomic bool, handler func(context.Context
 
 // fill adds records that are done and not yet due, with keys as scattered as real ones.
 func fill(t testing.TB, s source, db *sql.DB, records int) {
-	random, bytes, after := "lower(hex(randomblob(32)))", "BLOB", "PRAGMA wal_checkpoint(TRUNCATE)"
+	addRecords(t, s, db, 1, records)
+	execute(t, db, map[string]string{"sqlite": "PRAGMA wal_checkpoint(TRUNCATE)", "pgx": "VACUUM ANALYZE toolcontract_operations, toolcontract_keys"}[s.Driver])
+}
+
+// addRecords adds those of [fill] that have the numbers from first to last, and tells the planner nothing of them.
+func addRecords(t testing.TB, s source, db *sql.DB, first, last int) {
+	random, bytes := "lower(hex(randomblob(32)))", "BLOB"
 	if s.Driver == "pgx" {
-		random, bytes, after = "encode(sha256(random()::text::bytea), 'hex')", "bytea", "VACUUM ANALYZE toolcontract_operations, toolcontract_keys"
+		random, bytes = "encode(sha256(random()::text::bytea), 'hex')", "bytea"
 	}
 	execute(t, db, fmt.Sprintf(`
-		WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %[1]d)
+		WITH RECURSIVE n(i) AS (SELECT %[7]d UNION ALL SELECT i + 1 FROM n WHERE i < %[1]d)
 		INSERT INTO toolcontract_operations (id, version, state, since, ttl, is_open, in_doubt, was_unknown, permanent, tombstone,
 			attempt, intent, key_list, tool, tenant, arguments, output)
 		SELECT '00000000-0000-7000-8000-' || (100000000000 + i), 2, 'done', %[2]d + i, 604800000000, FALSE, FALSE, FALSE, i %% 2 = 0, FALSE,
 			'00000000-0000-4000-8000-000000000000', %[3]s, '["' || %[3]s || '"]',
 			CAST('submit_payment' AS %[4]s), CAST('acme' AS %[4]s), CAST('%[5]s' AS %[4]s), CAST('%[6]s' AS %[4]s) FROM n`,
-		records, time.Now().Add(-time.Hour).UnixMicro(), random, bytes, benchArguments, benchOutput))
-	execute(t, db, after)
+		last, time.Now().Add(-time.Hour).UnixMicro(), random, bytes, benchArguments, benchOutput, first))
 }

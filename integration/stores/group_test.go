@@ -190,8 +190,8 @@ func TestALockedRowHoldsUpOnlyItsOwnWrite(t *testing.T) {
 	}
 }
 
-// A connection keeps its plan while the tables grow.
-func TestGroupsScanNoTableEvenWhenPlannedForAnEmptyOne(t *testing.T) {
+// A connection keeps its plan while the tables grow, and may make it at any size.
+func TestGroupsScanNoTableEvenWhenPlannedForASmallOne(t *testing.T) {
 	g := newGroupWriter(t)
 	g.db.SetMaxOpenConns(1)
 	const prepared = "FROM pg_prepared_statements WHERE statement LIKE 'WITH given %'"
@@ -200,10 +200,16 @@ func TestGroupsScanNoTableEvenWhenPlannedForAnEmptyOne(t *testing.T) {
 		records := manyRunning(round, 6)
 		require.NoError(t, errors.Join(append(g.writeAll(records), g.writeAll(records)...)...))
 	}
-	for _, end := range []string{"min", "max"} {
-		name := value[string](t, g.db, "SELECT "+end+"(name) "+prepared)
-		plan := lastColumn(t, g.db, fmt.Sprintf("EXPLAIN EXECUTE %q('[]')", name), nil)
-		require.Contains(t, plan, "Index")
-		require.NotContains(t, plan, "Seq Scan")
+	execute(t, g.db, "ALTER TABLE toolcontract_operations SET (autovacuum_enabled = FALSE); SET plan_cache_mode = force_generic_plan")
+	for round := range 12 {
+		execute(t, g.db, "DISCARD PLANS")
+		for _, end := range []string{"min", "max"} {
+			name := value[string](t, g.db, "SELECT "+end+"(name) "+prepared)
+			plan := lastColumn(t, g.db, fmt.Sprintf("EXPLAIN EXECUTE %q('[]')", name), nil)
+			require.Contains(t, plan, "Index")
+			require.NotContains(t, plan, "Seq Scan")
+		}
+		records := manyRunning(100+round, 64)
+		require.NoError(t, errors.Join(append(g.writeAll(records), g.writeAll(records)...)...))
 	}
 }

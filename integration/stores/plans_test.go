@@ -127,7 +127,7 @@ func TestNoSQLiteStatementScansATable(t *testing.T) {
 }
 
 // A connection keeps a generic plan until the tables are next analysed. So the
-// statements that calls wait for must use indexes even if they were planned for empty tables.
+// statements that calls wait for must use indexes even if they were planned for empty or small tables.
 func TestNoPostgresStatementScansATable(t *testing.T) {
 	tap := heardStatements(t, newPostgres(t))
 	s := newPostgres(t)
@@ -151,10 +151,33 @@ func TestNoPostgresStatementScansATable(t *testing.T) {
 	}
 	isPruningOrListing := regexp.MustCompile(`SKIP LOCKED|FROM toolcontract_operations\s+WHERE state <> `).MatchString
 	requireIndexes(isPruningOrListing)
+	execute(t, db, "ALTER TABLE toolcontract_operations SET (autovacuum_enabled = FALSE); ALTER TABLE toolcontract_keys SET (autovacuum_enabled = FALSE)")
+	for first := 10_001; first < 10_500; first += 100 {
+		addRecords(t, s, db, first, first+99)
+		requireIndexes(isPruningOrListing)
+	}
 
 	fill(t, s, db, 10_000)
 	fillHistory(t, s, 10_000)
 	requireIndexes(func(string) bool { return false })
+}
+
+// EXPLAIN does not show what a trigger does, so this counts its scans.
+func TestChangingTheKeysOfAnOperationScansNoTable(t *testing.T) {
+	s := newPostgres(t)
+	s.store(t)
+	db := s.db(t)
+	db.SetMaxOpenConns(1)
+	execute(t, db, "ALTER TABLE toolcontract_keys SET (autovacuum_enabled = FALSE); SET plan_cache_mode = force_generic_plan")
+	const scans = "SELECT pg_stat_get_xact_numscans('toolcontract_keys'::regclass)"
+	for first := 1; first < 1000; first += 100 {
+		addRecords(t, s, db, first, first+99)
+		execute(t, db, "DISCARD PLANS; BEGIN")
+		before := value[int](t, db, scans)
+		execute(t, db, fmt.Sprintf(`UPDATE toolcontract_operations SET key_list = '["%d"]' WHERE id = (SELECT max(id) FROM toolcontract_operations)`, first))
+		require.Equal(t, before, value[int](t, db, scans))
+		execute(t, db, "COMMIT")
+	}
 }
 
 func TestAReadIsOneStatement(t *testing.T) {

@@ -21,11 +21,15 @@ BEGIN
 
     CREATE OR REPLACE FUNCTION toolcontract_keys_follow() RETURNS trigger
     LANGUAGE plpgsql SET search_path = pg_catalog AS $$
+    DECLARE
+        old_key text;
     BEGIN
         PERFORM set_config('search_path', quote_ident(TG_TABLE_SCHEMA) || ', pg_temp', true);
         IF TG_OP <> 'INSERT' THEN
-            DELETE FROM toolcontract_keys
-            WHERE digest = ANY (ARRAY (SELECT json_array_elements_text(OLD.key_list::json))) AND operation = OLD.id;
+            -- One by one, since a plan for all of them would scan a small table, and go on doing so as it grew.
+            FOR old_key IN SELECT json_array_elements_text(OLD.key_list::json) LOOP
+                DELETE FROM toolcontract_keys WHERE digest = old_key AND operation = OLD.id;
+            END LOOP;
         END IF;
         IF TG_OP <> 'DELETE' THEN
             INSERT INTO toolcontract_keys SELECT json_array_elements_text(NEW.key_list::json), NEW.id;
