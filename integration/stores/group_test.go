@@ -194,13 +194,14 @@ func TestALockedRowHoldsUpOnlyItsOwnWrite(t *testing.T) {
 func TestGroupsScanNoTableEvenWhenPlannedForASmallOne(t *testing.T) {
 	g := newGroupWriter(t)
 	g.db.SetMaxOpenConns(1)
+	execute(t, g.db, neverAnalyse)
 	const prepared = "FROM pg_prepared_statements WHERE statement LIKE 'WITH given %'"
 	for round := 0; value[int](t, g.db, "SELECT count(*) "+prepared) < 2; round++ {
 		require.Less(t, round, 100, "no writes were grouped")
 		records := manyRunning(round, 6)
 		require.NoError(t, errors.Join(append(g.writeAll(records), g.writeAll(records)...)...))
 	}
-	execute(t, g.db, "ALTER TABLE toolcontract_operations SET (autovacuum_enabled = FALSE); SET plan_cache_mode = force_generic_plan")
+	execute(t, g.db, "SET plan_cache_mode = force_generic_plan")
 	for round := range 12 {
 		execute(t, g.db, "DISCARD PLANS")
 		for _, end := range []string{"min", "max"} {

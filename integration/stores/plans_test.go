@@ -126,6 +126,10 @@ func TestNoSQLiteStatementScansATable(t *testing.T) {
 	}
 }
 
+// neverAnalyse keeps the tables as young ones are, of which the planner knows only the size.
+const neverAnalyse = `ALTER TABLE toolcontract_operations SET (autovacuum_enabled = FALSE);
+	ALTER TABLE toolcontract_keys SET (autovacuum_enabled = FALSE)`
+
 // A connection keeps a generic plan until the tables are next analysed. So the
 // statements that calls wait for must use indexes even if they were planned for empty or small tables.
 func TestNoPostgresStatementScansATable(t *testing.T) {
@@ -151,7 +155,7 @@ func TestNoPostgresStatementScansATable(t *testing.T) {
 	}
 	isPruningOrListing := regexp.MustCompile(`SKIP LOCKED|FROM toolcontract_operations\s+WHERE state <> `).MatchString
 	requireIndexes(isPruningOrListing)
-	execute(t, db, "ALTER TABLE toolcontract_operations SET (autovacuum_enabled = FALSE); ALTER TABLE toolcontract_keys SET (autovacuum_enabled = FALSE)")
+	execute(t, db, neverAnalyse)
 	for first := 10_001; first < 10_500; first += 100 {
 		addRecords(t, s, db, first, first+99)
 		requireIndexes(isPruningOrListing)
@@ -167,16 +171,17 @@ func TestChangingTheKeysOfAnOperationScansNoTable(t *testing.T) {
 	s := newPostgres(t)
 	s.store(t)
 	db := s.db(t)
-	db.SetMaxOpenConns(1)
-	execute(t, db, "ALTER TABLE toolcontract_keys SET (autovacuum_enabled = FALSE); SET plan_cache_mode = force_generic_plan")
-	const scans = "SELECT pg_stat_get_xact_numscans('toolcontract_keys'::regclass)"
+	execute(t, db, neverAnalyse)
+	const scans = "pg_stat_get_xact_numscans('toolcontract_keys'::regclass)"
 	for first := 1; first < 1000; first += 100 {
 		addRecords(t, s, db, first, first+99)
-		execute(t, db, "DISCARD PLANS; BEGIN")
-		before := value[int](t, db, scans)
-		execute(t, db, fmt.Sprintf(`UPDATE toolcontract_operations SET key_list = '["%d"]' WHERE id = (SELECT max(id) FROM toolcontract_operations)`, first))
-		require.Equal(t, before, value[int](t, db, scans))
-		execute(t, db, "COMMIT")
+		execute(t, db, "SET plan_cache_mode = force_generic_plan; DISCARD PLANS; "+fmt.Sprintf(`DO $$
+			DECLARE earlier bigint := %[1]s;
+			BEGIN
+				UPDATE toolcontract_operations SET key_list = '["%[2]d"]' WHERE id = (SELECT max(id) FROM toolcontract_operations);
+				ASSERT FOUND;
+				ASSERT %[1]s = earlier, 'the table of keys was scanned';
+			END $$`, scans, first))
 	}
 }
 
