@@ -87,12 +87,7 @@ func TestADelegationWhoseSuccessWasNotRecordedIsSettledWithoutAnOperator(t *test
 
 func TestWorkThatIsUnderwayIsNotRunAgainForACancelledCallerWhoHasLostAccess(t *testing.T) {
 	inBubble(t, func(r *rig) {
-		var runs atomic.Int32
-		r.pay.Idempotent = true
-		r.pay.Handler = func(context.Context, payment) (string, error) {
-			runs.Add(1)
-			return "", contract.ErrUnderway
-		}
+		runs := r.endEachRunIn(contract.ErrUnderway)
 		begin := r.onBegin()
 		r.ask("pay bob 5")
 		begin.Store(new(func() error { return io.EOF }))

@@ -143,6 +143,17 @@ func (r *rig) loseAnswers() {
 	}
 }
 
+// endEachRunIn makes pay an Idempotent tool whose handler returns err. It counts the runs.
+func (r *rig) endEachRunIn(err error) *atomic.Int32 {
+	runs := new(atomic.Int32)
+	r.pay.Idempotent = true
+	r.pay.Handler = func(context.Context, payment) (string, error) {
+		runs.Add(1)
+		return "", err
+	}
+	return runs
+}
+
 func (r *rig) resolve(s agent.Status) {
 	r.Helper()
 	require.Len(r, s.Unknown, 1)
@@ -173,12 +184,7 @@ func TestAnUnknownOutcomeThatSettlesInTimeIsKeptFromTheModel(t *testing.T) {
 
 func TestAnUnknownOutcomeIsToldAfterTheHoldAndAgainWhenItIsSettled(t *testing.T) {
 	inBubble(t, func(r *rig) {
-		var tries atomic.Int32
-		r.pay.Idempotent = true
-		r.pay.Handler = func(context.Context, payment) (string, error) {
-			tries.Add(1)
-			return "", io.EOF
-		}
+		tries := r.endEachRunIn(io.EOF)
 		r.serve(r.start())
 		r.ask("pay bob 5")
 		require.Equal(r, agent.Waiting, r.after(29*time.Second).State)
