@@ -128,7 +128,7 @@ func (e *SkippedError) Error() string {
 //
 //   - The SDK reads numbers as float64. Arguments are sent exactly, and output is taken from the text
 //     block that repeats it. Without that block, a number of 2^53 or more is refused as inexact_number,
-//     and a fraction keeps about 16 digits.
+//     and a fraction keeps about 16 digits. With v1.9.1 of the SDK, output keeps its digits.
 //   - In schemas and digests, integers past 2^53 are rounded and properties lose their order. A default
 //     with such an integer is dropped.
 //   - Up to 10,000 definitions are read, and never from the SDK's cache. A pin says nothing of what the

@@ -71,6 +71,9 @@ func (t *remoteTool) call(ctx context.Context, arguments json.RawMessage) (json.
 		}
 		return nil, failure
 	}
+	if raw, ok := result.StructuredContent.(json.RawMessage); ok && string(raw) == "null" {
+		result.StructuredContent = nil // Later releases of the SDK tell null from nothing. Servers mean the same by both.
+	}
 	if !result.IsError && isFinal(result) {
 		if write && len(result.Content) == 0 && result.StructuredContent == nil {
 			// The SDK reads any JSON object as a result, such as {} or another protocol's error.

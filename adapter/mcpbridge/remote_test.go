@@ -62,8 +62,25 @@ func TestInvalidArgumentsNeverReachTheServer(t *testing.T) {
 	require.Zero(t, calls.Load())
 }
 
+// sdkKeepsDigits reports whether the SDK reads structured content without rounding it, as v1.9.1 does and v1.8.0 does not.
+func sdkKeepsDigits(t *testing.T) bool {
+	var result mcp.CallToolResult
+	require.NoError(t, result.UnmarshalJSON([]byte(`{"structuredContent":1}`)))
+	_, isFloat := result.StructuredContent.(float64)
+	return !isFloat
+}
+
+func TestAWriteWhoseAnswerIsOnlyNullIsUnknown(t *testing.T) {
+	session, _ := foreign(t, nil, &mcp.CallToolResult{StructuredContent: raw(`null`)}, nil)
+	require.Equal(t, "remote_empty", errors.CodeOf(imported(t, session, sideeffect.Reversible, mcpbridge.ImportOptions{})(`{}`).Err))
+}
+
 func TestOutputIsValidAndExactOrRefused(t *testing.T) {
 	typed, big := raw(`{"type":"object","properties":{"n":{"type":"integer"}}}`), `{"n":9007199254740993}`
+	ifRounded, codeIfRounded := "", "inexact_number"
+	if sdkKeepsDigits(t) {
+		ifRounded, codeIfRounded = big, ""
+	}
 	for name, c := range map[string]struct {
 		schema       any
 		result       mcp.CallToolResult
@@ -73,7 +90,8 @@ func TestOutputIsValidAndExactOrRefused(t *testing.T) {
 		"structured alone":    {typed, mcp.CallToolResult{StructuredContent: raw(`{"n":9007199254740991}`)}, `{"n":9007199254740991}`, ""},
 		"exact from its text": {typed, mcp.CallToolResult{StructuredContent: raw(big), Content: texts("Done.", big)}, big, ""},
 		"text that differs":   {typed, mcp.CallToolResult{StructuredContent: raw(`{"n":1}`), Content: texts(`{"n":2}`)}, `{"n":1}`, ""},
-		"rounded":             {typed, mcp.CallToolResult{StructuredContent: raw(big)}, "", "inexact_number"},
+		"rounded":             {typed, mcp.CallToolResult{StructuredContent: raw(big)}, ifRounded, codeIfRounded},
+		"text beside null":    {nil, mcp.CallToolResult{StructuredContent: raw(`null`), Content: texts("a")}, `{"text":"a"}`, ""},
 		"invalid":             {typed, mcp.CallToolResult{StructuredContent: raw(`{"n":"x"}`)}, "", "invalid_output"},
 		"missing":             {typed, mcp.CallToolResult{Content: texts("Done.")}, "", "invalid_output"},
 	} {

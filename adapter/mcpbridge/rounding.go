@@ -9,15 +9,23 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/toolcontract/toolcontract/internal/json/scan"
 	"github.com/toolcontract/toolcontract/internal/schema/tree"
 )
 
-// The SDK's client puts every number that it reads through float64.
+// The SDK's client puts every number that it reads through float64, though later releases keep those of structured content as json.Number.
 
 // spells reports whether text is JSON that decodes to value.
 func spells(text string, value any) bool {
-	var decoded any
-	return jsontext.Value(text).IsValid() && json.Unmarshal([]byte(text), &decoded) == nil && reflect.DeepEqual(decoded, value)
+	var rounded any
+	if !jsontext.Value(text).IsValid() || json.Unmarshal([]byte(text), &rounded) != nil {
+		return false
+	}
+	if reflect.DeepEqual(rounded, value) {
+		return true
+	}
+	exact, _ := json.Marshal(value) // It was decoded from JSON.
+	return scan.Fingerprint([]byte(text)) == scan.Fingerprint(exact)
 }
 
 func mayBeRounded(value any) bool {
